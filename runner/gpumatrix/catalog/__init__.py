@@ -1,0 +1,129 @@
+"""Facts about toolkits, cuDNN builds, Theano releases and GPUs, read from the YAML files here."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, Protocol, TypeVar
+
+import yaml
+
+from gpumatrix.catalog.gpus import Gpu, GpuIndex
+from gpumatrix.versions import PATCHED, matches, parts
+
+__all__ = ["Archive", "Backend", "Catalog", "Cudnn", "Gpu", "Theano", "Toolkit", "load", "read"]
+
+Backend = Literal["gpuarray", "old"]
+
+
+@dataclass(frozen=True)
+class Archive:
+    site: str
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    version: str
+    driver: str
+    capability: Sequence[str]
+    compiler: str
+    base: str | None = None
+    conda: str | None = None
+    runfile: Archive | None = None
+    unverified: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Cudnn:
+    version: str
+    cuda: Sequence[str]
+    capability: Sequence[str]
+    conda: bool = False
+    tarball: Archive | None = None
+    unverified: Sequence[str] = ()
+
+    def built_for(self, cuda: str) -> bool:
+        return any(matches(prefix, cuda) for prefix in self.cuda)
+
+
+@dataclass(frozen=True)
+class Theano:
+    version: str
+    backend: Backend
+    python: str
+    numpy: str
+    cudnn: Sequence[str]
+    backends: Sequence[Backend] = ()
+    pygpu: str | None = None
+    cuda_below: str | None = None
+    cuda_cause: str | None = None
+    unverified: Sequence[str] = ()
+
+    @property
+    def stock(self) -> str:
+        return self.version.removesuffix(PATCHED)
+
+
+class _Versioned(Protocol):
+    @property
+    def version(self) -> str: ...
+
+
+R = TypeVar("R", bound=_Versioned)
+
+
+def _by_typed_version(releases: Iterable[R]) -> dict[str, list[R]]:
+    """Every way of typing a version, with the releases that it matches, newest first."""
+    index: dict[str, list[R]] = {}
+    for release in sorted(releases, key=lambda release: parts(release.version), reverse=True):
+        suffix = PATCHED if release.version.endswith(PATCHED) else ""
+        numbers = release.version.removesuffix(PATCHED).split(".")
+        for length in range(1, len(numbers) + 1):
+            index.setdefault(".".join(numbers[:length]) + suffix, []).append(release)
+    return index
+
+
+@dataclass
+class Catalog:
+    """`toolkits.get("12")` gives every 12.x toolkit, newest first; likewise `cudnn` and `theano`."""
+
+    toolkits: Mapping[str, list[Toolkit]]
+    cudnn: Mapping[str, list[Cudnn]]
+    theano: Mapping[str, list[Theano]]
+    gpus: GpuIndex
+    sites: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        toolkits: Iterable[Toolkit],
+        cudnn: Iterable[Cudnn],
+        theano: Iterable[Theano],
+        gpus: GpuIndex,
+        sites: Mapping[str, str],
+    ) -> "Catalog":
+        return cls(_by_typed_version(toolkits), _by_typed_version(cudnn), _by_typed_version(theano), gpus, sites)
+
+
+def read(name: str) -> Any:
+    """The content of one of the catalog's files."""
+    text = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+def _with_archive(entry: dict[str, Any], key: str) -> dict[str, Any]:
+    return {**entry, key: Archive(**entry[key])} if key in entry else entry
+
+
+@cache
+def load() -> Catalog:
+    toolkits = read("toolkits")
+    return Catalog.of(
+        [Toolkit(**_with_archive(entry, "runfile")) for entry in toolkits["entries"]],
+        [Cudnn(**_with_archive(entry, "tarball")) for entry in read("cudnn")["entries"]],
+        [Theano(**entry) for entry in read("theano")["entries"]],
+        GpuIndex(read("gpus")["entries"]),
+        toolkits["sites"],
+    )

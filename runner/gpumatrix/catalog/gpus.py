@@ -1,0 +1,60 @@
+"""Finds a GPU by the names that people and drivers use."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gpumatrix.errors import suggest
+
+_BRANDS = re.compile(r"nvidia|geforce|tesla|quadro|\bgrid")
+_PACKAGING = re.compile(
+    r"\b(sxm\d?|pci-?e|nvl|hbm\d\w?|dgxs?|fhhl|\d+ ?gb?|laptop|mobile|gpu|generation|founders|edition"
+    r"|(with )?max-q( design)?|blackwell|server|workstation|mig .*)\b"
+)
+_CAPABILITY = re.compile(r"(?:sm|compute|cc)[_ -]?(\d{1,2})\.?(\d)a?|(\d{1,2})\.(\d)")
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    capability: str
+    generation: str = ""
+    last_driver: str | None = None
+
+    @property
+    def arch(self) -> str:
+        """The capability as compilers spell it: "86" of sm_86."""
+        return self.capability.replace(".", "")
+
+
+def _key(name: str) -> str:
+    plain = _PACKAGING.sub(" ", _BRANDS.sub(" ", name.lower().replace("_", " ")))
+    return re.sub(r"[ ()-]", "", plain)
+
+
+class GpuIndex:
+    def __init__(self, entries: Iterable[Mapping[str, Any]]) -> None:
+        self._by_key: dict[str, Gpu] = {}
+        self._by_capability: dict[str, Gpu] = {}
+        self.models: list[Gpu] = []
+        for entry in entries:
+            facts = entry["capability"], entry["generation"], entry.get("last_driver")
+            self._by_capability[facts[0]] = Gpu(f"sm_{facts[0].replace('.', '')}", *facts)
+            for model in entry["models"]:
+                names = model.split("|")
+                self.models.append(Gpu(names[0], *facts))
+                self._by_key.update(dict.fromkeys(map(_key, names), self.models[-1]))
+        for key, gpu in list(self._by_key.items()):  # "3090" and "A6000", where that is unambiguous
+            self._by_key.setdefault(re.sub(r"^(gtx|rtx)", "", key), gpu)
+
+    def find(self, name: str) -> Gpu | None:
+        if not name.isprintable():
+            return None
+        if found := _CAPABILITY.fullmatch(name.strip().lower()):
+            return self._by_capability.get(".".join(filter(None, found.groups())))
+        return self._by_key.get(_key(name))
+
+    def suggest(self, name: str) -> str:
+        hint = suggest(name, [gpu.name for gpu in self.models])
+        return f"{hint} A compute capability such as sm_86 works too."

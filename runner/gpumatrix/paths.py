@@ -1,0 +1,19 @@
+"""Where the shipped data and the cache are."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the data inside the package; a checkout has it at the top.
+DATA = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parents[1]
+IMAGES = DATA / "images"
+DEFAULT_MATRIX = DATA / "matrix.yaml"
+SHIPPED_RESULTS = DATA / "docs" / "results.json"
+
+
+def cache_dir() -> Path:
+    if chosen := os.environ.get("GPUMATRIX_CACHE"):
+        return Path(chosen).expanduser().absolute()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("gpumatrix")

@@ -1,0 +1,137 @@
+"""The results format: what a run stores, and the only thing that reports read."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+FORMAT = 1
+
+Status = Literal["pass", "fail", "crash", "timeout", "n/a", "not-run"]
+Evidence = Literal["gpu", "compile", "cpu", "rule"]
+Verdict = Literal["error", "broken", "partial", "works", "unverified"]
+
+CHECKS = (
+    "device",
+    "transfer",
+    "reshape",
+    "reduce",
+    "gemm",
+    "conv-gemm",
+    "conv-cudnn",
+    "curand",
+    "curand-pressure",
+    "mrg",
+    "train",
+)
+PROJECT_CHECK = "project"  # the user's own command, present only where the matrix has one
+STRENGTH: dict[Evidence, int] = {"rule": 0, "cpu": 1, "compile": 2, "gpu": 3}
+FAILED = frozenset({"fail", "crash", "timeout"})
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Check(Model):
+    name: str
+    status: Status
+    evidence: Evidence
+    cause: str | None = Field(None, description="The id of what the user must change")
+    detail: str = ""
+    warnings: list[str] = []
+    flaky: bool = Field(False, description="It changed its result between tries")
+
+
+class Stack(Model):
+    """The full versions that a cell asks for. Empty where unknown, as under `check`."""
+
+    cuda: str = ""
+    cudnn: str | None = Field(None, description="null for a stack without cuDNN")
+    theano: str = ""
+    backend: Literal["gpuarray", "old", ""] = ""
+    python: str = ""
+    numpy: str = ""
+    pygpu: str | None = None
+    compiler: str = ""
+    source: str = Field("", description="Of the toolkit: conda-forge, runfile, image or host")
+    min_driver: str = ""
+
+
+class Failure(Model):
+    """Why a result is an `error`."""
+
+    phase: str = Field(description="lock, fetch, build, suite, host or not-run")
+    message: str
+
+
+class Result(Model):
+    """One cell on one GPU."""
+
+    cell: str
+    gpu: str = Field(description="As the matrix spells it")
+    verdict: Verdict
+    checks: list[Check]
+    card: str = Field("", description="The catalog's name for the GPU")
+    capability: str = ""
+    stack: Stack = Stack()
+    digest: str = Field("", description="Of the cell's locks and patches")
+    date: AwareDatetime | None = None
+    engine: str = Field("", description="docker, local, or host for an installation that already existed")
+    image: str | None = Field(None, description="The image's id; on `local`, the installed stack's")
+    device: str | None = Field(None, description="The card that ran the suite, as its driver names it")
+    driver: str | None = None
+    observed: dict[str, str] = Field({}, description="Versions as seen from inside the cell")
+    notes: list[str] = []
+    failure: Failure | None = None
+    log: str = Field("", description="The head and tail of the cell's log")
+    log_file: str | None = Field(None, description="The cell's log, relative to the run's folder")
+    rerun: str = ""
+
+
+class PlannedCell(Model):
+    """A cell of the whole run, whichever shard it fell to."""
+
+    id: str
+    gpus: list[str]
+    stack: Stack = Stack()
+    digest: str = ""
+    date: AwareDatetime | None = Field(None, description="When it was planned; the newest plan is current")
+    dockerfile: str = ""
+    rerun: str = ""
+
+
+class ExcludedCell(Model):
+    id: str
+    reason: str
+
+
+class Results(Model):
+    """A `results.json` file."""
+
+    format: Literal[1] = 1
+    results: list[Result]
+    planned: list[PlannedCell] = []
+    excluded: list[ExcludedCell] = []
+    history: list[Result] = Field([], description="Records that no longer stand")
+
+
+def verdict_of(checks: Sequence[Check], failure: Failure | None = None) -> Verdict:
+    """The first verdict that fits."""
+    if failure:
+        return "error"
+    failed = {check.name for check in checks if check.status in FAILED}
+    if "device" in failed:
+        return "broken"
+    if failed:
+        return "partial"
+    ran = {check.name for check in checks if check.status == "pass" and check.evidence == "gpu"}
+    settled = ran | {check.name for check in checks if check.status == "n/a"}
+    if "device" in ran and settled >= {*CHECKS, *(check.name for check in checks)}:
+        return "works"
+    return "unverified"
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)

@@ -1,0 +1,16 @@
+"""Removes credentials from text on its way to a log, a record or a Dockerfile."""
+
+import re
+
+_RULES = [
+    (re.compile(r"(?<=://)[^/\s]{1,2000}@"), "***@"),
+    (re.compile(r"(?i)(_proxy[\"']?\s?[=:]\s?[\"']?)(?![a-z0-9]{1,12}://)[^/\s]{1,2000}@"), r"\1***@"),
+    (re.compile(r"(://[^/\s]{1,300}/t/)[^/\s]+"), r"\1***"),  # conda's tokens sit in the path
+    (re.compile(r"(?i)([?&][\w-]{0,40}(?:token|key|password|secret|signature|sig)=)[^&\s\"']+"), r"\1***"),
+]
+
+
+def redact(text: str) -> str:
+    for pattern, replacement in _RULES:
+        text = pattern.sub(replacement, text)
+    return text
