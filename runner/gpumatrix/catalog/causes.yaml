@@ -1,0 +1,121 @@
+# The causes of failure, each named for what the user must change.
+#
+#   fix       what to do, where the sign that was seen has nothing more exact to say
+#   confirm   a command whose output tells this cause from its rivals
+#
+# The messages that point at them are in signs-*.yaml, where an entry has:
+#
+#   match     patterns, in the language that diagnose/patterns.py describes
+#   source    who emits the message: a key of `sources` below
+#   within    packages, one of which must have raised it, where the log has a traceback
+#   anywhere  true if it counts in source code too
+#   reveals   facts: a fixed value, the captured <value>, <tenths> (102 is 10.2) or <text> (a card's name)
+#   means     its readings. Each `says` why, and has either a `note` or a `cause` and a `weight`:
+#             80 and up is certain, 50 and up likely, and under 40 is listed only beside a better cause.
+#             A fault that stops the program outweighs one that Theano carries on from.
+#             `when` lists conditions that must all hold, `unless` those of which none may:
+#             another sign's id, a conflict's id from diagnose/facts.py, or a test such as `cuda >= 11`.
+sources:
+  theano: the source of Theano 0.7.0, 0.8.2, 0.9.0 and 1.0.5
+  libgpuarray: the strings of libgpuarray 0.7.6, and its source
+  cuda: the names and texts of the status codes of CUDA's driver and runtime, cuBLAS, cuDNN, cuRAND and NVRTC
+  nvcc: nvcc, ptxas and CUDA's host_config.h, as public reports quote them
+  compiler: g++, clang, MSVC, their linkers and the system's loader, as public reports quote them
+  python: Python, NumPy and the packages built on Theano, as public reports quote them
+  tools: nvidia-smi, Docker, conda and pip, as public reports quote them
+  gpumatrix: the suite in images/smoke
+entries:
+  - id: arch-mismatch
+    meaning: The toolkit, a library or compiled code does not support this card.
+    fix: Use a toolkit that knows the card's compute capability, and start with an empty Theano cache.
+    confirm: nvidia-smi --query-gpu=name,compute_cap --format=csv; nvcc --version
+  - id: driver-too-old
+    meaning: The driver is older than the toolkit or its PTX needs.
+    fix: >-
+      Update the driver, or use a toolkit no newer than the CUDA version that nvidia-smi prints. Theano
+      compiles PTX at run time, so the toolkit's full minimum applies.
+    confirm: nvidia-smi; nvcc --version
+  - id: no-gpu-visible
+    meaning: The process cannot reach a card or a working driver library.
+    fix: >-
+      Make nvidia-smi work where the program runs: load the driver, give the container or the job a GPU
+      (docker run --gpus all, srun --gres=gpu:1), and check CUDA_VISIBLE_DEVICES.
+    confirm: nvidia-smi -L; printenv CUDA_VISIBLE_DEVICES; ldconfig -p | grep libcuda
+  - id: host-compiler
+    meaning: The C++ compiler or system headers are missing or don't suit nvcc.
+    fix: >-
+      Install a g++ that the toolkit accepts, with Python's headers, and name it in Theano's flags cxx and
+      nvcc.compiler_bindir.
+    confirm: g++ --version; nvcc --version
+  - id: nvcc-missing
+    meaning: nvcc is absent or not on the path.
+    fix: >-
+      Put the toolkit's bin folder on PATH, or set Theano's flag cuda.root. conda's cudatoolkit package has
+      no nvcc, and sudo, cron and IDEs often drop PATH.
+    confirm: which nvcc; nvcc --version
+  - id: nvcc-version
+    meaning: nvcc is there, and Theano cannot read or use its version.
+    fix: Use CUDA 10.2 or earlier with this Theano, or Theano 0.9.0-patched, which reads later versions.
+    confirm: nvcc --version
+  - id: cudnn-missing
+    meaning: cuDNN's header or library, or a header that it needs, is not found.
+    fix: >-
+      Install cuDNN, set dnn.include_path and dnn.library_path, and put its libraries on LD_LIBRARY_PATH
+      (PATH on Windows). To do without it, set dnn.enabled=False.
+    confirm: echo '#include <cudnn.h>' | g++ -E -x c++ - >/dev/null; ldconfig -p | grep libcudnn
+  - id: cudnn-version
+    meaning: cuDNN is found, and is too old, too new or mixed.
+    fix: >-
+      Keep one cuDNN that suits Theano: 5.1 for 0.8.2 and 0.9, 5.1 to 7.6 for 1.0. For cuDNN 8 or 9 use
+      Theano 1.0.5-patched, or set dnn.enabled=False.
+    confirm: find /usr /opt $CONDA_PREFIX -name 'cudnn*.h' -o -name 'libcudnn.so*' 2>/dev/null
+  - id: cuda-library-missing
+    meaning: A toolkit library cannot be loaded.
+    fix: >-
+      Put the toolkit's lib64 on LD_LIBRARY_PATH (its bin on PATH, on Windows). libgpuarray opens the
+      unversioned names libnvrtc.so and libcublas.so, so those links must exist.
+    confirm: printenv LD_LIBRARY_PATH; ldconfig -p | grep -E 'cublas|nvrtc|cudart|curand'
+  - id: pygpu-version
+    meaning: pygpu or libgpuarray is absent, cannot be imported or doesn't match Theano.
+    fix: >-
+      Install pygpu and libgpuarray together, for this interpreter: 0.7 for Theano 1.0, 0.6 for Theano 0.9.
+      conda-forge has pygpu; pip does not.
+    confirm: python -c "import pygpu; print(pygpu.__version__, pygpu.__file__)"
+  - id: backend-removed
+    meaning: Code or flags ask for a backend that this Theano lacks.
+    fix: >-
+      Run the code on Theano 0.9 or earlier, or port it: device=cuda for device=gpu, and theano.gpuarray
+      for theano.sandbox.cuda.
+    confirm: grep -rnE 'sandbox[. ].*cuda|device *= *gpu' . ~/.theanorc; printenv THEANO_FLAGS
+  - id: out-of-memory
+    meaning: An allocation on the card failed, whichever library reports it.
+    fix: >-
+      Free the card of other processes, use smaller batches, and leave room outside Theano's pool (lib.cnmem
+      or gpuarray.preallocate), where cuDNN, cuBLAS and cuRAND allocate.
+    confirm: nvidia-smi --query-gpu=memory.used,memory.total --format=csv -l 1
+  - id: curand-length
+    meaning: cuRAND was asked for a count that it refuses.
+    fix: Draw an even number of normals and drop the spare one, or use MRG_RandomStreams.
+    confirm: THEANO_FLAGS=exception_verbosity=high python YOUR_SCRIPT
+  - id: launch-failure
+    meaning: A kernel faulted or was stopped.
+    fix: >-
+      Rerun with CUDA_LAUNCH_BLOCKING=1, since the op that reports a fault is often not the one that made it.
+      Then check that op's indices and shapes on the CPU, and try a later Theano.
+    confirm: CUDA_LAUNCH_BLOCKING=1 python YOUR_SCRIPT; dmesg | grep Xid
+  - id: wrong-results
+    meaning: It ran and gave wrong values.
+    fix: Do not trust this stack on this card. Move to one whose toolkit and Theano are as new as the card.
+    confirm: gpumatrix check
+  - id: numpy-python-version
+    meaning: Python, NumPy or another Python package doesn't suit this Theano.
+    fix: >-
+      Use packages of Theano's time: Python 3.8 with NumPy 1.21 for Theano 1.0.5, and Python 2.7 with
+      NumPy 1.16.6 for 0.x.
+    confirm: python --version; python -m pip list
+  - id: stale-cache
+    meaning: Theano's compile cache holds modules from another set-up.
+    fix: >-
+      Delete ~/.theano (%LOCALAPPDATA%\Theano on Windows), and give each toolkit and card its own
+      base_compiledir.
+    confirm: THEANO_FLAGS=base_compiledir=$(mktemp -d) python YOUR_SCRIPT

@@ -1,0 +1,148 @@
+# Python's own errors: packages that don't suit Theano, and mistakes in the program. causes.yaml explains the fields.
+entries:
+  - id: numpy-alias
+    source: python
+    match: [module numpy has no attribute (bool|int|float|complex|object|str|long|asscalar|typeDict|alen)]
+    within: &libraries [theano, pygpu, lasagne, keras, pymc3, pylearn2, blocks, nolearn, aesara]
+    means:
+      - {cause: numpy-python-version, weight: 90, says: "NumPy 1.24 removed aliases such as numpy.bool, which Theano and pygpu use.",
+         fix: "Install NumPy 1.21, which needs Python 3.10 or earlier."}
+  - id: numpy-blas-info
+    source: python
+    match:
+      - has no attribute blas(_ilp64)?_opt_info
+    means:
+      - {cause: numpy-python-version, weight: 90, says: "NumPy 1.22 removed blas_opt_info, from which Theano takes its BLAS flags.",
+         fix: "Install NumPy 1.21, or set blas.ldflags yourself (it may be empty) and stay below NumPy 1.24."}
+  - id: numpy-1-16-0
+    source: python
+    match: [has no attribute _get_ndarray_c_version]
+    means:
+      - {cause: numpy-python-version, weight: 90, says: NumPy 1.16.0 moved a private function that Theano before 1.0.4 calls.,
+         fix: "Install NumPy 1.16.6, or Theano 1.0.4 or later."}
+  - id: numpy-abi
+    source: python
+    match:
+      - module compiled against (API|ABI) version
+      - numpy.core.multiarray failed to import
+      - (Error|Exception) numpy.(dtype|ndarray|ufunc) (size changed|has the wrong size)
+      - compiled using NumPy 1.x cannot be run in
+      - PyArray_Descr ... has no member named (elsize|f)
+    means:
+      - {cause: numpy-python-version, weight: 80, says: A compiled module was built for another NumPy than the one installed.}
+      - {cause: stale-cache, weight: 45, says: The module may be one that Theano cached before NumPy was changed.}
+  - id: python-too-new
+    source: python
+    match:
+      - cannot import name (MutableMapping|Mapping|MutableSet|Callable|Iterable|Sequence|gcd|SafeConfigParser)
+      - module (collections|inspect|time|platform|configparser|fractions) has no attribute
+      - No module named (imp|distutils|numpy.distutils|pkg_resources|numpy.testing.(decorators|nosetester|noseclasses))(?!ort)
+      - (was removed|were removed) in the NumPy 2.0 release
+      - numpy.distutils(.__config__)? has no attribute
+      - module numpy has no attribute
+      - cannot import name <name> from (numpy|scipy)
+      - module scipy[.\w]{0,20} has no attribute
+    within: *libraries
+    means:
+      - {cause: numpy-python-version, weight: 86, says: "Theano or a library on it uses something that this Python, NumPy or SciPy has removed."}
+  - id: python-c-api
+    source: compiler
+    match: [(PyThreadState|struct _ts|PyFrameObject|struct _frame) ... has no member named, longintrepr.h No such file]
+    means:
+      - {cause: numpy-python-version, weight: 86, says: Theano's generated C uses internals that this Python has changed.}
+  - id: package-syntax
+    source: python
+    match: [SyntaxError]
+    within: [mako, markupsafe, theano, pygpu, numpy, scipy, lasagne, keras]
+    means:
+      - {cause: numpy-python-version, weight: 82, when: [installed-package], says: An installed package is written for another Python than this one.,
+         fix: "Install a release of the package in the traceback that supports this Python, such as mako<1.2 for Python 3.7 and earlier."}
+  - id: package-missing
+    source: python
+    match:
+      - No module named (mako|markupsafe|six|scipy|importlib.metadata|importlib_metadata)
+      - cannot import name metadata
+    within: [mako, theano, pygpu]
+    means:
+      - {cause: numpy-python-version, weight: 72, when: [installed-package], says: "A package that Theano or pygpu imports is missing, or too new for this Python.",
+         fix: "Install the package that the line names. On Python 3.7 and earlier, install mako<1.2."}
+  - id: theano-api-moved
+    source: python
+    match:
+      - cannot import name (downsample|MRG_RandomStreams|ifelse|batched_dot)
+      - No module named (theano.tensor.signal.)?downsample
+      - (pool_2d|max_pool_2d) got an unexpected keyword argument (ws|ds|stride|pad|mode)
+      - conv2d got an unexpected keyword argument (filter_dilation|num_groups|unshared|input_shape)
+      - module theano[.\w]{0,30} has no attribute (gof|ifelse|downsample|bn|relu|abstract_conv|TensorType|compat)
+      - cannot import name <name> from theano(?!.sandbox)
+      - No module named theano.(gof|graph|compat.six|tensor.shared_randomstreams)
+    means:
+      - {cause: numpy-python-version, weight: 78, says: The code or a library on Theano was written for another release of Theano.,
+         fix: "Match them: Lasagne 0.1 and other users of `downsample` need Theano 0.8, Theano 1.0 needs Lasagne's master, and PyMC3 3.10 and later need Theano-PyMC alone."}
+  - id: mkl-threading
+    source: theano
+    match: [To use MKL 2018 with Theano, RuntimeError Could not import mkl]
+    means:
+      - {cause: numpy-python-version, weight: 84, says: Theano refuses MKL 2018's default threading layer.,
+         fix: "Set MKL_THREADING_LAYER=GNU, or update conda's numpy and install mkl-service."}
+  - id: blas-section
+    source: python
+    match: [No section blas]
+    means:
+      - {note: red-herring, says: "Theano catches this while it looks for its default BLAS flags. The real error comes after it."}
+
+  # The program's own
+  - id: shapes
+    source: theano
+    match:
+      - Input dimension mis-?match
+      - (Shape|dimension) mismatch
+      - Wrong number of dimensions
+      - Bad input argument
+      - total size of new array must be unchanged
+      - (cannot reshape|trying to reshape an) array of
+      - must have the same stack size
+      - impossible convolution output dim
+      - (operands could not be|could not) broadcast
+      - Error when checking (model )?(input|target)
+      - Input \d{1,3} is incompatible with layer
+      - shapes ... not aligned
+      - One of the index value is out of bound
+    means:
+      - {note: own-code, says: "The arrays' shapes, types or indices don't fit the model. That fails on any stack; device=cpu with optimizer=None shows where."}
+  - id: graph
+    source: theano
+    match:
+      - (MissingInput|DisconnectedInput|UnusedInput|NullTypeGrad|AsTensor)Error
+      - Cannot convert Type
+      - An update must have the same type as the original
+      - cannot store a value of dtype
+      - cost must be a scalar
+    means:
+      - {note: own-code, says: The program builds its graph wrongly. That fails on any stack.}
+  - id: python-2-code
+    source: python
+    match:
+      - Missing parentheses in call to print
+      - name (xrange|unicode|basestring|raw_input) is not defined
+      - No module named (cPickle|cStringIO|urllib2)
+    means:
+      - {note: own-code, says: This is Python 2 code on Python 3. Theano 0.x stacks here come with Python 2.7.}
+  - id: program-error
+    source: python
+    match:
+      - (NameError|IndexError|IndentationError|ZeroDivisionError|UnboundLocalError|FileNotFoundError|UnicodeDecodeError|UnpicklingError)
+      - (IOError|OSError) Errno 2 No such file
+      - KeyboardInterrupt
+    means:
+      - {note: own-code, unless: [python-2-code], says: "This error is about the program or its data, not about a GPU's stack."}
+  - id: host-memory
+    source: python
+    match:
+      - MemoryError Unable to allocate
+      - Errno 12 Cannot allocate memory
+      - std bad_alloc
+      - oom-kill
+      - Out of memory Kill(ed)? process
+    means:
+      - {note: own-code, says: "The host's memory ran out, not the card's."}

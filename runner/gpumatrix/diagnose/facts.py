@@ -1,0 +1,122 @@
+"""The versions and the card that a log reveals, and what the catalog says of them together."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from gpumatrix import catalog, rules
+from gpumatrix.catalog import Gpu
+from gpumatrix.diagnose import book
+from gpumatrix.diagnose.scan import Sighting
+from gpumatrix.records import Stack
+from gpumatrix.versions import parts, series
+
+NAMES = ("cuda", "cudnn", "theano", "gpu", "driver", "backend", "python", "numpy", "pygpu")
+_END_OF_NAME = re.compile(r"\s(?:\((?!Pascal)|Off\b|On\b|WDDM\b|TCC\b|\s)|\.\.\.|[,|\"]")
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Two of the log's facts that the catalog says cannot go together."""
+
+    id: str  # for the conditions of readings
+    cause: str
+    says: str
+    fact: str  # the one whose line shows it
+
+
+@dataclass
+class Facts:
+    values: dict[str, str] = field(default_factory=dict)
+    lines: dict[str, Sighting] = field(default_factory=dict)
+
+    @property
+    def card(self) -> Gpu | None:
+        gpus = catalog.load().gpus
+        return gpus.find(self.values.get("gpu", "")) or gpus.find(self.values.get("capability", ""))
+
+
+def cudnn_version(text: str) -> str:
+    """cuDNN's integer as a version: 5105 is 5.1.5, and 91002 is 9.10.2."""
+    if not text.isdigit() or int(text) < 1000:
+        return text
+    major, rest = divmod(int(text), 10000 if int(text) >= 90000 else 1000)
+    return f"{major}.{rest // 100}.{rest % 100}"
+
+
+def older(version: str, least: str) -> bool:
+    """Whether `version` is surely before `least`: driver "535" may well be 535.54.03 or later."""
+    return parts(version) < parts(least)[: len(parts(version))]
+
+
+def _card_name(text: str) -> str:
+    """The longest run of leading words that names a card, or else all that looks like the name."""
+    words = _END_OF_NAME.split(text, maxsplit=1)[0].split()[:8]
+    names = (" ".join(words[:count]) for count in range(len(words), 0, -1))
+    return next((name for name in names if catalog.load().gpus.find(name)), " ".join(words[:5]))
+
+
+def _value(name: str, template: str, sighting: Sighting) -> str:
+    if template == "<text>":
+        return _card_name(sighting.text)
+    if template == "<tenths>":  # nvrtc64_102.dll
+        return f"{sighting.value[:-1]}.{sighting.value[-1]}"
+    value = sighting.value if template == "<value>" else template
+    return cudnn_version(value) if name == "cudnn" else value
+
+
+def gather(sightings: Mapping[str, Sighting], given: Mapping[str, str]) -> Facts:
+    """Signs are tried in the catalog's order, which puts the more reliable first."""
+    facts = Facts({name: value for name, value in given.items() if value})
+    for sign in book.load().signs.values():
+        for name, template in sign.reveals.items():
+            if sign.id in sightings and name not in facts.values:
+                facts.values[name] = _value(name, template, sightings[sign.id])
+                facts.lines[name] = sightings[sign.id]
+    if card := facts.card:
+        facts.values["capability"] = card.capability
+    releases = catalog.load().theano.get(facts.values.get("theano", ""), [])
+    if releases and not releases[0].backends:
+        facts.values.setdefault("backend", releases[0].backend)
+    return facts
+
+
+def _driver_conflicts(values: Mapping[str, str], card: Gpu | None) -> Iterator[Conflict]:
+    cuda, driver, ceiling = (values.get(name, "") for name in ("cuda", "driver", "driver-cuda"))
+    toolkits = catalog.load().toolkits.get(series(cuda), [])
+    if toolkits and driver and older(driver, toolkits[-1].driver):
+        says = f"CUDA {series(cuda)} needs driver {toolkits[-1].driver} or later; this one is {driver}."
+        yield Conflict("driver-behind", "driver-too-old", says, "driver")
+    elif cuda and ceiling and not driver and older(ceiling, series(cuda)):
+        says = f"The driver goes up to CUDA {ceiling}; the toolkit is {series(cuda)}."
+        yield Conflict("driver-behind", "driver-too-old", says, "driver-cuda")
+    if card and card.last_driver and driver and parts(driver)[0] > int(card.last_driver) + 4:
+        says = f"The last driver branch for the {card.name} is {card.last_driver}; this one is {driver}."
+        yield Conflict("driver-dropped-card", "no-gpu-visible", says, "driver")
+
+
+def _stack_conflicts(values: Mapping[str, str], card: Gpu | None) -> Iterator[Conflict]:
+    known = catalog.load()
+    cuda, cudnn = series(values.get("cuda", "")), values.get("cudnn", "")
+    theano, backend = values.get("theano", ""), values.get("backend", "")
+    toolkits = known.toolkits.get(cuda, []) if "." in cuda else []
+    # Without a card, judge on one that the toolkit suits, so that only the versions can conflict.
+    gpu = card or Gpu("the card", toolkits[0].capability[-1] if toolkits else "9.0")
+    stack = Stack(
+        cuda=cuda if toolkits else "",
+        cudnn=cudnn if parts(cudnn) else None,
+        theano=theano,
+        backend="old" if backend == "old" else "gpuarray" if backend and card else "",
+    )
+    for check in rules.predict(stack, gpu):
+        if check.status != "fail" or not check.cause:
+            continue
+        if check.name == "device":
+            fact = "gpu" if check.cause == "arch-mismatch" else "cuda"
+            yield Conflict(f"{fact}-unsupported", check.cause, check.detail, fact)
+        elif not (theano.startswith("0.") and backend == "gpuarray"):  # the bounds are the old backend's
+            yield Conflict("cudnn-unsupported", check.cause, check.detail, "cudnn")
+
+
+def conflicts(facts: Facts) -> list[Conflict]:
+    return [*_stack_conflicts(facts.values, facts.card), *_driver_conflicts(facts.values, facts.card)]

@@ -1,0 +1,79 @@
+"""One pass over a log, which keeps the first sighting of each sign and so needs bounded memory."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gpumatrix.diagnose import book, source
+from gpumatrix.diagnose.book import Sign
+from gpumatrix.diagnose.reading import pieces
+from gpumatrix.diagnose.window import Window, printable, windows
+from gpumatrix.redact import redact
+
+_ERROR = re.compile(
+    rf"\n[ \t]{{0,12}}((?:{source.EXCEPTION}(?::|[ \t]*(?=\n))|ERROR\b|Traceback \(most|FAILED\b|FATAL\b"
+    r"|Segmentation fault|Aborted\b|Killed\b|error:|fatal:|\S{1,200} ?: (?:fatal )?error[: ]).*)"
+)
+# TensorFlow, which Keras imports, reports on its own CUDA libraries in the same words.
+_FOREIGN = re.compile(r"\b[IWE] (?:tensorflow|external/\w+)/\S+:\d+\]")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    line: str
+    number: int
+    value: str = ""  # what the pattern captured
+    text: str = ""  # the log's own text from there on
+
+
+@dataclass
+class Scan:
+    sightings: dict[str, Sighting] = field(default_factory=dict)
+    last_error: Sighting | None = None
+
+
+def _counts(sign: Sign, window: Window, index: int) -> bool:
+    lines = window.lines
+    if sign.anywhere:
+        return True
+    if source.is_source(lines, index) or _FOREIGN.search(lines[index], 0, 200):
+        return False
+    if sign.within and (frame := source.frame_above(lines, index)):
+        folders = re.split(r"[\\/]+", frame.lower())[:-1]
+        if "site-packages" in folders:  # an environment may be called "theano" too
+            folders = folders[folders.index("site-packages") :]
+        return any(package in folders for package in sign.within)
+    return True
+
+
+def _sighting(window: Window, found: re.Match[str]) -> Sighting:
+    line, number = redact(window.quote(*found.span())), window.line_number(window.index(found.start()))
+    if found.groupdict().get("value"):
+        return Sighting(line, number, found["value"], window.text_from(found.start("value")))
+    return Sighting(line, number)
+
+
+def _last_error(window: Window) -> Sighting | None:
+    errors = list(_ERROR.finditer(f"\n{window.body}"))
+    if not errors:
+        return None
+    index = window.before.count("\n") + window.body.count("\n", 0, errors[-1].start())
+    return Sighting(redact(printable(errors[-1][1])), window.line_number(index))
+
+
+def scan(chunks: Iterable[str]) -> Scan:
+    finder, seen = book.load().finder, Scan()
+    for window in windows(pieces(chunks)):
+        seen.last_error = _last_error(window) or seen.last_error
+        if not finder.might_match(window.text):
+            continue
+        refused: set[tuple[str, int]] = set()
+        for sign, found in finder.find(window.squeezed, *window.span):
+            if sign.id in seen.sightings:
+                continue
+            index = window.index(found.start())
+            if (sign.id, index) not in refused and _counts(sign, window, index):
+                seen.sightings[sign.id] = _sighting(window, found)
+            else:
+                refused.add((sign.id, index))
+    return seen
