@@ -1,0 +1,59 @@
+"""The table as JUnit XML: a suite per cell and card, a case per check.
+
+A case is green only where a card passed it. A pass on weaker evidence is "skipped", with the reason.
+"""
+
+from collections import Counter
+from functools import lru_cache
+from html import escape
+
+from gpumatrix.records import FAILED, Check
+from gpumatrix.report.problems import problems_of
+from gpumatrix.report.table import EVIDENCE, Entry, Table
+
+_escape = lru_cache(maxsize=4096)(escape)
+
+Case = tuple[str, str, str]  # a name, the tag of its outcome, and that element
+
+
+def _case(check: Check) -> Case:
+    basis = EVIDENCE[check.evidence][0]
+    if check.status in FAILED:
+        message = f'type="{_escape(check.cause or check.status)}" message="{check.status} ({basis})"'
+        return check.name, "failure", f"<failure {message}>{_escape(check.detail)}</failure>"
+    if check.status == "pass" and check.evidence == "gpu":
+        return check.name, "", ""
+    reason = f"pass ({basis}); not run on a card" if check.status == "pass" else check.status
+    return check.name, "skipped", f'<skipped message="{reason}"/>'
+
+
+def _cases(entry: Entry) -> list[Case]:
+    if entry.result.verdict != "error":
+        return [_case(check) for check in entry.result.checks]
+    return [
+        ("run", "error", f'<error type="{_escape(problem.phase)}" message="{_escape(problem.sentence)}"/>')
+        for problem, _ in problems_of(entry)
+    ]
+
+
+def _counts(tags: Counter[str]) -> str:
+    failures, errors, skipped = tags["failure"], tags["error"], tags["skipped"]
+    return f'tests="{tags.total()}" failures="{failures}" errors="{errors}" skipped="{skipped}"'
+
+
+def render(table: Table) -> str:
+    lines = []
+    total: Counter[str] = Counter()
+    for entry in table.entries:
+        cases = _cases(entry)
+        tags = Counter(tag for _, tag, _ in cases)
+        total.update(tags)
+        name = escape(f"{entry.cell} on {entry.card}{' (outdated)' if entry.result.outdated else ''}")
+        lines.append(f'<testsuite name="{name}" {_counts(tags)}>')
+        lines += [
+            f'<testcase classname="{name}" name="{_escape(check)}">{outcome}</testcase>'
+            for check, _, outcome in cases
+        ]
+        lines.append("</testsuite>")
+    head = f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="gpumatrix" {_counts(total)}>'
+    return "\n".join([head, *lines, "</testsuites>\n"])

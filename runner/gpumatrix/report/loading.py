@@ -1,0 +1,83 @@
+"""Reads a results file, or refuses it by name."""
+
+import codecs
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from gpumatrix.errors import InputError
+from gpumatrix.records import FORMAT, Result, Results
+from gpumatrix.report.text import one_line
+
+MAX_BYTES = 2 << 30
+_SHOWN_PROBLEMS = 5
+
+
+def load(path: Path) -> Results:
+    """The content of a `results.json`, in UTF-8, UTF-16 or UTF-32."""
+    text = _read(path)
+    try:
+        results = Results.model_validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"{path} {_refusal(text, error)}") from None
+    for result in (*results.results, *results.history):
+        if problem := _contradiction(result):
+            raise InputError(f"{path}: the record of {one_line(f'{result.cell} on {result.gpu}')} {problem}.")
+    return results
+
+
+def _read(path: Path) -> str:
+    content = bytearray()
+    try:
+        with path.open("rb") as stream:  # in pieces, since it may be a pipe
+            while chunk := stream.read(1 << 20):
+                content += chunk
+                if len(content) > MAX_BYTES or bytes(8) in chunk:
+                    raise InputError(
+                        f"{path} is binary, or over {MAX_BYTES >> 30} GiB. Is it a results file?"
+                    )
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    try:
+        return content.decode(json.detect_encoding(content)).lstrip(codecs.BOM_UTF8.decode())
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+def _refusal(text: str, error: ValidationError) -> str:
+    if not text.strip():
+        return "is empty. Was its run cut short?"
+    problems = error.errors(include_url=False)
+    if problems[0]["type"] == "json_invalid":
+        return f"is not valid JSON: {problems[0]['msg'].removeprefix('Invalid JSON: ')}."
+    for problem in problems:
+        found = problem["input"]
+        if problem["loc"] == ("format",) and isinstance(found, int) and found > FORMAT:
+            return f"has format {found}, which is newer than format {FORMAT}. Upgrade gpumatrix to read it."
+    lines = [f"  {_describe(problem)}" for problem in problems[:_SHOWN_PROBLEMS]]
+    if len(problems) > _SHOWN_PROBLEMS:
+        lines.append(f"  and {len(problems) - _SHOWN_PROBLEMS} more")
+    return "\n".join(["does not fit the results schema:", *lines])
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
+    found = problem["input"]
+    got = "" if isinstance(found, dict | list) else f", not {repr(found)[:60]}"
+    return one_line(f"{place.lstrip('.') or 'the top level'}: {problem['msg']}{got}")
+
+
+def _contradiction(result: Result) -> str | None:
+    """What a schema cannot express, and a table must not repeat."""
+    if len({check.name for check in result.checks}) < len(result.checks):
+        return "lists a check twice"
+    if result.date and not 1970 <= result.date.year < 9999:
+        return f"is dated in the year {result.date.year}"
+    if result.verdict == "works":
+        outcomes = {(check.status, check.evidence) for check in result.checks if check.status != "n/a"}
+        if outcomes != {("pass", "gpu")}:
+            return 'says "works", but its checks did not all pass on a card'
+    return None

@@ -1,0 +1,81 @@
+"""Writes every output of a run or a report into one folder."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from gpumatrix.errors import HostError, InputError
+from gpumatrix.files import locked, write_atomic
+from gpumatrix.records import Results
+from gpumatrix.report import junit, logs, markdown, site, spreadsheet, svg
+from gpumatrix.report.baseline import Comparison
+from gpumatrix.report.loading import load
+from gpumatrix.report.merging import merge
+from gpumatrix.report.table import Table
+
+RESULTS = "results.json"
+_LOCK = ".gpumatrix.lock"
+
+
+def publish(results: Results, out: Path) -> None:
+    """Publishes one run, in place of the folder's earlier table.
+
+    A table that another run wrote there since this one was planned is merged in, so that two runs at
+    once lose nothing.
+    """
+    with locked(out / _LOCK):
+        merged = merge([results, *_written_meanwhile(results, out / RESULTS)])
+        _write(Table.of(merged, logs.present(merged, out)), out, None)
+
+
+def publish_report(
+    merged: Results, out: Path, log_sources: Mapping[str, Path], comparison: Comparison | None
+) -> Table:
+    """Publishes exactly these merged results, with the logs that came with them."""
+    with locked(out / _LOCK):
+        logs.carry(merged, log_sources, out)
+        table = Table.of(merged, logs.present(merged, out, own_run=False))
+        _write(table, out, comparison)
+    return table
+
+
+def _written_meanwhile(results: Results, path: Path) -> list[Results]:
+    planned = max((cell.date for cell in results.planned if cell.date), default=None)
+    with suppress(FileNotFoundError, InputError):
+        if planned and path.stat().st_mtime >= planned.timestamp() + 1:  # dates are in whole seconds
+            return [load(path)]
+    return []
+
+
+def schema() -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | Results.model_json_schema(), indent=2) + "\n"
+
+
+def as_json(merged: Results) -> str:
+    """A record per line: compact, yet fit for diff and grep."""
+    sections = [f'"format": {merged.format}']
+    for name in ("results", "planned", "excluded", "history"):
+        lines = ",\n".join(item.model_dump_json() for item in getattr(merged, name))
+        sections.append(f'"{name}": [\n{lines}\n]' if lines else f'"{name}": []')
+    return "{\n" + ",\n".join(sections) + "\n}\n"
+
+
+def _write(table: Table, out: Path, comparison: Comparison | None) -> None:
+    # All is rendered before anything is written, and each file is replaced whole.
+    files = {
+        RESULTS: as_json(table.merged),
+        "results.schema.json": schema(),
+        "compatibility.md": markdown.render(table, comparison),
+        "results.csv": spreadsheet.render(table),
+        "junit.xml": junit.render(table),
+        "summary.svg": svg.render(table),
+        "index.html": site.render(table),
+    }
+    for name, content in files.items():
+        try:
+            write_atomic(out / name, content)
+        except OSError as error:
+            raise HostError(f"Cannot write {out / name}: {error.strerror}.") from None
+    logs.prune({(entry.cell, entry.card): entry.log for entry in table.entries if entry.log}, out)

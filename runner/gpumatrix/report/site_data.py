@@ -1,0 +1,102 @@
+"""What the site's script knows: the details behind each tile, with repeated parts stored once."""
+
+import json
+from collections.abc import Hashable
+
+from gpumatrix import catalog
+from gpumatrix.records import Result
+from gpumatrix.report import history
+from gpumatrix.report.identity import find_card
+from gpumatrix.report.problems import advice
+from gpumatrix.report.table import EVIDENCE, OLD_AFTER_DAYS, STATES, SYMBOLS, Entry, Table, day
+
+
+class _Pool(dict[Hashable, int]):
+    """Numbers values as it meets them; the script looks them up in the list of its keys."""
+
+    def __missing__(self, value: Hashable) -> int:
+        self[value] = len(self)
+        return self[value]
+
+
+def _facts(result: Result) -> tuple[tuple[str, str], ...]:
+    stack = result.stack
+    facts = {
+        "Least driver": stack.min_driver,
+        "Card": result.device,
+        "Driver": result.driver,
+        "Backend": stack.backend,
+        "Toolkit from": stack.source,
+        "Engine": result.engine,
+        "Image": result.image,
+        "Locks and patches": result.digest,
+    }
+    return tuple((name, value) for name, value in facts.items() if value)
+
+
+def _moment(record: Result, stands: Result) -> tuple[str, str, str, bool]:
+    entry = Entry(record)
+    why = record.failure.message if record.failure else entry.basis
+    return (
+        day(record.date),
+        entry.state,
+        f"{entry.wording} ({why})" if why else entry.wording,
+        record is stands,
+    )
+
+
+def as_json(table: Table) -> str:
+    pool = _Pool()
+    dockerfiles = {plan.id: plan.dockerfile for plan in table.merged.planned}
+    timelines = history.timelines(table.merged)
+    entries = []
+    for entry in table.entries:
+        result = entry.result
+        timeline = timelines.get((entry.cell, entry.card), ())
+        checks = [
+            pool[
+                check.name,
+                check.status,
+                check.evidence,
+                check.cause,
+                check.detail,
+                check.flaky,
+                *check.warnings,
+            ]
+            for check in result.checks
+        ]
+        entries.append(
+            {
+                "cell": entry.cell,
+                "card": entry.card,
+                "versions": entry.versions,
+                "state": entry.state,
+                "evidence": entry.evidence,
+                "date": day(result.date),
+                "outdated": result.outdated,
+                "failure": result.failure and (result.failure.phase, result.failure.message),
+                "checks": checks,
+                "facts": pool[_facts(result)],
+                "observed": pool[tuple(result.observed.items())],
+                "notes": pool[tuple(result.notes)],
+                "log": pool[result.log],
+                "logFile": entry.log,
+                "dockerfile": pool[dockerfiles.get(entry.cell, "")],
+                "rerun": pool[result.rerun],
+                "history": [pool[_moment(record, result)] for record in reversed(timeline)],
+            }
+        )
+    causes = sorted({check.cause for entry in table.entries for check in entry.failed if check.cause})
+    cards = [*catalog.load().gpus.models, *map(find_card, table.columns)]
+    data = {
+        "entries": entries,
+        "pool": list(pool),
+        "causes": [(cause, advice(cause)) for cause in causes],
+        "cards": list({gpu.name: (gpu.name, gpu.capability, gpu.generation) for gpu in cards}.values()),
+        "states": STATES,
+        "symbols": SYMBOLS,
+        "evidence": EVIDENCE,
+        "oldAfterDays": OLD_AFTER_DAYS,
+    }
+    # With no "<" in it, no text can end the script element that holds this.
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")

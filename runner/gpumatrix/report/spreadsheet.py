@@ -1,0 +1,52 @@
+"""The table as CSV: a row per cell and card."""
+
+import csv
+import io
+
+from gpumatrix.report.table import Entry, Table
+
+
+def _inert(value: str) -> str:
+    """A spreadsheet would run a field that starts like a formula."""
+    return f"'{value}" if value.lstrip()[:1] in ("=", "+", "-", "@") or value[:1] == "\t" else value
+
+
+def _facts(entry: Entry) -> dict[str, str]:
+    result = entry.result
+    cuda, cudnn, theano = entry.versions or ("", "", "")
+    details = [check.detail for check in entry.failed if check.detail]
+    return {
+        "cell": result.cell,
+        "gpu": result.gpu,
+        "card": entry.card,
+        "cuda": result.stack.cuda or cuda,
+        "cudnn": result.stack.cudnn or cudnn,
+        "theano": result.stack.theano or theano,
+        "verdict": result.verdict,
+        "evidence": entry.evidence or "",
+        "outdated": str(result.outdated).lower(),
+        "causes": " ".join(dict.fromkeys(check.cause for check in entry.failed if check.cause)),
+        "detail": result.failure.message if result.failure else next(iter(details), ""),
+        "date": result.date.isoformat() if result.date else "",
+        "engine": result.engine,
+        "device": result.device or "",
+        "driver": result.driver or "",
+        "min_driver": result.stack.min_driver,
+        "log": entry.log or "",
+        "rerun": result.rerun,
+    }
+
+
+def render(table: Table) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for entry in table.entries[:1]:
+        names = [name for check in table.checks for name in (check, f"{check} evidence")]
+        writer.writerow(map(_inert, [*_facts(entry), *names]))
+    for entry in table.entries:
+        row = [_inert(value) for value in _facts(entry).values()]
+        checks = {check.name: (check.status, check.evidence) for check in entry.result.checks}
+        for name in table.checks:
+            row += checks.get(name, ("", ""))
+        writer.writerow(row)
+    return text.getvalue()

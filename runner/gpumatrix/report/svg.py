@@ -1,0 +1,30 @@
+"""A summary for a README: a bar per card, split by verdict."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from gpumatrix.report.pages import environment
+from gpumatrix.report.table import STATES, Entry, Table
+from gpumatrix.report.text import one_line
+
+BAR_WIDTH = 560
+_LEAST_WIDTH = 44  # room for a symbol and a number
+
+
+def _segments(entries: Sequence[Entry]) -> Iterator[dict[str, object]]:
+    counts = Counter((entry.state, entry.evidence == "gpu") for entry in entries)
+    spare = BAR_WIDTH - _LEAST_WIDTH * len(counts)
+    left = 0.0
+    for state in STATES:
+        for on_card in (True, False):
+            if number := counts[state, on_card]:
+                width = _LEAST_WIDTH + spare * number / len(entries)
+                yield {"state": state, "on_card": on_card, "number": number, "x": left, "width": width}
+                left += width
+
+
+def render(table: Table) -> str:
+    bars = [(one_line(card, 16), list(_segments(entries))) for card, entries in table.columns.items()]
+    present = {entry.state for entry in table.entries}
+    states = [state for state in STATES if state in present]
+    return environment().get_template("summary.svg.j2").render(table=table, bars=bars, states=states)

@@ -1,0 +1,187 @@
+"""Merged results arranged and worded once, so that every format says the same thing."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+
+from gpumatrix.records import CHECKS, FAILED, PROJECT_CHECK, STRENGTH, Check, Evidence, Result, Results
+from gpumatrix.report.identity import card_order, slot_of, strength_of
+from gpumatrix.report.text import count
+from gpumatrix.versions import series
+
+OLD_AFTER_DAYS = 180
+
+# The verdicts, best first, with `not-run` told apart from the other errors.
+STATES = {
+    "works": "Every check passed on that card.",
+    "unverified": "No failure was found, and that card has not run it.",
+    "partial": "A check other than the backend's start fails.",
+    "broken": "The backend cannot start, or its compiler refuses the card.",
+    "error": "The host or a download failed. This says nothing about the stack.",
+    "not-run": "It was planned, and no record arrived.",
+}
+SYMBOLS = {"works": "✓", "unverified": "○", "partial": "◐", "broken": "✕", "error": "!", "not-run": "–"}
+EVIDENCE: dict[Evidence, tuple[str, str]] = {
+    "gpu": ("on card", "It was tried on that NVIDIA card."),
+    "compile": ("compiled only", "The stack's compilers and libraries were tried for that architecture."),
+    "cpu": ("CPU only", "It ran on a CPU, which says nothing about a card."),
+    "rule": ("predicted", "It follows from the catalog; nothing was tried."),
+}
+
+_CELL = re.compile(r"cuda([\d.]+)-(?:nocudnn|cudnn([\d.]+))-theano([\d.]+(?:-patched)?)")
+_BY_STRENGTH = {strength: evidence for evidence, strength in STRENGTH.items()}
+
+
+def day(moment: datetime | None) -> str:
+    return moment.astimezone(UTC).date().isoformat() if moment else ""
+
+
+def versions_in(cell: str) -> tuple[str, str, str] | None:
+    found = _CELL.fullmatch(cell)
+    return (series(found[1]), series(found[2] or "none"), found[3]) if found else None
+
+
+class Entry:
+    """One result, as tables show it."""
+
+    def __init__(self, result: Result, log: str | None = None) -> None:
+        self.result = result
+        self.log = log  # the full log, relative to the output folder, where it is there
+        self.cell, self.card = slot_of(result)
+        is_error = result.verdict == "error"
+        self.failed = [] if is_error else [check for check in result.checks if check.status in FAILED]
+        self.state: str = result.verdict
+        if is_error and result.failure and result.failure.phase == "not-run":
+            self.state = "not-run"
+        self.evidence = None if is_error else self._evidence()
+
+    def _evidence(self) -> Evidence:
+        """What the verdict rests on: a predicted failure is no stronger for the passes beside it."""
+        decisive = [check for check in self.failed if check.name == "device"] or self.failed
+        strengths = [STRENGTH[check.evidence] for check in decisive]
+        return _BY_STRENGTH[max(strengths) if strengths else strength_of(self.result)]
+
+    @cached_property
+    def on_card(self) -> bool:
+        return strength_of(self.result) == STRENGTH["gpu"]
+
+    @property
+    def brief(self) -> str:
+        if self.state == "partial" and self.failed:
+            return f"fails: {', '.join(check.name for check in self.failed)}"
+        return self.state.replace("-", " ")
+
+    @property
+    def wording(self) -> str:
+        if self.state == "partial" and not self.on_card:
+            return f"{self.brief}; the rest not run on a card"
+        return self.brief
+
+    @property
+    def basis(self) -> str:
+        """The evidence in words, with what else a reader must know before trusting it."""
+        words = [EVIDENCE[self.evidence][0]] if self.evidence else []
+        return ", ".join(words + self.flags)
+
+    @cached_property
+    def flags(self) -> list[str]:
+        flaky = any(check.flaky for check in self.result.checks)
+        return [word for word, holds in [("outdated", self.result.outdated), ("flaky", flaky)] if holds]
+
+    @property
+    def project(self) -> Check | None:
+        return next((check for check in self.result.checks if check.name == PROJECT_CHECK), None)
+
+    @cached_property
+    def versions(self) -> tuple[str, str, str] | None:
+        """CUDA, cuDNN and Theano, as the grid's axes; None for an installation that is no cell."""
+        stack = self.result.stack
+        if self.result.engine == "host":
+            return None
+        if stack.cuda and stack.theano:
+            return series(stack.cuda), series(stack.cudnn or "none"), stack.theano
+        return versions_in(self.cell)
+
+
+def tally(entries: Iterable[Entry]) -> dict[str, int]:
+    counts = Counter(entry.state for entry in entries)
+    return {state: counts[state] for state in STATES if counts[state]}
+
+
+@dataclass
+class Table:
+    merged: Results
+    entries: list[Entry]
+
+    @classmethod
+    def of(cls, merged: Results, logs: Mapping[tuple[str, str], str] | None = None) -> "Table":
+        return cls(merged, [Entry(result, (logs or {}).get(slot_of(result))) for result in merged.results])
+
+    @cached_property
+    def rows(self) -> dict[str, dict[str, Entry]]:
+        """By cell, then card."""
+        rows: dict[str, dict[str, Entry]] = {}
+        for entry in self.entries:
+            rows.setdefault(entry.cell, {})[entry.card] = entry
+        return rows
+
+    @cached_property
+    def columns(self) -> dict[str, list[Entry]]:
+        """By card, oldest architecture first."""
+        columns: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            columns.setdefault(entry.card, []).append(entry)
+        return {card: columns[card] for card in sorted(columns, key=card_order)}
+
+    @cached_property
+    def checks(self) -> list[str]:
+        names = {check.name for entry in self.entries for check in entry.result.checks}
+        return [*CHECKS, *sorted(names.difference(CHECKS))]
+
+    @cached_property
+    def newest(self) -> datetime | None:
+        return max((entry.result.date for entry in self.entries if entry.result.date), default=None)
+
+    def is_old(self, entry: Entry) -> bool:
+        """Against the newest result, not the clock: the same records always give the same files."""
+        date = entry.result.date
+        return bool(date and self.newest and (self.newest - date).days > OLD_AFTER_DAYS)
+
+    @property
+    def scope(self) -> str:
+        size = f"{count(len(self.rows), 'stack')} for {count(len(self.columns), 'GPU')}"
+        return f"{size}, last measured {day(self.newest)}" if self.newest else size
+
+    @property
+    def totals(self) -> str:
+        return ", ".join(f"{n:,} {state.replace('-', ' ')}" for state, n in tally(self.entries).items())
+
+    @cached_property
+    def ran_on_cards(self) -> int:
+        return sum(entry.on_card for entry in self.entries)
+
+    @property
+    def caveat(self) -> str:
+        if not self.ran_on_cards:
+            return "No GPU has run any of these: they were only compiled, run on a CPU or predicted."
+        return f"{self.ran_on_cards:,} of {count(len(self.entries), 'result')} came from a real card."
+
+
+def project_status(entries: Iterable[Entry]) -> str:
+    """The user's own command in one cell: one answer, or one per group of cards where they differ."""
+    cards: dict[str, list[str]] = {}
+    for entry in entries:
+        if check := entry.project:
+            cards.setdefault(status_words(check), []).append(entry.card)
+    if len(cards) == 1:
+        return next(iter(cards))
+    return "; ".join(f"{', '.join(names)}: {status}" for status, names in cards.items())
+
+
+def status_words(check: Check) -> str:
+    if check.status in ("n/a", "not-run"):
+        return check.status.replace("-", " ")
+    return f"{check.status} ({check.evidence}{', flaky' if check.flaky else ''})"

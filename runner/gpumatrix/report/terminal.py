@@ -1,0 +1,166 @@
+"""The table and its failures, for a terminal or a CI log."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from gpumatrix.records import PROJECT_CHECK, Results
+from gpumatrix.report import logs, problems
+from gpumatrix.report.baseline import Comparison
+from gpumatrix.report.merging import merge
+from gpumatrix.report.table import EVIDENCE, SYMBOLS, Entry, Table, project_status
+from gpumatrix.report.text import count, one_line
+
+MAX_ROWS = 200
+MAX_PROBLEMS = 10
+MAX_DIFFERENCES = 200
+_PIPE_WIDTH = 160  # a log file has no width of its own
+
+_COLOURS = {"works": "green", "unverified": "cyan", "partial": "yellow", "broken": "red", "error": "magenta"}
+_LETTERS = {"gpu": "G", "compile": "c", "cpu": "h", "rule": "p", None: ""}
+_ASCII = str.maketrans("✓○◐✕–…", "+o~x-.")
+
+Column = list[Text]  # a heading, then one text per cell
+
+
+def _in_full(entry: Entry) -> str:
+    return f"{entry.wording} ({entry.basis})" if entry.basis else entry.wording
+
+
+def _in_brief(entry: Entry) -> str:
+    word = entry.brief if len(entry.brief) < 20 else f"fails: {count(len(entry.failed), 'check')}"
+    return f"{word} {_LETTERS[entry.evidence]}".rstrip() + "*" * bool(entry.flags)
+
+
+def _as_symbol(entry: Entry) -> str:
+    return f"{SYMBOLS[entry.state]} {_LETTERS[entry.evidence]}".rstrip() + "*" * bool(entry.flags)
+
+
+def show(results: Results, console: Console, out: Path | None = None) -> None:
+    """Prints the table and the failures. Give `out`, the published folder, for the logs' paths."""
+    merged = merge([results])
+    show_table(Table.of(merged, logs.present(merged, out) if out else None), console, out)
+
+
+def show_table(table: Table, console: Console, out: Path | None = None) -> None:
+    if not table.entries:
+        _print(console, [Text("No results.")])
+        return
+    width = console.width if console.is_terminal else max(console.width, _PIPE_WIDTH)
+    lines = [*_grid(table, width), *_failures(table, out), Text()]
+    _print(console, [*lines, Text(f"{table.scope}: {table.totals}.", "bold"), Text(table.caveat)])
+
+
+def show_comparison(comparison: Comparison, console: Console) -> None:
+    lines = [Text()]
+    for word, style, found in [
+        ("fix", "green", comparison.fixes),
+        ("regression", "red", comparison.regressions),
+    ]:
+        lines += [Text.assemble((f"{word}: ", style), one_line(str(one))) for one in found[:MAX_DIFFERENCES]]
+        if len(found) > MAX_DIFFERENCES:
+            lines.append(Text(f"and {len(found) - MAX_DIFFERENCES:,} more in compatibility.md"))
+    _print(console, [*lines, Text(str(comparison), "bold")])
+
+
+def _print(console: Console, lines: Sequence[Text]) -> None:
+    text = Text("\n").join(lines)
+    if not console.encoding.startswith("utf"):
+        text.plain = text.plain.translate(_ASCII).encode(console.encoding, "replace").decode(console.encoding)
+    console.print(text, soft_wrap=True)
+
+
+def _grid(table: Table, width: int) -> Iterator[Text]:
+    """In the fullest wording that fits; where even symbols do not, a few cards at a time."""
+    if len(table.rows) > MAX_ROWS:
+        yield Text(f"{count(len(table.rows), 'stack')} are too many to list here; see compatibility.md.")
+        return
+    cells = [Text("cell", "bold"), *(Text(one_line(cell, 60)) for cell in table.rows)]
+    room = width - _width(cells)
+    for form in (_in_full, _in_brief, _as_symbol):
+        columns = [_column(table, card, form) for card in table.columns]
+        if PROJECT_CHECK in table.checks:
+            answers = [Text(one_line(project_status(row.values()), 60)) for row in table.rows.values()]
+            columns.append([Text(PROJECT_CHECK, "bold"), *answers])
+        if sum(_width(column) + 2 for column in columns) <= room:
+            break
+    while columns:
+        page = [columns.pop(0)]
+        while columns and sum(_width(column) + 2 for column in (*page, columns[0])) <= room:
+            page.append(columns.pop(0))
+        yield from _lines([cells, *page])
+        if columns:
+            yield Text()
+    if form is not _in_full:
+        yield from _legend(table, symbols=form is _as_symbol)
+
+
+def _column(table: Table, card: str, form: Callable[[Entry], str]) -> Column:
+    column = [Text(one_line(card, 30), "bold")]
+    for row in table.rows.values():
+        if entry := row.get(card):
+            style = f"{_COLOURS.get(entry.state, 'dim')}{' reverse' if entry.evidence == 'gpu' else ''}"
+            column.append(Text(one_line(form(entry)), style))
+        else:
+            column.append(Text())
+    return column
+
+
+def _width(column: Column) -> int:
+    return max(cell_len(text.plain) for text in column)
+
+
+def _lines(columns: Sequence[Column]) -> Iterator[Text]:
+    widths = [_width(column) for column in columns]
+    for texts in zip(*columns, strict=True):
+        line = Text()
+        for text, width in zip(texts, widths, strict=True):
+            line.append(text).append(" " * (width - cell_len(text.plain) + 2))
+        line.rstrip()
+        yield line
+
+
+def _legend(table: Table, *, symbols: bool) -> Iterator[Text]:
+    yield Text()
+    states = {entry.state for entry in table.entries}
+    if symbols:
+        words = {state: state.replace("-", " ") for state in SYMBOLS} | {"partial": "a check fails"}
+        yield Text("  ".join(f"{SYMBOLS[s]} {words[s]}" for s in SYMBOLS if s in states), "dim")
+    used = {entry.evidence for entry in table.entries}
+    keys = [f"{_LETTERS[evidence]} {words[0]}" for evidence, words in EVIDENCE.items() if evidence in used]
+    if any(entry.flags for entry in table.entries):
+        keys.append("* outdated or flaky")
+    yield Text("  ".join(keys), "dim")
+
+
+def _failures(table: Table, out: Path | None) -> Iterator[Text]:
+    """Each problem once, with the first cell that has it."""
+    grouped = problems.group(table.entries)
+    for problem, cases in list(grouped.items())[:MAX_PROBLEMS]:
+        first = cases[0]
+        entry = first.entries[0]
+        title = one_line(problem.title)
+        if entry.state == "partial" and not any(e.on_card for case in cases for e in case.entries):
+            title += "; the rest not run on a card"
+        others = f", and {count(len(cases) - 1, 'more cell')}" if len(cases) > 1 else ""
+        log = (out / first.log if first.log else None) if out else entry.result.log_file
+        yield Text()
+        yield Text(title, f"bold {_COLOURS.get(entry.state, '')}".rstrip())
+        for label, value in [
+            ("cell", one_line(first.title) + others),
+            ("cause", problem.sentence),
+            ("detail", one_line(first.detail, 200)),
+            ("fix", problem.fix),
+            ("log", one_line(str(log or ""))),
+            ("rerun", one_line(first.rerun, 2000)),
+        ]:
+            if value:
+                yield Text.assemble((f"  {label:<7}", "dim"), value)
+    if len(grouped) > MAX_PROBLEMS or any(len(cases) > 1 for cases in grouped.values()):
+        yield Text()
+        yield Text(
+            "compatibility.md lists every failure, with its log and the command that reruns it.", "dim"
+        )

@@ -1,0 +1,68 @@
+"""Makes text from logs and other people's files safe to publish."""
+
+import re
+from functools import lru_cache
+from typing import TypeVar, cast
+
+from gpumatrix.records import Model
+from gpumatrix.redact import redact
+
+T = TypeVar("T")
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+# Terminals obey these, XML forbids them, or they reverse the text that follows.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def plain(text: str) -> str:
+    """The text with no control characters but newline and tab."""
+    if text.isprintable():
+        return text
+    return _CONTROL.sub("\ufffd", _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+@lru_cache(maxsize=4096)
+def one_line(text: str, limit: int = 500) -> str:
+    line = " ".join(plain(text).split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+class Scrubber:
+    """Removes credentials and control characters from every string of a record.
+
+    Records repeat most of their text, so each distinct string is searched once. A record with
+    nothing to remove is returned as it is.
+    """
+
+    def __init__(self) -> None:
+        self._clean: set[str] = set()
+
+    def __call__(self, value: T) -> T:
+        return cast(T, self._scrub(value))
+
+    def _scrub(self, value: object) -> object:
+        if isinstance(value, str):
+            if value not in self._clean and (cleaned := redact(plain(value))) != value:
+                return cleaned
+            self._clean.add(value)
+        elif isinstance(value, list):
+            items = [self._scrub(item) for item in value]
+            return value if items == value else items
+        elif isinstance(value, dict):  # sorted, so that a record has one spelling
+            pairs = sorted((self(key), self(item)) for key, item in value.items())
+            return value if pairs == list(value.items()) else dict(pairs)
+        elif isinstance(value, Model):
+            return self._scrub_fields(value)
+        return value
+
+    def _scrub_fields(self, model: Model) -> Model:
+        changes = {}
+        for name, field in vars(model).items():
+            skip = not field or (type(field) is str and field in self._clean)
+            if not skip and (cleaned := self._scrub(field)) is not field:
+                changes[name] = cleaned
+        return model.model_copy(update=changes) if changes else model
