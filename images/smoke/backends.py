@@ -1,0 +1,230 @@
+"""Where a check's graph runs: a CPU, Theano's gpuarray backend, or its old CUDA backend."""
+
+import importlib
+
+import numpy as np
+import theano
+
+from smoke import curand, libraries
+from smoke.driver import Driver
+from smoke.evidence import Failed, Skipped
+from smoke.text import decode, native, telling_line
+
+MYPY = False
+if MYPY:
+    from typing import Any, Callable, Sequence  # noqa: F401
+
+_DEVICE_TYPES = ("GpuArrayType", "CudaNdarrayType")
+_COMPUTE_NOTHING = ("Subtensor", "DimShuffle", "Rebroadcast", "DeepCopyOp")
+_SEED = 1234
+
+
+def on_device(node):
+    # type: (Any) -> bool
+    return any(type(variable.type).__name__ in _DEVICE_TYPES for variable in node.inputs + node.outputs)
+
+
+def _computes_on_host(node):
+    # type: (Any) -> bool
+    """Work on arrays of floats; sums of shapes and scalars belong on the host."""
+
+    def is_array(variable):
+        # type: (Any) -> bool
+        kind = variable.type
+        return getattr(kind, "dtype", "").startswith("float") and not all(getattr(kind, "broadcastable", ()))
+
+    if type(node.op).__name__ in _COMPUTE_NOTHING:
+        return False
+    floats = any(getattr(output.type, "dtype", "").startswith("float") for output in node.outputs)
+    return not on_device(node) and floats and any(map(is_array, node.inputs + node.outputs))
+
+
+def require_ops(nodes, expected):
+    # type: (Sequence[Any], Sequence[str]) -> None
+    """By exact class name: GpuDnnConvDesc computes nothing, and must not pass for GpuDnnConv."""
+    missing = sorted(set(expected) - {type(node.op).__name__ for node in nodes if on_device(node)})
+    strays = sorted({type(node.op).__name__ for node in nodes if _computes_on_host(node)})
+    faults = ["the compiled graph lacks " + ", ".join(missing)] if missing else []
+    faults += ["the CPU runs " + ", ".join(strays)] if strays else []
+    if faults:
+        raise Failed("Theano fell back to the CPU: %s." % "; ".join(faults))
+
+
+class Backend(object):
+    """The CPU, and what the device backends share with it."""
+
+    title = "the CPU"
+    generator = "cuRAND's host generator"
+    reduction = mrg = ""
+
+    def __init__(self, setup, cudnn=False):
+        # type: (dict[str, Any], bool) -> None
+        self.setup, self.cudnn = setup, cudnn
+
+    def mode(self):
+        # type: () -> Any
+        mode = theano.compile.get_mode("FAST_RUN")
+        # Kept off cuDNN, so that its faults fail its own check and no other.
+        return mode if self.cudnn else mode.excluding("cudnn", "conv_dnn")
+
+    def function(self, inputs, outputs, ops, updates=None):
+        # type: (list[Any], list[Any], Sequence[str], list[Any] | None) -> Any
+        return theano.function(inputs, outputs, updates=updates, mode=self.mode())
+
+    def convolve(self, images, filters):
+        # type: (Any, Any) -> Any
+        if not theano.__version__.startswith("0."):
+            return theano.tensor.nnet.conv2d(images, filters, border_mode="half")
+        # Before 1.0, a CPU has "half" only where a BLAS is configured.
+        return theano.tensor.nnet.conv2d(images, filters, border_mode="full")[:, :, 1:-1, 1:-1]
+
+    def _generators(self, kinds, count, driver):
+        # type: (Sequence[str], int, Driver | None) -> Callable[[], list[Any]]
+        library = libraries.load("curand", libraries.folders_for("curand", self.setup))
+        generators = [curand.Generator(library, _SEED, driver) for _ in kinds]
+        return lambda: [generator.draw(kind, count) for generator, kind in zip(generators, kinds)]
+
+    def curand(self, kinds, count):
+        # type: (Sequence[str], int) -> Callable[[], list[Any]]
+        """A function that draws from one generator for each of `kinds`, all seeded alike."""
+        return self._generators(kinds, count, None)
+
+    def require_pool(self):
+        # type: () -> None
+        raise Skipped("Needs a card.")
+
+
+class Device(Backend):
+    package = ""
+
+    def start(self, device):
+        # type: (str) -> None
+        raise NotImplementedError
+
+    def cudnn_refusal(self):
+        # type: () -> str | None
+        raise NotImplementedError
+
+    def module(self, name):
+        # type: (str) -> Any
+        return importlib.import_module(self.package + "." + name)
+
+    def function(self, inputs, outputs, ops, updates=None):
+        # type: (list[Any], list[Any], Sequence[str], list[Any] | None) -> Any
+        run = Backend.function(self, inputs, outputs, ops, updates)
+        require_ops(run.maker.fgraph.toposort(), ops)
+        return run
+
+    def require_cudnn(self):
+        # type: () -> None
+        refusal = self.cudnn_refusal()
+        if refusal is not None:
+            print(native(decode(refusal)))
+            cause = "arch-mismatch" if "Device not supported" in refusal else None
+            raise Failed("Theano cannot use cuDNN: " + telling_line(decode(refusal)), cause)
+
+    def convolve(self, images, filters):
+        # type: (Any, Any) -> Any
+        if self.cudnn:
+            self.require_cudnn()
+            return self.module("dnn").dnn_conv(images, filters, border_mode=(1, 1))
+        if hasattr(theano.tensor.nnet, "abstract_conv"):
+            return theano.tensor.nnet.conv2d(images, filters, border_mode="half")
+        contiguous = self.module("basic_ops").gpu_contiguous  # Theano 0.7's conv2d has no padding
+        correlate = self.module("blas").GpuCorrMM(pad=(1, 1))
+        return correlate(contiguous(images), contiguous(filters[:, :, ::-1, ::-1]))
+
+
+def _require_held(free, total):
+    # type: (int, int) -> None
+    if free > 0.25 * total:
+        raise Skipped("Theano's pool did not take 80%% of the card: %d%% is free." % (100 * free // total))
+
+
+class Gpuarray(Device):
+    package = "theano.gpuarray"
+    generator = "cuRAND on the card"
+    reduction, mrg = "GpuCAReduceCuda", "GPUA_mrg_uniform"
+
+    def load(self):
+        # type: () -> Any
+        try:
+            importlib.import_module("pygpu.gpuarray")  # Theano would call any fault here "too old"
+        except Exception as error:
+            reason = "%s: %s" % (type(error).__name__, decode(str(error)))
+            raise Failed("pygpu cannot be imported: " + reason, "pygpu-version")
+        try:
+            return importlib.import_module(self.package)
+        except ImportError as error:
+            if "gpuarray" not in str(error):
+                raise
+            raise Failed("This Theano has no theano.gpuarray; use device=gpu.", "backend-removed")
+
+    def start(self, device):
+        # type: (str) -> None
+        """Started by hand: under device=cuda, Theano logs a failure and goes on with the CPU."""
+        backend = self.load()
+        backend.use(device, force=True)
+        if not backend.pygpu_activated:
+            raise Failed("Theano fell back to the CPU: its gpuarray backend did not start.")
+        self.context = backend.get_context(None)
+        self.title = decode(self.context.devname)
+        if device.startswith("opencl"):
+            self.reduction = "GpuCAReduceCPY"
+
+    def cudnn_refusal(self):
+        # type: () -> str | None
+        available = self.module("dnn").dnn_available
+        return None if available(None) else str(available.msg)
+
+    def curand(self, kinds, count):
+        # type: (Sequence[str], int) -> Callable[[], list[Any]]
+        self.context.__enter__()  # cuRAND works in the current context; it stays so until the check ends
+        return self._generators(kinds, count, Driver())
+
+    def require_pool(self):
+        # type: () -> None
+        with self.context:
+            _require_held(*Driver().memory())
+
+
+class Old(Device):
+    package = "theano.sandbox.cuda"
+    generator = "Theano's cuRAND ops"
+    reduction, mrg = "GpuCAReduce", "GPU_mrg_uniform"
+
+    def start(self, device):
+        # type: (str) -> None
+        """Importing Theano under device=gpu and force_device has started it, or raised."""
+        backend = importlib.import_module(self.package)
+        if not backend.cuda_enabled:
+            raise Failed("Theano fell back to the CPU: its CUDA backend did not start.")
+        self.title = decode(backend.active_device_name())
+
+    def cudnn_refusal(self):
+        # type: () -> str | None
+        available = self.module("dnn").dnn_available
+        return None if available() else str(available.msg)
+
+    def curand(self, kinds, count):
+        # type: (Sequence[str], int) -> Callable[[], list[Any]]
+        # The seed is part of an op's C, so generators that share one share a compiled module.
+        streams = self.module("rng_curand").CURAND_RandomStreams
+        outputs = [getattr(streams(_SEED), kind[:-1])((count,), dtype="float32") for kind in kinds]
+        run = self.function([], outputs, ["CURAND_" + kind[:-1].title() for kind in kinds])
+
+        def draw():
+            # type: () -> list[Any]
+            try:
+                return [np.array(values) for values in run()]
+            except RuntimeError as error:
+                raise curand.decoded(error)
+
+        return draw
+
+    def require_pool(self):
+        # type: () -> None
+        driver = Driver()
+        if not hasattr(theano.config.lib, "cnmem"):  # Theano 0.7 has no pool, so hold as much by hand
+            driver.allocate(int(0.8 * driver.memory()[1]))
+        _require_held(*driver.memory())

@@ -1,0 +1,80 @@
+"""Which GPU code a binary holds, by cuobjdump, and whether a card can load it."""
+
+import re
+
+from smoke.evidence import measurement
+from smoke.libraries import output_of, program
+
+MYPY = False
+if MYPY:
+    from typing import Any, Sequence  # noqa: F401
+
+    Code = dict[str, Any]
+
+_ENTRY = re.compile(r"^(ELF|PTX) file .*\.(?:sm|compute)_(\d+[af]?)\.(?:cubin|ptx)\s*$", re.MULTILINE)
+_NO_CODE = "does not contain device code"
+
+
+def parse(listing):
+    # type: (str) -> tuple[set[str], set[str]]
+    entries = _ENTRY.findall(listing)
+    return {arch for kind, arch in entries if kind == "ELF"}, {
+        arch for kind, arch in entries if kind == "PTX"
+    }
+
+
+def inspect(files):
+    # type: (Sequence[str]) -> Code
+    """`whole` is false where a file could not be read: what it holds is unknown, not absent."""
+    tool = program("cuobjdump")
+    native, ptx, whole = set(), set(), bool(tool)
+    for path in files if tool else []:
+        status, listing = output_of([str(tool), "--list-elf", "--list-ptx", path])
+        found = parse(listing)
+        native |= found[0]
+        ptx |= found[1]
+        listed = len(re.findall(r"(?m)^(?:ELF|PTX) file ", listing))
+        if (status and _NO_CODE not in listing) or listed != len(_ENTRY.findall(listing)):
+            whole = False
+    return {"native": sorted(native, key=_number), "ptx": sorted(ptx, key=_number), "whole": whole}
+
+
+def _number(arch):
+    # type: (str) -> int
+    return int(arch.rstrip("af"))
+
+
+def _loads(built, card, is_ptx):
+    # type: (str, int, bool) -> bool
+    if built.endswith("a"):  # for that very chip
+        return _number(built) == card
+    same_major = _number(built) // 10 == card // 10
+    return _number(built) <= card and (same_major or (is_ptx and not built.endswith("f")))
+
+
+def fit(code, arch):
+    # type: (Code, str) -> str
+    """One of native, ptx, nothing and unknown."""
+    if any(_loads(built, int(arch), False) for built in code["native"]):
+        return "native"
+    if not code["whole"] or not (code["native"] or code["ptx"]):
+        return "unknown"
+    return "ptx" if any(_loads(built, int(arch), True) for built in code["ptx"]) else "nothing"
+
+
+def measure(check, title, code, arch, credit):
+    # type: (str, str, Code, str, bool) -> dict[str, Any]
+    """What a binary's code means for a check. Without `credit` it can only fail the check, or warn."""
+    kind = fit(code, arch)
+    if kind == "nothing":
+        held = ", ".join("sm_" + built for built in code["native"] or code["ptx"])
+        detail = "%s holds no code that sm_%s can load, only %s." % (title, arch, held)
+        return measurement(check, "fail", "compile", detail, arch=arch, cause="arch-mismatch")
+    detail = {
+        "native": "%s holds native code for sm_%s.",
+        "ptx": "%s holds only PTX for sm_%s: the first start is slow, and wrong results have been reported.",
+        "unknown": "Whether %s holds code for sm_%s is unknown: cuobjdump is absent or cannot read it.",
+    }[kind] % (title, arch)
+    status = "pass" if credit and kind != "unknown" else "not-run"
+    warnings = [] if kind == "native" else [detail]
+    return measurement(check, status, "compile", detail, arch=arch, warnings=warnings)

@@ -1,0 +1,135 @@
+"""The order of the suite's steps.
+
+A job is a JSON object, every key optional:
+    device   null, "cuda" for the NVIDIA card numbered `ordinal`, or an OpenCL device such as "opencl0:0"
+    targets  architectures to compile for, such as "86"
+    backend  "gpuarray" or "old"; by default the one that this Theano calls its own
+    cudnn    whether the stack has it; by default, whether it is found
+    timeout  seconds for a step, and `budget` for all of them
+    project  {"folder", "command", "timeout"}
+"""
+
+import os
+import shutil
+import signal
+import tempfile
+from functools import partial
+
+from smoke import device_run, libraries, offline_run, project, settings
+from smoke.evidence import measurement
+from smoke.report import Report
+from smoke.session import HostFault, Session, measured
+from smoke.text import say
+
+MYPY = False
+if MYPY:
+    from typing import Any  # noqa: F401
+
+
+def _observe(cache, backend):
+    # type: (str, str) -> dict[str, Any]
+    settings.for_cpu(cache)
+    __import__("smoke.cases")
+    return settings.observe(backend)
+
+
+def _set_up(session, job):
+    # type: (Session, dict[str, Any]) -> dict[str, Any] | None
+    """What the installation is, or None if Theano cannot be imported."""
+    report = session.report
+    outcome = session.run(partial(_observe, session.cache("host"), job.get("backend") or ""))
+    if outcome.status != "pass":
+        session.keep("import Theano", [measured("device", "cpu", outcome)])
+        return None
+    setup = dict(outcome.value)
+    report.backend = setup["backend"]
+    report.observed.update(setup["versions"])
+    session.progress("import Theano", "pass", ", ".join("%s %s" % v for v in sorted(report.observed.items())))
+
+    cudnn = job.get("cudnn")
+    if cudnn is None:
+        cudnn = {"True": True, "False": False}.get(setup["cudnn_enabled"])
+    names = (
+        ["cublas", "curand"] + ["nvrtc"] * (report.backend == "gpuarray") + ["cudnn"] * (cudnn is not False)
+    )
+    outcome = session.run(partial(libraries.survey, names, setup))
+    if outcome.status != "pass":
+        session.keep("load the libraries", [measured("device", "cpu", outcome)])
+        return None
+    found = setup["libraries"] = outcome.value
+    if cudnn is None and "error" in found["cudnn"]:
+        del found["cudnn"]
+    setup["cudnn"] = "cudnn" in found
+    versions = {"cuda" if n == "nvrtc" else n: f["version"] for n, f in found.items() if f.get("version")}
+    report.observed.update(versions)
+    session.progress("load the libraries", "done", ", ".join("%s %s" % v for v in sorted(versions.items())))
+    if not setup["cudnn"]:
+        report.measurements.append(measurement("conv-cudnn", "n/a", "rule", "This stack has no cuDNN."))
+    return setup
+
+
+def _project(session, job, device):
+    # type: (Session, dict[str, Any], str) -> None
+    step = partial(project.run, job["project"], device, session.work)
+    outcome = project.interpret(session.run(step, job["project"]["timeout"]), device, session.work)
+    evidence = "gpu" if session.report.card and device != "cpu" else "cpu"
+    session.keep("project on " + device, [measured("project", evidence, outcome)], outcome.output)
+
+
+def _without_device(session, setup, arches, names):
+    # type: (Session, dict[str, Any], list[str], list[str]) -> None
+    if "error" in setup["libraries"]["curand"] and not arches:  # only a CPU or OpenCL was asked about
+        names = [name for name in names if name != "curand"]
+    offline_run.warm_up(session)
+    offline_run.run_on_cpu(session, setup, names)
+    if arches:
+        offline_run.run_compilers(session, setup, arches)
+
+
+def _steps(session, job, arches):
+    # type: (Session, dict[str, Any], list[str]) -> None
+    report, device, ordinal = session.report, job.get("device"), job.get("ordinal", 0)
+    if device == "cuda":
+        device_run.find_card(session, ordinal)
+    else:
+        say(
+            "No GPU is in use: the checks run on %s, and no stack can be said to work."
+            % (device or "the CPU")
+        )
+    setup = _set_up(session, job)
+    usable = bool(device) and not report.card_fault
+    started = False
+    if setup and device and usable:
+        device = device_run.theano_device(device, setup["backend"], ordinal)
+        started = device_run.run(session, setup, device)
+    if job.get("project") and (started or not usable):
+        _project(session, job, str(device) if started else "cpu")
+    if not setup:
+        return
+    # The card's own run says more than any probe, so a job with no other target needs none.
+    if not report.card or job.get("targets", []) not in ([], [report.card_arch]):
+        on_opencl = usable and not report.card
+        _without_device(session, setup, arches, ["curand"] if on_opencl else list(offline_run.ON_CPU))
+    scanned = sorted(set(arches + [report.card_arch]) - {""})
+    if scanned:
+        offline_run.read_libraries(session, setup["libraries"], scanned)
+
+
+def run(job, out):
+    # type: (dict[str, Any], str) -> Report
+    arches = sorted({str(arch) for arch in job.get("targets", [])}, key=int)
+    report = Report(out, arches, bool(job.get("project")))
+    report.save()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    work = tempfile.mkdtemp(prefix="smoke-")
+    os.environ["TMPDIR"] = tempfile.tempdir = work  # compilers and Theano leave files behind
+    try:
+        _steps(Session(report, work, job.get("timeout", 300), job.get("budget", 3600)), job, arches)
+    except HostFault as fault:
+        report.fault = str(fault)
+        say("error: %s" % fault)
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+    report.complete = True
+    report.save()
+    return report
