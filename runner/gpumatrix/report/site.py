@@ -36,7 +36,7 @@ class Sheet:
             else:
                 self.others.append(entry)
         self.rows = sorted(self.grid, key=lambda row: [_order(version) for version in row], reverse=True)
-        self.theanos = _in_order(theano for row in self.grid.values() for theano in row)
+        self.theanos = _in_order(theano for row in self.grid.values() for theano in row)[::-1]
         self.tally = tally(self.entries)
         self.ran = sum(entry.on_card for entry in self.entries)
         self.best = best_of(self.entries)

@@ -16,17 +16,17 @@ OLD_AFTER_DAYS = 180
 
 # The verdicts, best first, with `not-run` told apart from the other errors.
 STATES = {
-    "works": "Every check passed on that card.",
-    "unverified": "No failure was found, and that card has not run it.",
-    "partial": "A check other than the backend's start fails.",
+    "works": "Every check passed on the card.",
+    "unverified": "No failure was found, but the card has not run it.",
+    "partial": "Some of the checks fail.",
     "broken": "The backend cannot start, or its compiler refuses the card.",
     "error": "The host or a download failed. This says nothing about the stack.",
     "not-run": "It was planned, and no record arrived.",
 }
 SYMBOLS = {"works": "✓", "unverified": "○", "partial": "◐", "broken": "✕", "error": "!", "not-run": "–"}
 EVIDENCE: dict[Evidence, tuple[str, str]] = {
-    "gpu": ("on card", "It was tried on that NVIDIA card."),
-    "compile": ("compiled only", "The stack's compilers and libraries were tried for that architecture."),
+    "gpu": ("on card", "It was tried on the NVIDIA card itself."),
+    "compile": ("compiled only", "The stack's own compilers were tried for the card; nothing ran on one."),
     "cpu": ("CPU only", "It ran on a CPU, which says nothing about a card."),
     "rule": ("predicted", "It follows from the catalog; nothing was tried."),
 }

@@ -134,6 +134,10 @@ def _legend(table: Table, *, symbols: bool) -> Iterator[Text]:
     if any(entry.flags for entry in table.entries):
         keys.append("* outdated or flaky")
     yield Text("  ".join(keys), "dim")
+    if any(entry.wording != entry.brief for entry in table.entries):
+        yield Text(
+            f'Without {_LETTERS["gpu"]}: "fails: X" reads "fails: X; the rest not run on a card".', "dim"
+        )
 
 
 def _failures(table: Table, out: Path | None) -> Iterator[Text]:

@@ -192,6 +192,7 @@ function problems(entry) {
       { class: "problem" },
       element("h3", {}, `Why ${checks.map((check) => check.name).join(", ")} ${checks.length > 1 ? "fail" : "fails"}`),
       element("p", {}, meaning || (!cause && "The cause is not a known one; the log may show it."), cause && element("span", { class: "soft" }, ` (${cause})`)),
+      checks[0].detail && element("p", { class: "said soft" }, checks[0].detail),
       fix && element("p", {}, element("b", {}, "Fix: "), fix),
     );
   });

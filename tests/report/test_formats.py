@@ -1,0 +1,187 @@
+import csv
+import io
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+from markdown_it import MarkdownIt
+from rich.console import Console
+
+from gpumatrix.paths import SHIPPED_RESULTS
+from gpumatrix.records import Check, Failure, now
+from gpumatrix.report import docs, load, merge, publish, show
+from gpumatrix.report.table import Table
+from report.invented import CELL, HOSTILE, file, hostile, many, plan, record, varied
+
+
+def shown(results, width=200, encoding="utf-8", out=None):
+    stream = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
+    show(results, Console(file=stream, width=width, height=50, force_terminal=True, color_system=None), out)
+    stream.seek(0)
+    return stream.read()
+
+
+def rows_of(path):
+    with path.open(newline="", encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    out = tmp_path_factory.mktemp("site")
+    publish(varied(), out)
+    return out
+
+
+def test_the_json_fits_its_schema_and_reads_back(site):
+    schema = json.loads((site / "results.schema.json").read_text())
+    jsonschema.validate(json.loads((site / "results.json").read_text()), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"format": 2, "results": []}, schema)
+    assert load(site / "results.json") == merge([varied()])
+
+
+def test_markdown_words_each_verdict_with_its_evidence(site):
+    text = (site / "compatibility.md").read_text()
+    for line in [
+        "| Cell | T4 | A100 |",
+        "| cuda10.2-cudnn7.6-theano1.0.5 | **✓ works** (on card) | ✕ broken (compiled only) |",
+        "| cuda10.2-nocudnn-theano1.0.5 | **✓ works** (on card, old: 2026-01-01) | ✕ broken (predicted) |",
+        f"| {CELL} | ◐ fails: conv-cudnn; the rest not run on a card (compiled only) |",
+        "| cuda11.8-nocudnn-theano1.0.5 | ○ unverified (CPU only, outdated) |  |",
+        "| cuda12.4-cudnn9.10-theano1.0.5-patched | – not run |  |",
+        f"- {CELL} on T4, A100: what conv-cudnn said\n  - Rerun: `gpumatrix run --only {CELL}`",
+        "| That source has no nvcc. | cuda10.2-cudnn7.6-theano0.9.0 |",
+    ]:
+        assert line in text
+
+
+def test_csv_has_a_row_per_result(site):
+    rows = rows_of(site / "results.csv")
+    assert len(rows) == 13
+    row = next(row for row in rows if row["cell"] == CELL)
+    wanted = {"cudnn": "8.9.7", "causes": "cudnn-version", "conv-cudnn": "fail", "gemm evidence": "compile"}
+    assert wanted.items() <= row.items()
+
+
+def test_junit_is_green_only_for_what_a_card_passed(site):
+    root = ElementTree.parse(site / "junit.xml").getroot()
+    green = {case.get("classname") for case in root.iter("testcase") if len(case) == 0}
+    assert green == {f"{r.cell} on T4" for r in varied().results if r.checks[0].evidence == "gpu"}
+    assert (root.get("failures"), root.get("errors")) == ("5", "2")
+    for name, tag in [("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")]:
+        assert int(root.get(name)) == len(list(root.iter(tag)))
+
+
+def test_the_svg_counts_each_card(site):
+    bars = ElementTree.parse(site / "summary.svg").getroot().findall("{*}g")
+    assert (bars[0].get("class"), "".join(bars[0].itertext())) == ("works card", "✓ 3")
+    assert sum(int("".join(bar.itertext()).split()[1]) for bar in bars) == 13
+
+
+def test_nothing_says_works_where_no_card_ran(tmp_path):
+    publish(many(2), tmp_path)
+    for text in [shown(many(2)), *((tmp_path / n).read_text() for n in ("compatibility.md", "summary.svg"))]:
+        assert "No GPU has run any of these" in text
+        assert not re.search(r"(?<![.\w])works", text)
+
+
+def test_hostile_text_stays_text(tmp_path):
+    publish(hostile(), tmp_path)
+    for name in ("junit.xml", "summary.svg"):
+        tags = {element.tag.split("}")[-1] for element in ElementTree.parse(tmp_path / name).iter()}
+        assert not tags & {"script", "img"}
+    assert ElementTree.parse(tmp_path / "junit.xml").find(".//failure").text.startswith(HOSTILE[:100])
+
+    tokens = MarkdownIt("commonmark").enable("table").parse((tmp_path / "compatibility.md").read_text())
+    inline = [child for token in tokens for child in token.children or []]
+    assert not {token.type for token in tokens + inline} & {"html_block", "html_inline", "link_open", "image"}
+    assert sum(token.tag == "h1" for token in tokens) == 2
+    assert any(token.content.startswith(HOSTILE[:100]) for token in inline)
+
+    rows = rows_of(tmp_path / "results.csv")
+    assert "'=1+1" in [row["cell"] for row in rows]
+    assert not any(value.startswith(("=", "@")) for row in rows for value in row.values())
+
+    text = shown(hostile())
+    assert "[bold red]x[/nothing]" in text
+    assert not set(text) & set("\x1b\x07\x00")
+
+
+def test_credentials_reach_no_output(tmp_path):
+    secret = "via https://me:hunter2@proxy.invalid/"
+    check = Check(name="device", status="fail", evidence="cpu", detail=secret, warnings=[secret])
+    results = file(
+        record(checks=[check], log=secret, notes=[secret], observed={"x": secret}, rerun=secret),
+        record(day=-1, failure=Failure(phase="fetch", message=secret)),
+        planned=[plan(dockerfile=secret)],
+        excluded=[{"id": "x", "reason": secret}],
+    )
+    publish(results, tmp_path)
+    text = shown(results) + "".join(path.read_text() for path in tmp_path.iterdir())
+    assert "***@proxy.invalid" in text
+    assert "hunter2" not in text
+
+
+def test_a_failure_shows_its_phase_cause_log_and_rerun(tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/cell.log").write_text("output")
+    results = file(record(statuses={"gemm": "fail"}, cause="wrong-results", log_file="logs/cell.log"))
+    text = shown(results, out=tmp_path)
+    assert "fails: gemm; the rest not run on a card (compiled only)" in text
+    assert "gemm fails in phase suite: wrong-results" in text
+    assert re.search(r"cause  .*wrong values", text)
+    assert f"log    {tmp_path}/logs/cell.log" in text
+    assert f"rerun  gpumatrix run --only {CELL}" in text
+    publish(results, tmp_path)
+    assert "(logs/cell.log)" in (tmp_path / "compatibility.md").read_text()
+
+
+@pytest.mark.parametrize(("width", "pages"), [(200, 1), (80, 1), (60, 2)])
+def test_fifty_cells_by_seven_cards_fit_the_terminal(width, pages):
+    text = shown(many(50, ["K80", "P100", "V100", "T4", "A100", "RTX 4090", "H100"]), width)
+    rows = [line for line in text.splitlines() if line.startswith("cuda")]
+    assert len(rows) == 50 * pages
+    assert max(map(len, rows)) <= width
+    assert len(text.splitlines()) <= 52 * pages + 8
+
+
+def test_a_terminal_without_unicode_gets_ascii():
+    assert "x broken" in shown(varied(), width=60, encoding="ascii")
+
+
+def test_the_project_check_is_a_column(tmp_path):
+    results = file(record(statuses={"project": "pass"}), record(gpu="A100", statuses={"project": "fail"}))
+    publish(results, tmp_path)
+    for text in (shown(results), (tmp_path / "compatibility.md").read_text()):
+        assert re.search(r"A100[ |]+project", text)
+        assert "T4: pass (compile); A100: fail (compile)" in text
+    assert [row["project"] for row in rows_of(tmp_path / "results.csv")] == ["pass", "fail"]
+    assert "project: fail (compile)" in (tmp_path / "index.html").read_text()
+
+
+def test_no_results_still_publish(tmp_path):
+    publish(file(), tmp_path)
+    assert "There are no results yet." in (tmp_path / "index.html").read_text()
+    assert shown(file()) == "No results.\n"
+
+
+def test_runs_at_once_lose_nothing_and_a_later_run_starts_afresh(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    cells = [f"cell{number}" for number in range(4)]
+    planned = [plan(cell, day=-3650) for cell in cells]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda cell: publish(file(record(cell), planned=planned), tmp_path), cells))
+    assert load(tmp_path / "results.json").results == [record(cell) for cell in cells]
+
+    publish(file(record(), planned=[plan().model_copy(update={"date": now()})]), tmp_path)
+    assert load(tmp_path / "results.json").results == [record()]
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_the_docs_have_not_drifted_from_the_committed_record():
+    for name, content in docs.pages(Table.of(merge([load(SHIPPED_RESULTS)]))).items():
+        assert SHIPPED_RESULTS.with_name(name).read_text(encoding="utf-8") == content, "run: nox -s docs"
