@@ -2,6 +2,7 @@
 #
 #   fix       what to do, where the sign that was seen has nothing more exact to say
 #   confirm   a command whose output tells this cause from its rivals
+#   stack_helps  false where another stack is not the cure
 #
 # The messages that point at them are in signs-*.yaml, where an entry has:
 #
@@ -9,7 +10,8 @@
 #   source    who emits the message: a key of `sources` below
 #   within    packages, one of which must have raised it, where the log has a traceback
 #   anywhere  true if it counts in source code too
-#   reveals   facts: a fixed value, the captured <value>, <tenths> (102 is 10.2) or <text> (a card's name)
+#   reveals   facts: a fixed value, the captured <value>, <tenths> (102 is 10.2) or <text> (a card's
+#             name); <card> is the match itself, if it starts the name of a known card
 #   means     its readings. Each `says` why, and has either a `note` or a `cause` and a `weight`:
 #             80 and up is certain, 50 and up likely, and under 40 is listed only beside a better cause.
 #             A fault that stops the program outweighs one that Theano carries on from.
@@ -36,6 +38,7 @@ entries:
       compiles PTX at run time, so the toolkit's full minimum applies.
     confirm: nvidia-smi; nvcc --version
   - id: no-gpu-visible
+    stack_helps: false
     meaning: The process cannot reach a card or a working driver library.
     fix: >-
       Make nvidia-smi work where the program runs: load the driver, give the container or the job a GPU
@@ -88,12 +91,14 @@ entries:
       for theano.sandbox.cuda.
     confirm: grep -rnE 'sandbox[. ].*cuda|device *= *gpu' . ~/.theanorc; printenv THEANO_FLAGS
   - id: out-of-memory
+    stack_helps: false
     meaning: An allocation on the card failed, whichever library reports it.
     fix: >-
       Free the card of other processes, use smaller batches, and leave room outside Theano's pool (lib.cnmem
       or gpuarray.preallocate), where cuDNN, cuBLAS and cuRAND allocate.
     confirm: nvidia-smi --query-gpu=memory.used,memory.total --format=csv -l 1
   - id: curand-length
+    stack_helps: false
     meaning: cuRAND was asked for a count that it refuses.
     fix: Draw an even number of normals and drop the spare one, or use MRG_RandomStreams.
     confirm: THEANO_FLAGS=exception_verbosity=high python YOUR_SCRIPT

@@ -15,7 +15,7 @@ entries:
     means:
       - {cause: arch-mismatch, weight: 96, when: [capability >= 10 | truncated-architecture],
          says: "libgpuarray cuts a Blackwell card's compute_100 or compute_120 to two digits, which no NVRTC accepts.",
-         fix: A newer toolkit alone does not help. It takes a libgpuarray with a longer architecture name and CUDA 12.8 or later.}
+         fix: "A newer toolkit alone does not help. Use Theano 1.0.5-patched, which mends the name, with CUDA 12.8 or later."}
       - {cause: arch-mismatch, weight: 95,
          says: "libgpuarray asks NVRTC for the card's own architecture, with no override, and this NVRTC does not know it. On Blackwell every NVRTC refuses, since libgpuarray cuts the name to two digits."}
   - id: truncated-architecture
@@ -211,6 +211,14 @@ entries:
       - compiledir_ ... .so undefined symbol (?!cu|gpu|[sdcz]gem|[sd]dot|[sd]ger)
     means:
       - {cause: stale-cache, weight: 76, says: A module in Theano's cache is damaged or was built for another set-up.}
+  - id: cache-older-module
+    source: theano
+    match:
+      - has no attribute (select_a_gpu|gpu_init|gpu_shutdown|active_device_name|active_device_number|device_properties|ptr_int_size|cublas_v2|from_gpu_pointer|outstanding_mallocs|run_cthunk|inplace_increment|CLazyLinker)
+      - cannot import name (select_a_gpu|gpu_init|run_cthunk|inplace_increment|CLazyLinker)
+    means:
+      - {cause: stale-cache, weight: 74, unless: [nvcc-failed, nvcc-not-found],
+         says: "One of the modules that Theano compiles once and keeps lacks a function, so an older Theano built it."}
   - id: cache-lazylinker
     source: theano
     match:

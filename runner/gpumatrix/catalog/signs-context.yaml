@@ -50,6 +50,16 @@ entries:
   - id: installed-package
     source: python
     match: [(site|dist)-packages/+(mako|markupsafe|theano|pygpu|numpy|scipy|lasagne|keras)/]
+  - id: container
+    source: tools
+    match: [docker run, podman run, singularity (run|exec|shell), apptainer (run|exec|shell)]
+  - id: container-given-gpu
+    source: tools
+    match: [nvidia-docker, --gpus, --runtime=nvidia, --runtime nvidia, /dev/nvidia, nvidia.com/gpu, --nv]
+  - id: imports-old-backend
+    source: python
+    anywhere: true
+    match: [lasagne.layers.cuda_convnet, pylearn2.sandbox.cuda_convnet, Cannot unpickle CudaNdarray]
   - id: uses-curand
     source: theano
     match: [curand error generating, CURAND_(Normal|Uniform|RandomStreams), rng_curand.py]
@@ -72,8 +82,11 @@ entries:
   - id: named-card
     source: tools
     match:
-      - (GeForce|Tesla|Quadro|NVIDIA) (?=(GTX?|RTX|TITAN ?[VXRBZ]|[A-CHKLMPTV]\d|\d{3}M))<text>
-    reveals: {gpu: <text>}
+      - (GeForce|Tesla|Quadro|NVIDIA) (GTX?|RTX|TITAN|MX|GP|GV|[A-CHKLMPTV]\d|\d{3}M)
+      - (GTX|RTX) (1|2|3|4|5|6|7|8|9|A|Titan)
+      - Titan (X|V|RTX|Black|Z)
+      - (A100|H100|V100|P100)(?=-SXM|-PCIE|GPU)
+    reveals: {gpu: <card>}
   - id: refused-architecture
     source: nvcc
     match: [(Unsupported gpu architecture compute_|nvcc fatal Value sm_)<number>]
@@ -113,6 +126,11 @@ entries:
     match:
       - (CUDA|CUDA v|CUDA=|CUDA toolkit) (?=(1[0-3]|[4-9]).\d(?!\d))<version>
     reveals: {cuda: <value>}
+  - id: cuda-major
+    source: tools
+    match:
+      - cuda(?<!devicecuda)(?<!device=cuda)(?<!oncuda) v?(?=([5-9]|1[0-3])(?!\d|.\d|error))<number>
+    reveals: {cuda: <value>}
   - id: cuda-soname
     source: compiler
     match:
@@ -139,6 +157,11 @@ entries:
     source: tools
     match:
       - (cudnn|cudnn v|cudnn-|cudnn=|cudnn==|cudnn version) (?=[1-9].\d)<version>
+    reveals: {cudnn: <value>}
+  - id: cudnn-major
+    source: tools
+    match:
+      - cudnn(?<!requirescudnn)(?<!requirecudnn) v?(?=[2-9](?!\d|.\d|d|error))<number>
     reveals: {cudnn: <value>}
 
   # Theano. Its messages and their line numbers date a release too.

@@ -136,6 +136,12 @@ entries:
       - KeyboardInterrupt
     means:
       - {note: own-code, unless: [python-2-code], says: "This error is about the program or its data, not about a GPU's stack."}
+  - id: module-missing
+    source: python
+    match:
+      - No module named (?!lazylinker|cutils|scan_perform|cuda_ndarray|pygpu|cPickle|cStringIO|urllib2)
+    means:
+      - {note: own-code, says: "Python cannot find a module. Install it, or run from the folder that holds it."}
   - id: host-memory
     source: python
     match:

@@ -13,6 +13,9 @@ entries:
       - {cause: driver-too-old, weight: 88, says: The toolkit's runtime needs a newer driver than the one loaded.}
       - {cause: no-gpu-visible, weight: 35, unless: [driver-behind],
          says: "The runtime says the same when there is no driver at all, as in a container without a GPU."}
+      - {cause: no-gpu-visible, weight: 89, when: [container], unless: [container-given-gpu, driver-behind],
+         says: "The container was started without a GPU, and the runtime calls no driver at all an insufficient one.",
+         fix: Install the NVIDIA Container Toolkit and start the container with --gpus all.}
   - id: ptx-too-new
     source: cuda
     match:

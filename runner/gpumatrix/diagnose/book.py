@@ -18,6 +18,7 @@ class Cause:
     meaning: str
     fix: str
     confirm: str
+    stack_helps: bool = True
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ from gpumatrix import catalog, rules
 from gpumatrix.catalog import Gpu
 from gpumatrix.diagnose import book
 from gpumatrix.diagnose.scan import Sighting
+from gpumatrix.recommend.fit import dropped, older
 from gpumatrix.records import Stack
 from gpumatrix.versions import parts, series
 
 NAMES = ("cuda", "cudnn", "theano", "gpu", "driver", "backend", "python", "numpy", "pygpu")
-_END_OF_NAME = re.compile(r"\s(?:\((?!Pascal)|Off\b|On\b|WDDM\b|TCC\b|\s)|\.\.\.|[,|\"]")
+_END_OF_NAME = re.compile(r"\s(?:\((?!Pascal)|Off\b|On\b|WDDM\b|TCC\b|\s)|\.\.\.|\.(?:\s|$)|[,;|\"*`]")
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,6 @@ def cudnn_version(text: str) -> str:
     return f"{major}.{rest // 100}.{rest % 100}"
 
 
-def older(version: str, least: str) -> bool:
-    """Whether `version` is surely before `least`: driver "535" may well be 535.54.03 or later."""
-    return parts(version) < parts(least)[: len(parts(version))]
-
-
 def _card_name(text: str) -> str:
     """The longest run of leading words that names a card, or else all that looks like the name."""
     words = _END_OF_NAME.split(text, maxsplit=1)[0].split()[:8]
@@ -57,8 +53,9 @@ def _card_name(text: str) -> str:
 
 
 def _value(name: str, template: str, sighting: Sighting) -> str:
-    if template == "<text>":
-        return _card_name(sighting.text)
+    if template in ("<text>", "<card>"):
+        card = _card_name(sighting.text)
+        return card if template == "<text>" or catalog.load().gpus.find(card) else ""
     if template == "<tenths>":  # nvrtc64_102.dll
         return f"{sighting.value[:-1]}.{sighting.value[-1]}"
     value = sighting.value if template == "<value>" else template
@@ -66,13 +63,15 @@ def _value(name: str, template: str, sighting: Sighting) -> str:
 
 
 def gather(sightings: Mapping[str, Sighting], given: Mapping[str, str]) -> Facts:
-    """Signs are tried in the catalog's order, which puts the more reliable first."""
+    """Signs are tried in the catalog's order, which puts the more reliable first. A later one may add digits."""
     facts = Facts({name: value for name, value in given.items() if value})
     for sign in book.load().signs.values():
         for name, template in sign.reveals.items():
-            if sign.id in sightings and name not in facts.values:
-                facts.values[name] = _value(name, template, sightings[sign.id])
-                facts.lines[name] = sightings[sign.id]
+            if sign.id not in sightings or given.get(name):
+                continue
+            value = _value(name, template, sightings[sign.id])
+            if value and (name not in facts.values or value.startswith(f"{facts.values[name]}.")):
+                facts.values[name], facts.lines[name] = value, sightings[sign.id]
     if card := facts.card:
         facts.values["capability"] = card.capability
     releases = catalog.load().theano.get(facts.values.get("theano", ""), [])
@@ -90,7 +89,7 @@ def _driver_conflicts(values: Mapping[str, str], card: Gpu | None) -> Iterator[C
     elif cuda and ceiling and not driver and older(ceiling, series(cuda)):
         says = f"The driver goes up to CUDA {ceiling}; the toolkit is {series(cuda)}."
         yield Conflict("driver-behind", "driver-too-old", says, "driver-cuda")
-    if card and card.last_driver and driver and parts(driver)[0] > int(card.last_driver) + 4:
+    if card and driver and dropped(card, driver):
         says = f"The last driver branch for the {card.name} is {card.last_driver}; this one is {driver}."
         yield Conflict("driver-dropped-card", "no-gpu-visible", says, "driver")
 

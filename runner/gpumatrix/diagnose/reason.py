@@ -1,7 +1,7 @@
 """Weighs what a scan saw: causes, best first, and notes on the lines that are not the cause."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gpumatrix.diagnose import book
@@ -16,7 +16,8 @@ Outcome = Literal["cause", "own-code", "unknown", "no-problem"]
 # A reading's weight. Below ALONE it is only ever offered as the rival of a better one.
 CERTAIN, LIKELY, ALONE = 80, 50, 40
 _CONFLICT = 58  # versions that cannot go together, in a log that failed
-_CORROBORATION = 12  # for a cause that both a message and the versions point at
+_CORROBORATED = 78  # a cause that a message allows and the versions bear out
+_STACK_PACKAGES = frozenset({"theano", "pygpu", "aesara"})
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,16 @@ def _leads(scan: Scan, seen: frozenset[str], facts: Facts) -> Iterator[_Lead]:
                 yield _Lead(reading.weight, sign_id, reading, sighting)
 
 
+def _corroborated(lead: _Lead, clashes: list[Conflict]) -> _Lead:
+    if any(clash.cause == lead.reading.cause for clash in clashes):
+        return replace(lead, weight=max(lead.weight, _CORROBORATED))
+    return lead
+
+
+def _raised_by_the_program(error: Sighting | None) -> bool:
+    return error is not None and error.packages is not None and error.packages.isdisjoint(_STACK_PACKAGES)
+
+
 def _finding(lead: _Lead, clashes: list[Conflict]) -> Finding:
     reading, cause = lead.reading, book.load().causes[lead.reading.cause]
     support = [clash.says for clash in clashes if clash.cause == cause.id and clash.id != lead.rule]
@@ -99,15 +110,8 @@ def _finding(lead: _Lead, clashes: list[Conflict]) -> Finding:
 
 
 def _rank(leads: list[_Lead], clashes: list[Conflict]) -> list[Finding]:
-    backed = {clash.cause for clash in clashes}
     best: dict[str, _Lead] = {}
-    for lead in sorted(
-        leads,
-        key=lambda lead: (
-            -lead.weight - _CORROBORATION * (lead.reading.cause in backed),
-            lead.sighting.number,
-        ),
-    ):
+    for lead in sorted(leads, key=lambda lead: (-lead.weight, lead.sighting.number)):
         best.setdefault(lead.reading.cause, lead)
     if not any(lead.weight >= ALONE for lead in best.values()):
         return []
@@ -126,7 +130,7 @@ def weigh(scan: Scan, given: Mapping[str, str]) -> Diagnosis:
     clashes = conflicts(facts)
     seen = frozenset([*scan.sightings, *(clash.id for clash in clashes)])
     leads = list(_leads(scan, seen, facts))
-    pointers = [lead for lead in leads if lead.reading.cause]
+    pointers = [_corroborated(lead, clashes) for lead in leads if lead.reading.cause]
     symptoms = [lead for lead in leads if lead.reading.note == "symptom"]
     own_code = any(lead.reading.note == "own-code" for lead in leads)
     explained = any(lead.weight >= ALONE for lead in pointers)
@@ -137,16 +141,19 @@ def weigh(scan: Scan, given: Mapping[str, str]) -> Diagnosis:
     causes = _rank(pointers, clashes)
 
     named = {finding.id for finding in causes}
+    quoted = {finding.line for finding in causes}
     notes = [
         Note(lead.reading.note, lead.reading.says, lead.sighting.line, lead.sighting.number)
         for lead in leads
-        if lead.reading.note and not (lead.reading.note == "symptom" and causes)
+        if lead.reading.note
+        and not (lead.reading.note == "symptom" and causes)
+        and not (lead.reading.note == "own-code" and lead.sighting.line in quoted)
     ]
     notes += [Note("catalog", clash.says) for clash in clashes if clash.cause not in named]
     outcome: Outcome = "no-problem"
     if causes:
         outcome = "cause"
-    elif own_code and not symptoms:
+    elif (own_code or _raised_by_the_program(scan.last_error)) and not symptoms:
         outcome = "own-code"
     elif symptoms or pointers or scan.last_error:
         outcome = "unknown"

@@ -24,6 +24,7 @@ class Sighting:
     number: int
     value: str = ""  # what the pattern captured
     text: str = ""  # the log's own text from there on
+    packages: frozenset[str] | None = None  # of an exception: the folders of the file that raised it
 
 
 @dataclass
@@ -38,19 +39,14 @@ def _counts(sign: Sign, window: Window, index: int) -> bool:
         return True
     if source.is_source(lines, index) or _FOREIGN.search(lines[index], 0, 200):
         return False
-    if sign.within and (frame := source.frame_above(lines, index)):
-        folders = re.split(r"[\\/]+", frame.lower())[:-1]
-        if "site-packages" in folders:  # an environment may be called "theano" too
-            folders = folders[folders.index("site-packages") :]
-        return any(package in folders for package in sign.within)
-    return True
+    packages = source.raised_in(lines, index) if sign.within else None
+    return packages is None or not packages.isdisjoint(sign.within)
 
 
 def _sighting(window: Window, found: re.Match[str]) -> Sighting:
     line, number = redact(window.quote(*found.span())), window.line_number(window.index(found.start()))
-    if found.groupdict().get("value"):
-        return Sighting(line, number, found["value"], window.text_from(found.start("value")))
-    return Sighting(line, number)
+    group = "value" if found.groupdict().get("value") else 0
+    return Sighting(line, number, found[group], printable(window.text_from(found.start(group))))
 
 
 def _last_error(window: Window) -> Sighting | None:
@@ -58,7 +54,8 @@ def _last_error(window: Window) -> Sighting | None:
     if not errors:
         return None
     index = window.before.count("\n") + window.body.count("\n", 0, errors[-1].start())
-    return Sighting(redact(printable(errors[-1][1])), window.line_number(index))
+    line = redact(printable(errors[-1][1]))
+    return Sighting(line, window.line_number(index), packages=source.raised_in(window.lines, index))
 
 
 def scan(chunks: Iterable[str]) -> Scan:

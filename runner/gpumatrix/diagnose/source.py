@@ -68,11 +68,18 @@ def is_source(lines: Sequence[str], index: int) -> bool:
     return False
 
 
-def frame_above(lines: Sequence[str], index: int) -> str | None:
-    """The file of the traceback frame that raised the exception on this line, where the log shows it."""
+def _frame_above(lines: Sequence[str], index: int) -> str | None:
     for at in range(index, max(-1, index - 12), -1):
         if found := FRAME.match(lines[at]):
             if found["python"] and '",' not in lines[at] and at < index:  # the path was wrapped
                 return "".join(line.strip() for line in lines[at:index]).split('"')[1]
             return found["python"] or found["ipython"]
     return None
+
+
+def raised_in(lines: Sequence[str], index: int) -> frozenset[str] | None:
+    """The folders of the file that raised the exception on this line. None if the log does not show it."""
+    if (frame := _frame_above(lines, index)) is None:
+        return None
+    inside = re.split(r"(?:site|dist)-packages", frame.lower())[-1]  # an environment may be "theano" too
+    return frozenset(re.split(r"[\\/]+", inside)[:-1])
