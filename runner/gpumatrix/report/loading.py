@@ -29,7 +29,7 @@ def load(path: Path) -> Results:
     return results
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> str | bytearray:
     content = bytearray()
     try:
         with path.open("rb") as stream:  # in pieces, since it may be a pipe
@@ -41,13 +41,15 @@ def _read(path: Path) -> str:
                     )
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if content.isascii() and json.detect_encoding(content) == "utf-8":
+        return content  # the usual case, and decoding would double its memory
     try:
         return content.decode(json.detect_encoding(content)).lstrip(codecs.BOM_UTF8.decode())
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
 
 
-def _refusal(text: str, error: ValidationError) -> str:
+def _refusal(text: str | bytearray, error: ValidationError) -> str:
     if not text.strip():
         return "is empty. Was its run cut short?"
     problems = error.errors(include_url=False)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from gpumatrix.errors import HostError, InputError
 from gpumatrix.files import locked, write_atomic
 from gpumatrix.records import Results
@@ -53,18 +55,18 @@ def schema() -> str:
     return json.dumps(dialect | Results.model_json_schema(), indent=2) + "\n"
 
 
-def as_json(merged: Results) -> str:
+def as_json(merged: Results) -> bytes:
     """A record per line: compact, yet fit for diff and grep."""
-    sections = [f'"format": {merged.format}']
+    pieces = [f'{{\n"format": {merged.format}'.encode()]
     for name in ("results", "planned", "excluded", "history"):
-        lines = ",\n".join(item.model_dump_json() for item in getattr(merged, name))
-        sections.append(f'"{name}": [\n{lines}\n]' if lines else f'"{name}": []')
-    return "{\n" + ",\n".join(sections) + "\n}\n"
+        lines = b",\n".join(map(to_json, getattr(merged, name)))
+        pieces += [f',\n"{name}": [\n'.encode(), lines, b"\n]"]
+    return b"".join([*pieces, b"\n}\n"])
 
 
 def _write(table: Table, out: Path, comparison: Comparison | None) -> None:
     # All is rendered before anything is written, and each file is replaced whole.
-    files = {
+    files: dict[str, str | bytes] = {
         RESULTS: as_json(table.merged),
         "results.schema.json": schema(),
         "compatibility.md": markdown.render(table, comparison),

@@ -43,11 +43,11 @@ class Sheet:
 
 
 def best_of(entries: Iterable[Entry]) -> Entry | None:
-    """As `recommend` ranks them."""
+    """As `recommend` ranks them. An outdated result counts only where there is no other."""
     from gpumatrix.recommend import rank_key
 
     usable = [e for e in entries if e.versions and e.state in ("works", "unverified", "partial")]
-    return min(usable, key=lambda entry: rank_key(entry.result), default=None)
+    return min(usable, key=lambda e: (e.result.outdated, rank_key(e.result)), default=None)
 
 
 def _order(version: str) -> tuple[bool, tuple[str, str]]:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import TypeVar, cast
 
-from gpumatrix.records import Model
+from gpumatrix.records import Check, Model
 from gpumatrix.redact import redact
 
 T = TypeVar("T")
@@ -39,13 +39,19 @@ class Scrubber:
     """
 
     def __init__(self) -> None:
-        self._clean: set[str] = set()
+        self._clean: set[object] = set()
 
     def __call__(self, value: T) -> T:
         return cast(T, self._scrub(value))
 
     def _scrub(self, value: object) -> object:
-        if isinstance(value, str):
+        if type(value) is Check and not value.warnings:  # by far the most numerous, and mostly alike
+            fields = tuple(filter(None, vars(value).values()))
+            if fields not in self._clean:
+                if (scrubbed := self._scrub_fields(value)) is not value:
+                    return scrubbed
+                self._clean.add(fields)
+        elif isinstance(value, str):
             if value not in self._clean and (cleaned := redact(plain(value))) != value:
                 return cleaned
             self._clean.add(value)
