@@ -17,3 +17,8 @@ def cache_dir() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("gpumatrix")
+
+
+def store_dir() -> Path:
+    """The one folder of the cache that we write to, so that `clean` can remove it whole."""
+    return cache_dir() / "gpumatrix-store"

@@ -30,6 +30,7 @@ class Toolkit:
     capability: Sequence[str]
     compiler: str
     base: str | None = None
+    max_gcc: str | None = None
     conda: str | None = None
     runfile: Archive | None = None
     unverified: Sequence[str] = ()

@@ -7,6 +7,7 @@
 #               picks this release among the split packages, which have all three.
 #   runfile     NVIDIA's installer: a site of `sites`, a path and its sha256
 #   compiler    the g++ that this nvcc accepts: a conda-forge version, or "system" for that of `base`
+#   max_gcc     the newest system g++ that it accepts
 #   unverified  fields that no source has confirmed
 sources:
   driver: NVIDIA's CUDA 13.2 release notes, table 3
@@ -18,22 +19,28 @@ sites:
   download: https://developer.download.nvidia.com/compute
   developer: https://developer.nvidia.com/compute
 entries:
-  - {version: "6.5.14", driver: "340.29", capability: ["1.1", "5.0"], compiler: system, base: "ubuntu:14.04",
+  - {version: "6.5.14", driver: "340.29", capability: ["1.1", "5.0"],
+     compiler: system, base: "ubuntu:14.04", max_gcc: "4.8",
      unverified: [driver, compiler],
      runfile: {site: download, path: cuda/6_5/rel/installers/cuda_6.5.14_linux_64.run,
                sha256: f3e527f34f317314fe8fcd8c85f10560729069298c0f73105ba89225db69da48}}
-  - {version: "7.0.28", driver: "346.46", capability: ["2.0", "5.3"], compiler: system, base: "ubuntu:14.04"}
-  - {version: "7.5.18", driver: "352.31", capability: ["2.0", "5.3"], compiler: system, base: "ubuntu:14.04",
+  - {version: "7.0.28", driver: "346.46", capability: ["2.0", "5.3"],
+     compiler: system, base: "ubuntu:14.04", max_gcc: "4.9"}
+  - {version: "7.5.18", driver: "352.31", capability: ["2.0", "5.3"],
+     compiler: system, base: "ubuntu:14.04", max_gcc: "4.9",
      runfile: {site: download, path: cuda/7.5/Prod/local_installers/cuda_7.5.18_linux.run,
                sha256: 08411d536741075131a1858a68615b8b73c51988e616e83b835e4632eea75eec}}
-  - {version: "8.0.61", driver: "375.26", capability: ["2.0", "6.2"], compiler: system, base: "ubuntu:16.04",
+  - {version: "8.0.61", driver: "375.26", capability: ["2.0", "6.2"],
+     compiler: system, base: "ubuntu:16.04", max_gcc: "5",
      runfile: {site: developer, path: cuda/8.0/Prod2/local_installers/cuda_8.0.61_375.26_linux-run,
                sha256: 9ceca9c2397f841024e03410bfd6eabfd72b384256fbed1c1e4834b5b0ce9dc4}}
-  - {version: "9.0.176", driver: "384.81", capability: ["3.0", "7.0"], compiler: system, base: "ubuntu:16.04",
+  - {version: "9.0.176", driver: "384.81", capability: ["3.0", "7.0"],
+     compiler: system, base: "ubuntu:16.04", max_gcc: "6",
      unverified: [capability],
      runfile: {site: developer, path: cuda/9.0/Prod/local_installers/cuda_9.0.176_384.81_linux-run,
                sha256: 96863423feaa50b5c1c5e1b9ec537ef7ba77576a3986652351ae43e66bcd080c}}
-  - {version: "9.1.85", driver: "390.46", capability: ["3.0", "7.2"], compiler: system, base: "ubuntu:16.04",
+  - {version: "9.1.85", driver: "390.46", capability: ["3.0", "7.2"],
+     compiler: system, base: "ubuntu:16.04", max_gcc: "6",
      runfile: {site: developer, path: cuda/9.1/Prod/local_installers/cuda_9.1.85_387.26_linux,
                sha256: 8496c72b16fee61889f9281449b5d633d0b358b46579175c275d85c9205fe953}}
   - {version: "9.2.88", driver: "396.26", capability: ["3.0", "7.2"], compiler: "7",

@@ -1,0 +1,50 @@
+"""Entry points. Each installs what it needs and calls one program; arguments after `--` go to it."""
+
+import nox
+
+nox.options.sessions = ["lint", "tests"]
+nox.options.reuse_venv = "yes"
+
+
+@nox.session
+def matrix(session: nox.Session) -> None:
+    """Build the matrix, test each cell and write the table."""
+    session.install("-e", ".")
+    session.run("gpumatrix", "run", *session.posargs)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests. Those that need a Docker engine or a browser are skipped without one."""
+    session.install("-e", ".[test]")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style and types."""
+    session.install("-e", ".[lint]")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Measure gpumatrix beside plainer ways of building the same cells."""
+    session.install("-e", ".")
+    session.run("python", "-m", "gpumatrix.bench", *session.posargs)
+
+
+@nox.session
+def portable(session: nox.Session) -> None:
+    """Write the archive for a GPU host with no network."""
+    session.install("-e", ".")
+    session.run("python", "-m", "gpumatrix.portable", *session.posargs)
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Regenerate the table in docs/ from the committed record."""
+    session.install("-e", ".[test]")
+    session.run("python", "-m", "gpumatrix.report.docs", *session.posargs)

@@ -1,0 +1,100 @@
+"""Reads a YAML file as people save it, into nodes that keep each value's text and line."""
+
+import codecs
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from gpumatrix.errors import InputError
+
+MAX_BYTES = 1_000_000
+MAX_NODES = 200_000  # with every alias expanded
+MAX_DEPTH = 20
+
+_MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+]
+# What word processors and web pages put in place of plain spaces, quotes and dashes.
+_TYPOGRAPHY = str.maketrans("\u00a0\u202f“”‘’–", "  \"\"''-", "\u200b\ufeff\x1a")
+
+
+@dataclass
+class Node:
+    line: int
+    kind: str  # "text", "list" or "map"
+    text: str = ""
+    children: list["Node"] = field(default_factory=list)  # of a map: key, value, key, value
+    weight: int = 1
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} is over 1 MB, which no matrix needs. Is it the right file?")
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise InputError(f"{path} is not a text file.")
+    return text.translate(_TYPOGRAPHY)
+
+
+def _build(text: str, path: Path) -> Node | None:
+    """From events, with no recursion, so that neither depth nor aliases can cost more than the limits."""
+    top = Node(1, "list")
+    open_nodes: list[tuple[Node, str | None]] = [(top, None)]
+    anchors: dict[str | None, Node] = {}
+    for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        line = event.start_mark.line + 1 if event.start_mark else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            if len(open_nodes) > MAX_DEPTH:
+                raise InputError(f"{path}:{line}: nested more than {MAX_DEPTH} levels deep.")
+            kind = "map" if isinstance(event, yaml.MappingStartEvent) else "list"
+            open_nodes.append((Node(line, kind), event.anchor))
+            continue
+        if isinstance(event, yaml.CollectionEndEvent):
+            node, anchor = open_nodes.pop()
+            anchors[anchor] = node
+        elif isinstance(event, yaml.ScalarEvent):
+            node = anchors[event.anchor] = Node(line, "text", event.value)
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in anchors:
+                raise InputError(f"{path}:{line}: the alias *{event.anchor} has no finished anchor before it.")
+            node = anchors[event.anchor]
+        else:
+            continue
+        parent = open_nodes[-1][0]
+        parent.children.append(node)
+        parent.weight += node.weight
+        if parent.weight > MAX_NODES:
+            raise InputError(f"{path}:{line}: over {MAX_NODES:,} values once aliases are expanded.")
+    documents = [node for node in top.children if node.kind != "text" or node.text]
+    if len(documents) > 1:
+        raise InputError(f"{path}:{documents[1].line}: a second YAML document. Use `profiles` instead.")
+    return documents[0] if documents else None
+
+
+def read(path: Path) -> Node | None:
+    text = read_text(path)
+    try:
+        return _build(text, path)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        line = mark.line + 1 if mark else 1
+        tabbed = "\t" in "".join(text.splitlines()[line - 1 : line])
+        hint = "Indent with spaces, not tabs." if tabbed else "Check the brackets, colons and indentation."
+        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}. {hint}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}.") from None
