@@ -1,0 +1,147 @@
+"""Fetches a locked file from a mirror or a folder, and proves it by its sha256."""
+
+import base64
+import errno
+import hashlib
+import html
+import http.client
+import os
+import re
+import socket
+import ssl
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import IO, Any, TypeVar
+from urllib.parse import unquote, urljoin, urlsplit
+
+from installer import InstallError
+
+T = TypeVar("T")
+File = dict[str, Any]  # one entry of a lock's "files"
+
+TRIES = 4
+CHUNK = 1 << 20
+_RETRY_STATUS = {408, 425, 429, 500, 502, 503, 504}
+# The variable that holds each source's address. A lock never does.
+_MIRRORS = {"conda-forge": "CONDA_MIRROR", "pypi": "PYPI_INDEX", "nvidia": "NVIDIA_MIRROR"}
+
+
+class Transient(Exception):
+    """A second try may get past it."""
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+def _open(url: str) -> Any:
+    split = urlsplit(url)
+    if not split.scheme:
+        return open(url, "rb")
+    request = urllib.request.Request(split._replace(netloc=split.netloc.rpartition("@")[2]).geturl())
+    request.add_header("User-Agent", "gpumatrix")
+    if split.username:
+        login = f"{unquote(split.username)}:{unquote(split.password or '')}"
+        request.add_unredirected_header("Authorization", "Basic " + base64.b64encode(login.encode()).decode())
+    return urllib.request.urlopen(request, timeout=float(os.environ.get("STALL_SECONDS", 30)), context=_tls())
+
+
+def _attempt(action: Callable[[], T]) -> T:
+    """Sorts a failure into what is worth another try and what is not."""
+    try:
+        return action()
+    except urllib.error.HTTPError as error:
+        raise (Transient if error.code in _RETRY_STATUS else InstallError)(f"HTTP {error.code}") from None
+    except urllib.error.URLError as error:
+        # No such host, nobody listening, a bad certificate: waiting would change nothing.
+        lost = isinstance(error.reason, ConnectionResetError | ssl.SSLEOFError) or (
+            isinstance(error.reason, socket.gaierror) and error.reason.errno == socket.EAI_AGAIN
+        )
+        raise (Transient if lost else InstallError)(f"the source is unreachable ({error.reason})") from None
+    except TimeoutError:
+        raise Transient("the download stalled") from None
+    except (http.client.InvalidURL, ValueError):
+        raise InstallError("its mirror's address is not a valid URL") from None
+    except (http.client.HTTPException, ConnectionError, ssl.SSLError) as error:
+        raise Transient(f"the connection was lost ({type(error).__name__})") from None
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InstallError(str(error)) from None
+
+
+def _retrying(name: str, action: Callable[[], T]) -> T:
+    for attempt in range(1, TRIES + 1):
+        try:
+            return _attempt(action)
+        except Transient as error:
+            reason = f"{error}, {TRIES} times"
+            if attempt < TRIES:
+                print(f"{name}: {error}; trying again", flush=True)
+                time.sleep(0.25 * 2**attempt)
+        except InstallError as error:
+            reason = str(error)
+            break
+    raise InstallError(f"Cannot fetch {name}: {reason}.")
+
+
+def index_links(index: str, project: str) -> dict[str, str]:
+    """The files of a project on a Python package index: each name with its address."""
+    page = f"{index.rstrip('/')}/{re.sub(r'[-_.]+', '-', project).lower()}/"
+
+    def read() -> str:
+        with _open(page if page.startswith("http") else page + "index.html") as response:
+            return str(response.read().decode(errors="replace"))
+
+    text = _retrying(f"the list of {project}'s files", read)
+    links = [urljoin(page, html.unescape(link)) for link in re.findall(r"href=[\"']([^\"']+)", text)]
+    return {unquote(urlsplit(link).path.rpartition("/")[2]): link for link in links}
+
+
+def address(file: File) -> str:
+    source, path = file["source"], file["file"]
+    mirror = os.environ.get(_MIRRORS.get(source, ""), "").rstrip("/")
+    if source == "url" or (source == "nvidia" and not mirror):
+        return str(file["url"])
+    if not mirror:
+        raise InstallError(f"Cannot fetch {path}: {_MIRRORS[source]} is not set.")
+    if source == "pypi":
+        if link := index_links(mirror, file["project"]).get(path):
+            return link
+        raise InstallError(f"Cannot fetch {path}: the package index does not list it.")
+    if source == "nvidia" and os.path.isfile(flat := os.path.join(mirror, os.path.basename(path))):
+        return flat
+    return f"{mirror}/{path}"
+
+
+def _copy(url: str, target: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    target.seek(0)
+    target.truncate()
+    with _open(url) as response:
+        promised = getattr(response, "headers", {}).get("Content-Length")
+        while chunk := response.read(CHUNK):
+            digest.update(chunk)
+            target.write(chunk)
+    if promised and target.tell() < int(promised):
+        raise Transient("the download was cut short")
+    return digest.hexdigest()
+
+
+def fetch(file: File, folder: Path) -> Path:
+    """Download into `folder`. Returns only a file whose sha256 is the lock's."""
+    path = folder / os.path.basename(str(file["file"]))
+    url = address(file)
+    with path.open("wb") as target:
+        digest = _retrying(path.name, lambda: _copy(url, target))
+    if digest != file["sha256"]:
+        path.unlink()
+        raise InstallError(
+            f"{path.name} has the wrong checksum: its sha256 is {digest}, and the lock says {file['sha256']}."
+        )
+    return path

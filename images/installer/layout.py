@@ -1,0 +1,85 @@
+"""What each kind of component keeps of its packages, and the links that give it its final shape."""
+
+import os
+import re
+from pathlib import Path
+
+from installer import PREFIX
+from installer.unpack import Place
+
+_DOCS = r"share/(doc|man|info|locale|gdb)/|man/|etc/conda/|(.*/)?(pkgconfig|cmake)/|bin/\..*-link\.sh"
+_DROPPED = {
+    "toolchain": r".*/(lto1|cc1obj|cc1objplus|lib([almt]|ub|hwa)san\..*)$|share/|lib/gcc/.*/plugin/"
+    r"|bin/.*-(lto-dump|ld\.gold|dwp)$"
+    r"|.*/sysroot/(usr/)?(share|sbin|bin|libexec|lib64/(gconv|locale)|lib/locale)/",
+    "python": r"lib/.*libpython.*\.a$|lib/lib[^/]*\.a$|lib/python[\d.]+/(test|idlelib|ensurepip)/"
+    r"|.*/site-packages/(numpy|scipy)/.*\btests/|share/terminfo/(?!./(xterm|screen|tmux|linux|vt100|dumb))"
+    r"|lib/tcl[\d.]+/(tzdata|msgs)/|lib/tk[\d.]+/demos/",
+    # Theano uses four of the toolkit's libraries. nvcc links two archives unasked. The driver is the host's.
+    "cuda": r".*\bstubs/|(.*/)?lib(64)?/lib(?!(cudart|cublas|cublasLt|curand|nvrtc|nvrtc-builtins)\.so"
+    r"|cudart_static\.a|cudadevrt\.a)(?<!nvvm/lib64/lib)[^/]*$",
+    "cudnn": r".*\.a$",
+    "tools": r"(?!bin/cuobjdump$)",
+}
+_COMPILERS = ("gcc", "g++", "cc", "c++", "cpp", "as", "ld", "ar", "nm", "objdump", "readelf", "strip")
+
+_RELOCATE = f"""
+# gpumatrix: this Python runs from any folder.
+import sys as _sys
+build_time_vars = dict(
+    (key, value.replace("{PREFIX}/python", _sys.prefix) if isinstance(value, str) else value)
+    for key, value in build_time_vars.items()
+)
+"""
+
+
+def wanted(kind: str) -> Place:
+    dropped = re.compile(f"{_DOCS}|{_DROPPED[kind]}")
+    return lambda name: None if dropped.match(name) else name
+
+
+def _link(path: Path, target: str) -> None:
+    if not os.path.lexists(path) and (path.parent / target).exists():
+        path.symlink_to(target)
+
+
+def _unversioned_names(folder: Path) -> None:
+    """libgpuarray and Theano open libraries by names such as libnvrtc.so."""
+    for library in sorted(folder.glob("lib*.so.*")):
+        _link(folder / (library.name.split(".so.")[0] + ".so"), library.name)
+
+
+def _finish_cuda(root: Path) -> None:
+    _link(root / "include", "targets/x86_64-linux/include")
+    _link(root / "lib64", "targets/x86_64-linux/lib")
+    _link(root / "lib64", "lib")
+    _unversioned_names(root / "lib64")
+
+
+def _finish_python(root: Path) -> None:
+    [stdlib] = [folder for folder in root.glob("lib/python[23].*") if not folder.is_symlink()]
+    for data in stdlib.glob("_sysconfigdata*.py"):
+        with data.open("a") as stream:
+            stream.write(_RELOCATE)
+    # Not PYTHONPATH, which the instructions of old projects overwrite. Theano comes first, so that
+    # nothing among the extras can take its place.
+    (stdlib / "site-packages/gpumatrix.pth").write_text(
+        "".join(f"../../../../{folder}\n" for folder in ("theano", "suite", "extras"))
+    )
+
+
+def finish(kind: str, root: Path) -> None:
+    if kind == "toolchain":
+        for name in _COMPILERS:
+            for prefixed in root.glob(f"bin/x86_64-conda*-linux-gnu-{name}"):
+                _link(root / "bin" / name, prefixed.name)
+    elif kind == "cuda":
+        _finish_cuda(root)
+    elif kind == "cudnn":
+        _unversioned_names(root / "lib")
+    elif kind == "python":
+        _finish_python(root)
+    for folder, _, names in os.walk(root):  # links to what was left out
+        for name in names:
+            if not os.path.exists(path := os.path.join(folder, name)):
+                os.unlink(path)

@@ -1,0 +1,162 @@
+"""The engine for hosts with no Docker: components in the cache, and the suite as a child process."""
+
+import json
+import os
+import platform
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from gpumatrix import cards, environment, process, sizes
+from gpumatrix.cards import Card
+from gpumatrix.components import digest, folder_digest
+from gpumatrix.engines import MAX_REPORT, Exit, SuiteRun
+from gpumatrix.engines.owner import Owner
+from gpumatrix.errors import HostError, InputError
+from gpumatrix.locks import LockedCell
+from gpumatrix.log import Log
+from gpumatrix.paths import IMAGES, store_dir
+from gpumatrix.project import Snapshot
+from gpumatrix.settings import Settings
+from gpumatrix.store import Store, clean_environment
+from gpumatrix.versions import parts
+
+# All that a suite inherits. OpenBLAS's are set where its own choice of kernel is wrong for the processor.
+_INHERITED = re.compile(r"OPENBLAS_.*|OCL_ICD_.*|POCL_.*|TZ")
+
+
+def _driver_folders() -> list[str]:
+    """Clusters often have the driver's library on LD_LIBRARY_PATH alone."""
+    folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    return [name for name in folders if os.path.exists(f"{name}/libcuda.so.1") and "stubs" not in name]
+
+
+class LocalEngine:
+    name = "local"
+
+    def __init__(self, settings: Settings, jobs: int = 2) -> None:
+        system = (platform.system(), platform.machine())
+        if system != ("Linux", "x86_64") or parts(platform.libc_ver()[1]) < (2, 28):
+            raise HostError("The local engine needs x86-64 Linux with glibc 2.28 or later. Use a Docker engine.")
+        if found := re.search(r"[^\w@+=./-]", str(store_dir()), re.ASCII):
+            raise InputError(
+                f"Theano cannot compile under {store_dir()}, which has {found[0]!r} in it. "
+                "Set GPUMATRIX_CACHE to a plainer path."
+            )
+        self._store = Store(settings, jobs)
+        self._owner = Owner()
+
+    def describe(self) -> str:
+        return f"stacks in {store_dir()}"
+
+    def cards(self) -> list[Card]:
+        return cards.present()
+
+    def key(self, locked: LockedCell) -> str:
+        keys = [component.key for component in locked.components]
+        setup = environment.variables(locked.cell, ""), environment.theanorc(locked.cell)
+        return digest(keys, setup, folder_digest(IMAGES / "smoke"))[:12]
+
+    def _root(self, locked: LockedCell) -> Path:
+        return store_dir() / "cells" / self.key(locked)
+
+    def find(self, locked: LockedCell) -> str | None:
+        folders = [self._root(locked), *map(self._store.path, locked.components)]
+        return f"local:{self.key(locked)}" if all(folder.exists() for folder in folders) else None
+
+    def build(self, locked: LockedCell, log: Log) -> str:
+        cell, root = locked.cell, self._root(locked)
+        if cell.source == "image":
+            raise HostError(f"This cell takes CUDA from the image {cell.base}, so it needs --engine docker.")
+        self._store.ensure_all(locked.components, log)
+        for component in locked.components:
+            self._store.keep(component)
+        if cell.compiler == "system":
+            self._check_system_compiler(locked)
+        with process.waiting_for(root.with_suffix(".lock")):
+            if not root.exists():
+                partial = root.with_suffix(".partial")
+                shutil.rmtree(partial, ignore_errors=True)
+                shutil.copytree(IMAGES / "smoke", partial / "suite/smoke", ignore=shutil.ignore_patterns("__py*"))
+                for component in locked.components:
+                    (partial / component.kind).symlink_to(self._store.path(component))
+                compiled = str(store_dir() / "compiled" / root.name)
+                (partial / "theanorc").write_text(environment.theanorc(cell, str(root), compiled))
+                partial.rename(root)
+        return f"local:{root.name}"
+
+    def _check_system_compiler(self, locked: LockedCell) -> None:
+        """A compiler that nvcc refuses is the host's fault, and must not be charged to the stack."""
+        cell, newest = locked.cell, locked.cell.toolkit.max_gcc
+        compiler = shutil.which("g++", path=environment.SYSTEM_PATH)
+        version = subprocess.run([compiler, "-dumpversion"], capture_output=True, text=True).stdout if compiler else ""
+        if not version or (newest and parts(version)[: len(parts(newest))] > parts(newest)):
+            raise HostError(
+                f"CUDA {cell.toolkit.version} needs the system's g++{f' to be {newest} or older' if newest else ''}, "
+                f"and this host has {version.strip() or 'none'}. Use --engine docker, whose base image has one."
+            )
+
+    def _variables(self, locked: LockedCell) -> dict[str, str]:
+        found = environment.variables(locked.cell, str(self._root(locked)))
+        found["LD_LIBRARY_PATH"] = ":".join([found["LD_LIBRARY_PATH"], *_driver_folders()])
+        return found | {"PYTHONNOUSERSITE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self._owner.folder, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+    def run_suite(self, locked: LockedCell, run: SuiteRun, log: Log) -> Exit:
+        with self._scratch() as home:
+            variables = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+            variables |= self._variables(locked) | {"HOME": str(home), "TMPDIR": str(home)}
+            variables["CUDA_VISIBLE_DEVICES"] = run.card.uuid if run.card else ""
+            variables["THEANO_FLAGS"] = f"base_compiledir={home}/theano"
+            if run.project:
+                run.project.copy_to(home / "project")
+            job = json.dumps(run.job(str(home / "project")))
+            argv = [self._root(locked) / "python/bin/python", "-m", "smoke", job, home / "out"]
+            status: int | None
+            try:
+                status = process.run([str(word) for word in argv], log.write, run.timeout, variables, home)
+            except process.DeadlinePassed:
+                status = None
+            report = home / "out/report.json"
+            return Exit(status, report.read_bytes() if report.exists() and report.stat().st_size <= MAX_REPORT else None)
+
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: Snapshot | None) -> int:
+        variables = clean_environment() | self._variables(locked)
+        variables["PS1"] = f"({locked.cell.id}) \\w\\$ "
+        with self._scratch() as scratch:
+            if project:
+                project.copy_to(scratch / "project")
+            # Ctrl-C is the command's to act on. A handler, unlike SIG_IGN, is not inherited.
+            before = signal.signal(signal.SIGINT, lambda *_: None)
+            try:
+                folder = scratch / "project" if project else None
+                return subprocess.run(argv or ["bash", "--norc"], env=variables, cwd=folder).returncode
+            except FileNotFoundError:
+                raise InputError(f"There is no command {argv[0]!r} in {locked.cell.id}.") from None
+            finally:
+                signal.signal(signal.SIGINT, before)
+
+    def missing_pieces(self, locked: LockedCell) -> dict[str, int]:
+        missing = [component for component in locked.components if not self._store.path(component).exists()]
+        return {component.key: sizes.installed(component) for component in missing}
+
+    def is_scaffolding(self, piece: str) -> bool:
+        return False
+
+    def drop(self, piece: str) -> None:
+        self._store.remove(piece, even_if_kept=True)
+
+    def disks(self) -> list[Path]:
+        return [store_dir()]
+
+    def close(self) -> None:
+        self._owner.close()

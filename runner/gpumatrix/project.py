@@ -1,0 +1,64 @@
+"""The files of the user's project, as each cell gets a copy of them."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpumatrix.errors import InputError
+from gpumatrix.matrix import Project
+from gpumatrix.paths import store_dir
+
+_LEFT_BEHIND = {".git", ".hg", ".nox", ".tox", ".venv", "__pycache__", "gpumatrix-locks"}
+OUTPUT_MARK = ".gpumatrix"  # a file in each folder that gpumatrix writes, so that no project takes it in
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    project: Project
+    files: Sequence[str]  # relative to the project's folder, parents first
+    digest: str
+
+    def copy_to(self, target: Path) -> None:
+        target.mkdir(parents=True)
+        for name in self.files:
+            source = self.project.folder / name
+            if source.is_dir() and not source.is_symlink():
+                (target / name).mkdir()
+            else:
+                shutil.copy(source, target / name, follow_symlinks=False)
+
+
+def _ours(path: Path) -> bool:
+    return path.name in _LEFT_BEHIND or path == store_dir() or (path / OUTPUT_MARK).exists()
+
+
+def snapshot(project: Project) -> Snapshot:
+    files: list[str] = []
+    digest = hashlib.sha256(repr((project.command, project.timeout)).encode())
+    try:
+        for parent, folders, names in os.walk(project.folder):
+            folders[:] = sorted(name for name in folders if not _ours(Path(parent, name)))
+            for path in (Path(parent, name) for name in folders + sorted(names)):
+                name = str(path.relative_to(project.folder))
+                if path.is_symlink():
+                    if not path.resolve().is_relative_to(project.folder) or path.readlink().is_absolute():
+                        raise InputError(
+                            f"The project's {name} is a link that would lead out of its copy. "
+                            "Put the files in the folder, or make the link relative."
+                        )
+                    content = os.fsencode(path.readlink())
+                elif path.is_file():
+                    with path.open("rb") as stream:
+                        content = hashlib.file_digest(stream, "sha256").digest()
+                elif path.is_dir():
+                    content = b""
+                else:
+                    continue
+                files.append(name)
+                digest.update(repr((name, content, path.lstat().st_mode & 0o100)).encode())
+    except OSError as error:
+        raise InputError(f"Cannot read the project: {error}.") from None
+    return Snapshot(project, files, digest.hexdigest())

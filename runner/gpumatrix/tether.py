@@ -1,0 +1,56 @@
+"""python tether.py COMMAND...: runs a command, and ends its whole process tree when standard input closes.
+
+The kernel closes that pipe however the parent dies, so not even SIGKILL leaves a download or a suite behind.
+"""
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def _children() -> list[int]:
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError, IndexError):
+            if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                found.append(int(stat.parent.name))
+    return found
+
+
+def _end_descendants() -> None:
+    """As a subreaper we inherit each orphan, so killing children until none is left reaches them all."""
+    while children := _children():
+        for child in children:
+            with contextlib.suppress(OSError):
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
+
+
+def main() -> int:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL)
+    except OSError as error:
+        print(f"error: {error}")
+        return 127
+
+    def watch() -> None:
+        os.read(0, 1)
+        child.kill()
+
+    threading.Thread(target=watch, daemon=True).start()
+    status = child.wait()
+    _end_descendants()
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
