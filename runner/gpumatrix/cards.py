@@ -38,7 +38,9 @@ def _card(row: list[str]) -> Card:
     known = gpus.find(name)
     capability = rest[0] if rest and re.fullmatch(r"\d+\.\d", rest[0]) else known and known.capability
     if not capability:
-        raise HostError(f"This driver does not give the compute capability of {name}, and the catalog lacks it.")
+        raise HostError(
+            f"This driver does not give the compute capability of {name}, and the catalog lacks it."
+        )
     if not known or known.capability != capability:
         known = replace(gpus.find(capability) or Gpu(name, capability), name=name)
     return Card(name, uuid, driver, known)
@@ -56,7 +58,9 @@ def _visible(cards: list[Card], smi: Smi) -> list[Card]:
                 named += [replace(card, uuid=uuid) for uuid in re.findall(r"UUID: (MIG-[^)]+)", block)]
     found: list[Card] = []
     for word in map(str.strip, chosen.split(",")):
-        matching = cards[int(word) :][:1] if word.isdecimal() else [c for c in named if c.uuid.startswith(word)]
+        matching = (
+            cards[int(word) :][:1] if word.isdecimal() else [c for c in named if c.uuid.startswith(word)]
+        )
         if not word or len(matching) != 1:
             break
         found += matching

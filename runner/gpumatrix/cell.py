@@ -79,7 +79,12 @@ def split_id(name: str) -> tuple[str, str, str, dict[str, str]] | None:
     )
     if not found:
         return None
-    return found[1], found[2] or NO_CUDNN, found[3], {key: text for key, text in found.groupdict().items() if text}
+    return (
+        found[1],
+        found[2] or NO_CUDNN,
+        found[3],
+        {key: text for key, text in found.groupdict().items() if text},
+    )
 
 
 def _toolkit(candidates: list[Toolkit], overrides: Mapping[str, str]) -> tuple[Toolkit, Source]:
@@ -125,7 +130,9 @@ def _backend(theano: Theano, toolkit: Toolkit, source: Source, overrides: Mappin
     return backend
 
 
-def resolve(name: str, cuda: str, cudnn: str, theano: str, overrides: Mapping[str, str], catalog: Catalog) -> Cell:
+def resolve(
+    name: str, cuda: str, cudnn: str, theano: str, overrides: Mapping[str, str], catalog: Catalog
+) -> Cell:
     toolkit, source = _toolkit(catalog.toolkits[cuda], overrides)
     build = None if cudnn == NO_CUDNN else _cudnn(cudnn, toolkit, source, catalog)
     release = catalog.theano[theano][0]

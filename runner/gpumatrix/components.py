@@ -42,7 +42,9 @@ def _toolchain(version: str) -> Request:
     # cuDNN 9 links against glibc 2.28. The nvcc of an older compiler cannot parse that glibc's headers.
     sysroot = "2.28" if parts(version) >= (11,) else "2.17"
     specs = (f"gxx_impl_linux-64 {version}.*", f"sysroot_linux-64 {sysroot}.*")
-    return Request("toolchain", f"toolchain-gcc{version}", specs, keep="(?!tzdata|libsanitizer).*", glibc=sysroot)
+    return Request(
+        "toolchain", f"toolchain-gcc{version}", specs, keep="(?!tzdata|libsanitizer).*", glibc=sysroot
+    )
 
 
 def _cuda(toolkit: Toolkit, source: str) -> Request:

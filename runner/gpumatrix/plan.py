@@ -27,7 +27,9 @@ def _excludes(entry: Entry, cell: Cell) -> bool:
         "cudnn": cell.cudnn.version if cell.cudnn else NO_CUDNN,
         "theano": cell.theano.version,
     }
-    return all(any(matches(typed, releases[axis]) for typed in given) for axis, given in entry.versions.items())
+    return all(
+        any(matches(typed, releases[axis]) for typed in given) for axis, given in entry.versions.items()
+    )
 
 
 def make(matrix: Matrix, catalog: Catalog) -> Plan:
@@ -43,7 +45,9 @@ def make(matrix: Matrix, catalog: Catalog) -> Plan:
             except LeftOut as reason:
                 excluded[name] = str(reason)
                 continue
-            if entry is grid and (rule := next((rule for rule in matrix.exclude if _excludes(rule, cell)), None)):
+            if entry is grid and (
+                rule := next((rule for rule in matrix.exclude if _excludes(rule, cell)), None)
+            ):
                 excluded[name] = rule.reason
             else:
                 cells[name] = cell
@@ -56,7 +60,9 @@ def only(plan: Plan, globs: Sequence[str]) -> Plan:
     mistakes = []
     for glob, pattern in zip(globs, patterns, strict=True):
         if not any(pattern.match(cell.id) for cell in plan.cells):
-            left_out = [f"{name} is left out: {why}" for name, why in plan.excluded.items() if pattern.match(name)]
+            left_out = [
+                f"{name} is left out: {why}" for name, why in plan.excluded.items() if pattern.match(name)
+            ]
             hint = left_out[0] if left_out else suggest(glob, [cell.id for cell in plan.cells[:500]])
             mistakes.append(f"--only {glob!r} matches no cell. {hint}")
     if mistakes:
@@ -72,9 +78,13 @@ def only(plan: Plan, globs: Sequence[str]) -> Plan:
 def cell_from_id(name: str, overrides: Mapping[str, str] | None = None) -> Cell:
     """Any cell that the catalog allows, whether or not a matrix lists it."""
     if not (found := split_id(name)):
-        raise InputError(f"{name!r} is not a cell. Ids look like cuda11.8-cudnn8.9-theano1.0.5; see `gpumatrix plan`.")
+        raise InputError(
+            f"{name!r} is not a cell. Ids look like cuda11.8-cudnn8.9-theano1.0.5; see `gpumatrix plan`."
+        )
     catalog = catalogs.load()
-    cuda, cudnn, theano = (values.version(axis, text, catalog) for axis, text in zip(AXES, found[:3], strict=True))
+    cuda, cudnn, theano = (
+        values.version(axis, text, catalog) for axis, text in zip(AXES, found[:3], strict=True)
+    )
     own = {key: values.override(key, text) for key, text in found[3].items()}
     try:
         return resolve(name, cuda, cudnn, theano, {**(overrides or {}), **own}, catalog)

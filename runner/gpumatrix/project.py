@@ -31,6 +31,15 @@ class Snapshot:
                 shutil.copy(source, target / name, follow_symlinks=False)
 
 
+def claim(folder: Path) -> None:
+    """Make an output folder, and mark it as ours."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / OUTPUT_MARK).touch()
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from None
+
+
 def _ours(path: Path) -> bool:
     return path.name in _LEFT_BEHIND or path == store_dir() or (path / OUTPUT_MARK).exists()
 

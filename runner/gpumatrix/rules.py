@@ -35,7 +35,10 @@ def _cudnn(stack: Stack, cudnn: str, gpu: Gpu) -> Problem | None:
             return "cudnn-version", f"Theano {theano.version} needs cuDNN {least} or later."
         if parts(cudnn) >= parts(below):
             hedge = " (unverified)" if "cudnn" in theano.unverified else ""
-            return "cudnn-version", f"Theano {theano.version} calls functions that cuDNN {below} dropped{hedge}."
+            return (
+                "cudnn-version",
+                f"Theano {theano.version} calls functions that cuDNN {below} dropped{hedge}.",
+            )
     for build in [build for build in known.cudnn.get(cudnn, []) if build.built_for(stack.cuda)][:1]:
         # A card newer than the library may still load its PTX, so only the floor is a rule.
         if parts(gpu.capability) < parts(build.capability[0]):

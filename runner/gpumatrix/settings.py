@@ -89,7 +89,9 @@ class Settings:
             (["download", "--help"], r"--index-url <url>.*?\(default:? (\S+?)\)"),
             (["config", "list"], r"\.index-url='(\S+)'"),
         ]:
-            done = subprocess.run([*pip, *arguments], capture_output=True, text=True, env={**os.environ, "COLUMNS": "900"})
+            done = subprocess.run(
+                [*pip, *arguments], capture_output=True, text=True, env={**os.environ, "COLUMNS": "900"}
+            )
             if (found := re.search(pattern, done.stdout, re.DOTALL)) and "****" not in found[1]:
                 return found[1].rstrip("/")
         raise HostError("Cannot tell which package index pip uses here. Set GPUMATRIX_PYPI_INDEX.")

@@ -42,7 +42,6 @@ class Store:
         self._failed: dict[str, FetchError] = {}
         self._in_use: dict[str, ExitStack] = {}
         self._mutex = threading.Lock()
-        self.made: set[str] = set()  # the keys that this run installed
 
     def path(self, component: Component) -> Path:
         return self.root / component.key
@@ -68,7 +67,14 @@ class Store:
             shutil.rmtree(stale, ignore_errors=True)
         scratch = self.root / f".{component.key}.{uuid.uuid4().hex[:8]}"
         # -E: PYTHONPATH is meant for the stack's Python, not for ours.
-        argv: list[str | Path] = [sys.executable, "-E", "-m", "installer", scratch / "lock.json", scratch / "files"]
+        argv: list[str | Path] = [
+            sys.executable,
+            "-E",
+            "-m",
+            "installer",
+            scratch / "lock.json",
+            scratch / "files",
+        ]
         if component.patches:
             argv += ["--patches", component.patches]
         for python in (need for need in component.needs if need.kind == "python"):
@@ -86,7 +92,6 @@ class Store:
                 advice = _ADVICE.get(sources[0], "") if sources and said.startswith("Cannot fetch") else ""
                 raise FetchError(f"Could not install {component.name}. {said} {advice}".strip())
             (scratch / "files").rename(self.path(component))
-            self.made.add(component.key)
         except process.DeadlinePassed:
             raise FetchError(f"Installing {component.name} outran GPUMATRIX_BUILD_TIMEOUT.") from None
         finally:

@@ -105,7 +105,9 @@ class Catalog:
         gpus: GpuIndex,
         sites: Mapping[str, str],
     ) -> "Catalog":
-        return cls(_by_typed_version(toolkits), _by_typed_version(cudnn), _by_typed_version(theano), gpus, sites)
+        return cls(
+            _by_typed_version(toolkits), _by_typed_version(cudnn), _by_typed_version(theano), gpus, sites
+        )
 
 
 def read(name: str) -> Any:

@@ -1,7 +1,7 @@
 """The options that several commands share, and the plan that they select."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
@@ -27,7 +27,9 @@ engine_option = click.option(
     help="auto takes docker where an engine answers, else local.",
 )
 _SELECTING = [
-    click.option("-f", "--file", type=_FILE, help="The matrix. Default: ./matrix.yaml, else the shipped one."),
+    click.option(
+        "-f", "--file", type=_FILE, help="The matrix. Default: ./matrix.yaml, else the shipped one."
+    ),
     click.option("--profile", metavar="NAME", help="A profile of the matrix."),
     click.option("--only", metavar="GLOB", multiple=True, help="Only the cells whose ids match."),
     click.option("--cell", "cells", metavar="ID", multiple=True, help="This cell, in the matrix or not."),
@@ -89,7 +91,11 @@ class Choices:
         if self.cells:
             listed = {cell.id: cell for cell in made.cells}
             names = dict.fromkeys(self.cells)
-            made = Plan([listed.get(name) or plan.cell_from_id(name, matrix.overrides) for name in names], {}, made.gpus)
+            made = Plan(
+                [listed.get(name) or plan.cell_from_id(name, matrix.overrides) for name in names],
+                {},
+                made.gpus,
+            )
         return plan.only(made, self.only) if self.only else made
 
     def cells_to_build(self, matrix: Matrix) -> Plan:
@@ -102,7 +108,7 @@ class Choices:
     def rerun(self, cell: str) -> str:
         """The command that measures one cell again."""
         words = ["gpumatrix", "run"]
-        for flag, given in {
+        flags: dict[str, Sequence[object]] = {
             "-f": [self.file],
             "--profile": [self.profile],
             "--cell": [cell],
@@ -112,7 +118,8 @@ class Choices:
             "--package": self.packages,
             "--requirements": [self.requirements],
             "--project-timeout": [self.project_timeout],
-        }.items():
+        }
+        for flag, given in flags.items():
             words += [word for value in given if value for word in (flag, str(value))]
         return shlex.join([*words, "--force"])
 

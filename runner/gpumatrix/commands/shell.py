@@ -26,7 +26,9 @@ def command(choices: Choices, cell: str, words: tuple[str, ...], engine: str) ->
     with closing(runner), process.stopping_on_interrupt():
         if engine == "auto":
             say(why)
-        locked = Locks(choices.path, settings, say).of(chosen, matrix.project.packages if matrix.project else ())
+        locked = Locks(choices.path, settings, say).of(
+            chosen, matrix.project.packages if matrix.project else ()
+        )
         runner.build(locked, Log(say))
         status = runner.shell(locked, words, project)
     return status if status >= 0 else 128 - status

@@ -46,6 +46,9 @@ class Engine(Protocol):
     def build(self, locked: LockedCell, log: Log) -> str:
         """Make sure of the cell's image, and return its id."""
 
+    def push(self, locked: LockedCell, log: Log) -> None:
+        """Send the cell's image to the registry of the settings."""
+
     def run_suite(self, locked: LockedCell, run: SuiteRun, log: Log) -> Exit: ...
 
     def shell(self, locked: LockedCell, argv: Sequence[str], project: Snapshot | None) -> int: ...
@@ -68,7 +71,7 @@ def choose(name: str, settings: Settings, jobs: int = 2) -> tuple[Engine, str]:
     """The engine of that name, and a sentence on which it is and why."""
     why = "as asked"
     if name != "local":
-        from gpumatrix.engines.docker import DockerEngine
+        from gpumatrix.engines.docker.engine import DockerEngine
 
         try:
             engine = DockerEngine(settings, jobs)
@@ -77,7 +80,10 @@ def choose(name: str, settings: Settings, jobs: int = 2) -> tuple[Engine, str]:
                 raise HostError(f"{error} Start it, set DOCKER_HOST, or use --engine local.") from None
             why = f"because {str(error)[0].lower()}{str(error)[1:].rstrip('.')}"
         else:
-            return engine, f"Engine: docker, {why if name == 'docker' else 'because it answers'} ({engine.describe()})."
+            return (
+                engine,
+                f"Engine: docker, {why if name == 'docker' else 'because it answers'} ({engine.describe()}).",
+            )
     from gpumatrix.engines.local import LocalEngine
 
     return LocalEngine(settings, jobs), f"Engine: local, {why}."

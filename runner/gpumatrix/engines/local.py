@@ -42,7 +42,9 @@ class LocalEngine:
     def __init__(self, settings: Settings, jobs: int = 2) -> None:
         system = (platform.system(), platform.machine())
         if system != ("Linux", "x86_64") or parts(platform.libc_ver()[1]) < (2, 28):
-            raise HostError("The local engine needs x86-64 Linux with glibc 2.28 or later. Use a Docker engine.")
+            raise HostError(
+                "The local engine needs x86-64 Linux with glibc 2.28 or later. Use a Docker engine."
+            )
         if found := re.search(r"[^\w@+=./-]", str(store_dir()), re.ASCII):
             raise InputError(
                 f"Theano cannot compile under {store_dir()}, which has {found[0]!r} in it. "
@@ -82,7 +84,9 @@ class LocalEngine:
             if not root.exists():
                 partial = root.with_suffix(".partial")
                 shutil.rmtree(partial, ignore_errors=True)
-                shutil.copytree(IMAGES / "smoke", partial / "suite/smoke", ignore=shutil.ignore_patterns("__py*"))
+                shutil.copytree(
+                    IMAGES / "smoke", partial / "suite/smoke", ignore=shutil.ignore_patterns("__py*")
+                )
                 for component in locked.components:
                     (partial / component.kind).symlink_to(self._store.path(component))
                 compiled = str(store_dir() / "compiled" / root.name)
@@ -90,15 +94,24 @@ class LocalEngine:
                 partial.rename(root)
         return f"local:{root.name}"
 
+    def push(self, locked: LockedCell, log: Log) -> None:
+        raise HostError("The local engine has no images to push.")
+
     def _check_system_compiler(self, locked: LockedCell) -> None:
         """A compiler that nvcc refuses is the host's fault, and must not be charged to the stack."""
         cell, newest = locked.cell, locked.cell.toolkit.max_gcc
         compiler = shutil.which("g++", path=environment.SYSTEM_PATH)
-        version = subprocess.run([compiler, "-dumpversion"], capture_output=True, text=True).stdout if compiler else ""
+        version = (
+            subprocess.run([compiler, "-dumpversion"], capture_output=True, text=True).stdout
+            if compiler
+            else ""
+        )
         if not version or (newest and parts(version)[: len(parts(newest))] > parts(newest)):
+            limit = f" to be {newest} or older" if newest else ""
             raise HostError(
-                f"CUDA {cell.toolkit.version} needs the system's g++{f' to be {newest} or older' if newest else ''}, "
-                f"and this host has {version.strip() or 'none'}. Use --engine docker, whose base image has one."
+                f"CUDA {cell.toolkit.version} needs the system's g++{limit}, "
+                f"and this host has {version.strip() or 'none'}. Use --engine docker, "
+                "whose base image has one."
             )
 
     def _variables(self, locked: LockedCell) -> dict[str, str]:
@@ -127,7 +140,10 @@ class LocalEngine:
             except process.DeadlinePassed:
                 status = None
             report = home / "out/report.json"
-            return Exit(status, report.read_bytes() if report.exists() and report.stat().st_size <= MAX_REPORT else None)
+            return Exit(
+                status,
+                report.read_bytes() if report.exists() and report.stat().st_size <= MAX_REPORT else None,
+            )
 
     def shell(self, locked: LockedCell, argv: Sequence[str], project: Snapshot | None) -> int:
         variables = clean_environment() | self._variables(locked)

@@ -55,4 +55,6 @@ def read(path: Path) -> Lock:
         if first["loc"] == ("format",):
             raise InputError(f"{path} is a lock from a newer gpumatrix. Upgrade to read it.") from None
         where = ".".join(map(str, first["loc"])) or "the file"
-        raise InputError(f"{path} is not a valid lock ({where}: {first['msg']}). `gpumatrix lock` rewrites it.") from None
+        raise InputError(
+            f"{path} is not a valid lock ({where}: {first['msg']}). `gpumatrix lock` rewrites it."
+        ) from None

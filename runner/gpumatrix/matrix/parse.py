@@ -52,7 +52,9 @@ class _Reader:
                 for base in value.children if value.kind == "list" else [value]:
                     inherited = self.mapping(base, what, keys) | inherited
             elif keys and name not in keys:
-                self.complain(key, f"unknown key {values.quoted(key.text)} in {what}. {suggest(name[:60], keys)}")
+                self.complain(
+                    key, f"unknown key {values.quoted(key.text)} in {what}. {suggest(name[:60], keys)}"
+                )
             elif name in found:
                 self.complain(key, f"duplicate key {name!r}, first given on line {lines[name]}. Keep one.")
             else:
@@ -83,18 +85,24 @@ class _Reader:
         }
 
     def overrides(self, keys: dict[str, Node]) -> dict[str, str]:
-        found = {key: self.value(keys[key], key, partial(values.override, key)) for key in OVERRIDES if key in keys}
+        found = {
+            key: self.value(keys[key], key, partial(values.override, key)) for key in OVERRIDES if key in keys
+        }
         return {key: value for key, value in found.items() if value}
 
     def entries(self, node: Node, key: str) -> tuple[Entry, ...]:
         entries = []
         for item in [] if _is_blank(node) else node.children if node.kind == "list" else [node]:
-            keys = self.mapping(item, f"an `{key}` entry", (*AXES, *(OVERRIDES if key == "include" else ["reason"])))
+            keys = self.mapping(
+                item, f"an `{key}` entry", (*AXES, *(OVERRIDES if key == "include" else ["reason"]))
+            )
             missing = [axis for axis in AXES if axis not in keys]
             if item.kind == "map" and key == "include" and missing:
                 self.complain(item, f"this `include` entry needs {' and '.join(missing)} too.")
             elif item.kind == "map" and len(missing) == len(AXES):
-                self.complain(item, "this `exclude` entry would match everything. Name cuda, cudnn or theano.")
+                self.complain(
+                    item, "this `exclude` entry would match everything. Name cuda, cudnn or theano."
+                )
             given = self.value(keys["reason"], "reason", str.strip) if "reason" in keys else None
             reason = given or f"Excluded on line {item.line} of {self.path.name}."
             entries.append(Entry(self.versions(keys), self.overrides(keys), reason))
@@ -106,9 +114,16 @@ class _Reader:
         here = self.path.parent
         folder = self.value(given["folder"], "folder", lambda text: values.folder(here / text))
         timeout = self.value(given["timeout"], "timeout", values.seconds)
-        packages = list(self.several(keys["packages"], "packages", values.package) if "packages" in keys else ())
+        packages = list(
+            self.several(keys["packages"], "packages", values.package) if "packages" in keys else ()
+        )
         if "requirements" in keys:
-            packages += self.value(keys["requirements"], "requirements", lambda text: values.requirements(here / text)) or []
+            packages += (
+                self.value(
+                    keys["requirements"], "requirements", lambda text: values.requirements(here / text)
+                )
+                or []
+            )
         words = keys.get("command", Node(node.line, "text"))
         if words.kind == "list":
             argv = [self.value(word, "command", str) or "" for word in words.children]
@@ -139,7 +154,9 @@ def load(path: Path, catalog: Catalog, profile: str | None = None) -> Matrix:
     chosen = reader.profile(keys)
     listed = "profiles" in keys and not _is_blank(keys["profiles"])
     profiles = {
-        name: reader.profile({} if _is_blank(node) else reader.mapping(node, f"profile {name!r}", PROFILE_KEYS))
+        name: reader.profile(
+            {} if _is_blank(node) else reader.mapping(node, f"profile {name!r}", PROFILE_KEYS)
+        )
         for name, node in (reader.mapping(keys["profiles"], "`profiles`", None) if listed else {}).items()
     }
     if profile in profiles:

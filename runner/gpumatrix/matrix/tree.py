@@ -71,7 +71,9 @@ def _build(text: str, path: Path) -> Node | None:
             node = anchors[event.anchor] = Node(line, "text", event.value)
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
-                raise InputError(f"{path}:{line}: the alias *{event.anchor} has no finished anchor before it.")
+                raise InputError(
+                    f"{path}:{line}: the alias *{event.anchor} has no finished anchor before it."
+                )
             node = anchors[event.anchor]
         else:
             continue

@@ -14,7 +14,9 @@ from gpumatrix.versions import PATCHED, parts
 _NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
 _NOTHING = {"none", "null", "~", "no", "false", "off", "nocudnn"}
 _NUMBER = r"[0-9]{1,4}(\.[0-9]{1,4}){0,2}"
-IMAGE = r"[a-z0-9][a-z0-9._-]*(:[0-9]+)?(/[a-z0-9._-]+)*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?(@sha256:[0-9a-f]{64})?"
+IMAGE = (
+    r"[a-z0-9][a-z0-9._-]*(:[0-9]+)?(/[a-z0-9._-]+)*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?(@sha256:[0-9a-f]{64})?"
+)
 _FORMS = {
     "python": (_NUMBER, "a version such as 3.8"),
     "numpy": (_NUMBER, "a version such as 1.21"),
@@ -31,7 +33,7 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def _nearest(axis: str, typed: str, known: Mapping[str, Sequence[object]]) -> str:
+def _nearest(axis: str, typed: str, known: Mapping[str, object]) -> str:
     length = 3 if axis == "theano" else 2
     choices = sorted((name for name in known if name.count(".") == length - 1), key=parts)
     if not re.fullmatch(_NUMBER, typed):
@@ -92,7 +94,8 @@ def package(text: str) -> str:
         raise InputError(f"{quoted(text)} is not a package. Write it as pip does: Keras==1.2.2") from None
     if requirement.url and not re.fullmatch(r"https?://[^@\s]+\.(whl|zip|tar\.gz)", requirement.url):
         raise InputError(
-            f"{requirement.name}'s address cannot be locked. Give that of a .whl, .zip or .tar.gz, with no login."
+            f"{requirement.name}'s address cannot be locked. Give that of a .whl, .zip or .tar.gz, "
+            "with no login."
         )
     return str(requirement)
 
@@ -104,7 +107,9 @@ def requirements(path: Path) -> list[str]:
         text = re.sub(r"(^|\s)#.*|--hash[= ]\S+|\\\s*$", "", line).strip()
         try:
             if text.startswith("-"):
-                raise InputError(f"pip's option {quoted(text)} cannot be locked. List the packages themselves.")
+                raise InputError(
+                    f"pip's option {quoted(text)} cannot be locked. List the packages themselves."
+                )
             if text:
                 found.append(package(text))
         except InputError as error:

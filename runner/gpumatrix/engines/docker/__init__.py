@@ -1,0 +1,1 @@
+"""The Docker engine. `engine.py` has it; this file stays empty so that the janitor starts quickly."""

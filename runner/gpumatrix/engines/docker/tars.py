@@ -1,0 +1,67 @@
+"""Tar streams for the engine, made as they are sent, so that a gigabyte costs a megabyte of memory."""
+
+import os
+import stat
+import tarfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from gpumatrix import process
+
+CHUNK = 1 << 20
+BLOCK = 512
+
+
+def _header(name: str, mode: int, size: int = 0, mtime: float = 0, owner: int = 0, link: str = "") -> bytes:
+    info = tarfile.TarInfo(name)
+    info.type = tarfile.SYMTYPE if link else tarfile.DIRTYPE if stat.S_ISDIR(mode) else tarfile.REGTYPE
+    info.mode = 0o755 if mode & 0o100 else 0o644
+    info.size, info.mtime, info.linkname, info.uid, info.gid = size, int(mtime), link, owner, owner
+    return info.tobuf(tarfile.GNU_FORMAT, "utf-8", "surrogateescape")
+
+
+def entry(path: str | Path, name: str, owner: int = 0) -> Iterator[bytes]:
+    status = os.lstat(path)
+    if not stat.S_ISREG(status.st_mode):
+        link = os.readlink(path) if stat.S_ISLNK(status.st_mode) else ""
+        yield _header(name, status.st_mode, 0, status.st_mtime, owner, link)
+        return
+    yield _header(name, status.st_mode, status.st_size, status.st_mtime, owner)
+    with open(path, "rb", buffering=0) as file:
+        left = status.st_size
+        while left:
+            if not (chunk := file.read(min(left, CHUNK))):
+                raise OSError(f"{path} shrank while it was being copied")
+            left -= len(chunk)
+            yield chunk
+    yield bytes(-status.st_size % BLOCK)
+
+
+def tree(folder: str | Path, name: str) -> Iterator[bytes]:
+    yield from entry(folder, name)
+    for child in sorted(os.scandir(folder), key=lambda child: child.name):
+        walk = tree if child.is_dir(follow_symlinks=False) else entry
+        yield from walk(child.path, f"{name}/{child.name}")
+
+
+def contents(files: Mapping[str, bytes]) -> Iterator[bytes]:
+    folders = {str(parent) for name in files for parent in Path(name).parents} - {"."}
+    for folder in sorted(folders):
+        yield _header(folder, stat.S_IFDIR | 0o755)
+    for name, content in files.items():
+        yield _header(name, stat.S_IFREG, len(content)) + content + bytes(-len(content) % BLOCK)
+
+
+def archive(*parts: Iterable[bytes]) -> Iterator[bytes]:
+    """Joins entries into one tar, in chunks large enough to send."""
+    pending: list[bytes] = []
+    size = 0
+    for part in parts:
+        for piece in part:
+            pending.append(piece)
+            size += len(piece)
+            if size >= CHUNK:
+                process.check_stop()
+                yield b"".join(pending)
+                pending, size = [], 0
+    yield b"".join([*pending, bytes(2 * BLOCK)])

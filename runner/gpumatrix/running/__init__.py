@@ -1,0 +1,1 @@
+"""The main job: builds each cell, runs its suite, and turns what happened into records."""

@@ -1,0 +1,43 @@
+"""The run's output folder. It gathers results: a rerun of one cell leaves the others in the table."""
+
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from gpumatrix import report
+from gpumatrix.errors import InputError
+from gpumatrix.files import locked, write_atomic
+from gpumatrix.project import OUTPUT_MARK
+from gpumatrix.records import Result, Results, now
+
+
+class Output:
+    def __init__(self, folder: Path, plan: Results, say: Callable[[str], None]) -> None:
+        self.folder, self._plan, self._say = folder, plan, say
+        self._results: list[Result] = []
+        self._mutex = threading.Lock()
+
+    @property
+    def results(self) -> Results:
+        """This run's alone."""
+        return self._plan.model_copy(update={"results": list(self._results)})
+
+    def add(self, cell: str, results: Sequence[Result], log: str) -> None:
+        self._results += results
+        write_atomic(self.folder / "logs" / f"{cell}.log", log)
+
+    def _earlier(self) -> list[Results]:
+        path = self.folder / "results.json"
+        if not path.exists():
+            return []
+        try:
+            return [report.load(path)]
+        except InputError as error:
+            aside = path.with_name(f"results-unreadable-{now():%Y%m%dT%H%M%S}.json")
+            path.rename(aside)
+            self._say(f"{error} It is kept as {aside.name}.")
+            return []
+
+    def publish(self) -> None:
+        with self._mutex, locked(self.folder / OUTPUT_MARK):
+            report.publish(report.merge([*self._earlier(), self.results]), self.folder)
