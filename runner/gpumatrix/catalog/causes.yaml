@@ -9,6 +9,7 @@
 #   match     patterns, in the language that diagnose/patterns.py describes
 #   source    who emits the message: a key of `sources` below
 #   within    packages, one of which must have raised it, where the log has a traceback
+#   needs_traceback  true if it does not count where the log has none
 #   anywhere  true if it counts in source code too
 #   reveals   facts: a fixed value, the captured <value>, <tenths> (102 is 10.2) or <text> (a card's
 #             name); <card> is the match itself, if it starts the name of a known card
@@ -25,7 +26,6 @@ sources:
   compiler: g++, clang, MSVC, their linkers and the system's loader, as public reports quote them
   python: Python, NumPy and the packages built on Theano, as public reports quote them
   tools: nvidia-smi, Docker, conda and pip, as public reports quote them
-  gpumatrix: the suite in images/smoke
 entries:
   - id: arch-mismatch
     meaning: The toolkit, a library or compiled code does not support this card.

@@ -95,8 +95,10 @@ entries:
     match:
       - unsupported (GNU|clang|Microsoft Visual Studio) version
       - and (up|later|newer) are not supported
-      - version of the host compiler ... is not supported
+      - of the host compiler ... is not supported
       - nvcc fatal (Host compiler targets unsupported OS|nvcc cannot find a supported|Microsoft Visual Studio configuration file|Visual Studio configuration file|Compiler cl.exe in PATH different)
+      - No supported gcc/g++ host compiler found
+      - clang error (unsupported option|unknown argument|the clang compiler does not support)
       - GNU C/C++ compiler is no longer supported
     means:
       - {cause: host-compiler, weight: 94, says: "Each nvcc accepts only certain host compilers, and this is not one of them.",
@@ -173,6 +175,9 @@ entries:
       - (unrecognized command line option|unrecognized command-line option) -
       - Wc++11-narrowing
       - recompile with -fPIC
+      - undefined symbol (_Z|__cxa_|__gxx_)
+      - is not a valid Win32 application
+      - conflicts with target machine type
     means:
       - {cause: host-compiler, weight: 81, says: "The compiler, its assembler or its runtime does not suit this Python or this machine.",
          fix: "Use the compiler that goes with this Python (in conda, gxx_linux-64 or m2w64-toolchain), name it in Theano's flag cxx, and delete ~/.theano."}
@@ -188,15 +193,27 @@ entries:
          fix: "Use an older toolkit, or Theano 1.0 with device=cuda."}
   - id: nvcc-failed
     source: theano
-    match: [nvcc return status, Failed to compile cuda_ndarray.cu]
+    match: [nvcc return status, Failed to compile cuda_ndarray.cu, nvcc fatal]
     reveals: {backend: old}
     means:
-      - {note: symptom, says: "nvcc failed. Its own message, between the numbered source and this line, says why."}
+      - {note: symptom, says: "nvcc failed. Its own message, just after the numbered source, says why."}
   - id: compilation-failed
     source: theano
-    match: [Compilation failed return status]
+    match: [Compilation failed return status, You can find the C code in this temporary file]
     means:
+      - {cause: host-compiler, weight: 44, when: [core-module],
+         says: "What failed to compile is Theano's own linker, which needs only a sound g++ and Python's headers."}
       - {note: symptom, says: "g++ failed on one of Theano's modules. The first line with \"error\" after this one says why."}
+
+  - id: core-module
+    source: theano
+    match: [lazylinker_ext/+mod.cpp, lazylinker_c.py, cutils_ext/+mod.cpp]
+  - id: cudnn-op-failed
+    source: theano
+    match: [happened while compiling the node GpuDnn]
+    means:
+      - {cause: cudnn-version, weight: 53, when: [nvcc-failed | compilation-failed],
+         says: "Theano had accepted this cuDNN, and then a cuDNN op failed to compile against it."}
 
   # The cache
   - id: cache-unusable
@@ -206,9 +223,11 @@ entries:
       - You may need to manually delete your cache
       - Key not found in unpickled KeyData file
       - More than 1 compiled module in this directory
+      - cannot find -lcuda_ndarray
+      - cannot open (input )?file cuda_ndarray.lib
       - (lazylinker_ext|cutils_ext|scan_perform|cuda_ndarray).(so|pyd) (file too short|invalid ELF header|undefined symbol (?!cu))
       - compiledir_ ... .so (file too short|invalid ELF header)
-      - compiledir_ ... .so undefined symbol (?!cu|gpu|[sdcz]gem|[sd]dot|[sd]ger)
+      - compiledir_ ... .so undefined symbol (?!cu|gpu|_Z|__|[sdcz]gem|[sd]dot|[sd]ger)
     means:
       - {cause: stale-cache, weight: 76, says: A module in Theano's cache is damaged or was built for another set-up.}
   - id: cache-older-module
@@ -222,7 +241,7 @@ entries:
   - id: cache-lazylinker
     source: theano
     match:
-      - Version check of the existing lazylinker compiled file
+      - Looking for version [\d.]{1,8} but found \d
       - lazylinker_ext(.lazylinker_ext)? has no attribute
       - cannot import name (lazylinker_ext|cutils_ext)
     means:

@@ -72,7 +72,7 @@ entries:
   - id: old-banner
     source: theano
     match:
-      - Using gpu device \d{1,2}~? <text>
+      - Using gpu device \d{0,2}~? <text>
     reveals: {gpu: <text>, backend: old}
   - id: gpuarray-banner
     source: theano
@@ -90,6 +90,11 @@ entries:
   - id: refused-architecture
     source: nvcc
     match: [(Unsupported gpu architecture compute_|nvcc fatal Value sm_)<number>]
+    reveals: {capability: <tenths>}
+  - id: compiled-architecture
+    source: theano
+    match:
+      - -arch=sm_<number>
     reveals: {capability: <tenths>}
   - id: driver-version
     source: tools
@@ -119,7 +124,7 @@ entries:
   - id: cuda-folder
     source: tools
     match:
-      - (/cuda-|/cuda/|/cuda_|/cuda/v|/cuda//v|/cuda) (?=(1[0-3]|[4-9]).\d(?!\d))<version>
+      - /cuda [-/_]{0,4}v? (?=(1[0-3]|[4-9]).\d(?!\d))<version>
     reveals: {cuda: <value>}
   - id: cuda-mentioned
     source: tools
@@ -135,7 +140,7 @@ entries:
     source: compiler
     match:
       - lib(cudart|cublas|curand).so.(?=(10|[4-9]).\d)<version>
-    reveals: {cuda: <value>}
+    reveals: {cuda: <value>, linked-cuda: <value>}
 
   # cuDNN
   - id: cudnn-banner

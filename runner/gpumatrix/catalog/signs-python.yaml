@@ -2,7 +2,7 @@
 entries:
   - id: numpy-alias
     source: python
-    match: [module numpy has no attribute (bool|int|float|complex|object|str|long|asscalar|typeDict|alen)]
+    match: [module numpy has no attribute (bool|int|float|complex|object|str|long|asscalar|typeDict|alen)<end>]
     within: &libraries [theano, pygpu, lasagne, keras, pymc3, pylearn2, blocks, nolearn, aesara]
     means:
       - {cause: numpy-python-version, weight: 90, says: "NumPy 1.24 removed aliases such as numpy.bool, which Theano and pygpu use.",
@@ -34,9 +34,9 @@ entries:
   - id: python-too-new
     source: python
     match:
-      - cannot import name (MutableMapping|Mapping|MutableSet|Callable|Iterable|Sequence|gcd|SafeConfigParser)
+      - cannot import name (MutableMapping|Mapping|MutableSet|Callable|Iterable|Sequence|gcd|SafeConfigParser)<end>
       - module (collections|inspect|time|platform|configparser|fractions) has no attribute
-      - No module named (imp|distutils|numpy.distutils|pkg_resources|numpy.testing.(decorators|nosetester|noseclasses))(?!ort)
+      - No module named (imp|distutils|numpy.distutils|pkg_resources|numpy.testing.(decorators|nosetester|noseclasses))<end>
       - (was removed|were removed) in the NumPy 2.0 release
       - numpy.distutils(.__config__)? has no attribute
       - module numpy has no attribute
@@ -69,16 +69,24 @@ entries:
   - id: theano-api-moved
     source: python
     match:
-      - cannot import name (downsample|MRG_RandomStreams|ifelse|batched_dot)
+      - cannot import name (downsample|MRG_RandomStreams|ifelse|batched_dot)<end>
       - No module named (theano.tensor.signal.)?downsample
       - (pool_2d|max_pool_2d) got an unexpected keyword argument (ws|ds|stride|pad|mode)
       - conv2d got an unexpected keyword argument (filter_dilation|num_groups|unshared|input_shape)
-      - module theano[.\w]{0,30} has no attribute (gof|ifelse|downsample|bn|relu|abstract_conv|TensorType|compat)
+      - module theano[.\w]{0,30} has no attribute (gof|ifelse|downsample|bn|relu|abstract_conv|TensorType|compat)<end>
       - cannot import name <name> from theano(?!.sandbox)
       - No module named theano.(gof|graph|compat.six|tensor.shared_randomstreams)
     means:
       - {cause: numpy-python-version, weight: 78, says: The code or a library on Theano was written for another release of Theano.,
          fix: "Match them: Lasagne 0.1 and other users of `downsample` need Theano 0.8, Theano 1.0 needs Lasagne's master, and PyMC3 3.10 and later need Theano-PyMC alone."}
+  - id: import-inside-theano
+    source: python
+    match: [ImportError cannot import name, AttributeError module]
+    within: [theano, lasagne]
+    needs_traceback: true
+    means:
+      - {cause: numpy-python-version, weight: 43, unless: [compilation-failed, nvcc-failed],
+         says: "Theano or Lasagne itself misses a name in another module, which mostly means versions that don't go together. After a failed import, restart Python first."}
   - id: mkl-threading
     source: theano
     match: [To use MKL 2018 with Theano, RuntimeError Could not import mkl]
@@ -120,6 +128,11 @@ entries:
       - cost must be a scalar
     means:
       - {note: own-code, says: The program builds its graph wrongly. That fails on any stack.}
+  - id: flag-set-late
+    source: theano
+    match: [change the value of this config parameter after initialization]
+    means:
+      - {note: own-code, says: This flag is fixed once Theano is imported. Set it in THEANO_FLAGS or .theanorc.}
   - id: python-2-code
     source: python
     match:
@@ -147,6 +160,7 @@ entries:
     match:
       - MemoryError Unable to allocate
       - Errno 12 Cannot allocate memory
+      - MemoryError (alloc failed|you might consider using)
       - std bad_alloc
       - oom-kill
       - Out of memory Kill(ed)? process

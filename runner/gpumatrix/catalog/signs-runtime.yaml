@@ -39,6 +39,7 @@ entries:
       - GPU res{1,2}ource allocation failed
       - returned this error the resources could not be allocated
       - Could not allocate (working memory|GPU memory)
+      - GpuCorr(MM|3dMM) failed to allocate
       - Maximum cache size reached
       - Memory object allocation failure
     means:
@@ -59,7 +60,7 @@ entries:
       - CudaNdarray_ZEROS allocation failed
       - MemoryError (b)?Out of memory
     means:
-      - {cause: out-of-memory, weight: 55, unless: [kernel-fault, watchdog, forked], says: An allocation on the card failed.}
+      - {cause: out-of-memory, weight: 75, unless: [init-failed, kernel-fault, watchdog, forked], says: An allocation on the card failed.}
       - {note: red-herring, when: [kernel-fault | watchdog], unless: [allocation-failed],
          says: "Memory did not run out: after a kernel's fault every later call fails, allocations too."}
 
@@ -167,6 +168,12 @@ entries:
       - {cause: arch-mismatch, weight: 48, says: Libraries built before this card existed fail in the same way.}
       - {cause: arch-mismatch, weight: 70, when: [capability >= 8, cudnn < 8], says: "cuDNN 7 and earlier, and their toolkits, predate this card."}
       - {cause: out-of-memory, weight: 30, says: So does a library that finds no room for its workspace.}
+  - id: kernel-call-failed
+    source: theano
+    match: [Error in the elemwise call, GpuCorrMM encountered a CUDA error, RuntimeError gpuarray error]
+    means:
+      - {cause: launch-failure, weight: 42, says: "A kernel's call failed, and Theano dropped the reason."}
+      - {cause: out-of-memory, weight: 30, says: A full card can be behind it.}
   - id: cudnn-internal
     source: cuda
     match: [CUDNN_STATUS_INTERNAL_ERROR]
@@ -197,7 +204,7 @@ entries:
     source: theano
     match:
       - (NaN|Inf) detected
-      - (loss|cost) =?nan(?![ao])
+      - (loss|cost|loss=|cost=) nan<end>
     means:
       - {note: remark, says: "A NaN is mostly the model's own. If device=cpu does not give it too, run `gpumatrix check`."}
 

@@ -50,7 +50,7 @@ entries:
       - no CUDA-capable device is (detected|available)
       - CUDA_ERROR_NO_DEVICE
       - cudaErrorNoDevice
-      - No cuda devices? available
+      - No cuda devices? avai
       - no devices support CUDA
       - There is no device that supports CUDA
       - GpuArrayException b?No devices are available
@@ -129,6 +129,7 @@ entries:
       - JIT_COMPILER_NOT_FOUND
       - PTX JIT compiler library not found
       - libnvidia-(ptxjitcompiler|fatbinaryloader).so[.\d]{0,12} cannot open
+      - Unable to load library libnvidia-
     means:
       - {cause: no-gpu-visible, weight: 84, says: "The driver's PTX compiler library is missing, so the driver is only partly installed.",
          fix: "Reinstall the driver whole, or pass libnvidia-ptxjitcompiler into the container.",
@@ -137,6 +138,7 @@ entries:
     source: cuda
     match:
       - cuInit (CUDA_ERROR|failed)
+      - GpuArrayException b?(cuInit|cuDeviceGet|Unknown device error)
       - Unable to get the number of gpus available (?!CUDA driver version|out of memory)
     means:
       - {cause: no-gpu-visible, weight: 74, says: "CUDA could not start: the driver does not answer, or its nvidia-uvm module is not loaded."}
@@ -185,6 +187,11 @@ entries:
       - The program nvcc is currently not installed
     means:
       - {cause: nvcc-missing, weight: 78, unless: [backend is gpuarray], says: The shell finds no nvcc.}
+  - id: nvcc-incomplete
+    source: nvcc
+    match: [Path to libdevice library not specified, (cicc|cudafe++|ptxas|fatbinary) (command not found|not found)]
+    means:
+      - {cause: nvcc-missing, weight: 84, says: "This nvcc cannot find the rest of its toolkit, as when it was copied or linked elsewhere."}
   - id: nvcc-conversion-bug
     source: theano
     match: [has a bug during conversion from integers]
@@ -200,10 +207,14 @@ entries:
       - cannot find -l(cublas|cudart|nvrtc|curand)
       - cannot open (input )?file (cublas|cudart|curand).lib
       - NVRTC_ERROR_BUILTIN_OPERATION_FAILURE
+      - nvrtc error failed to load builtins
+      - cuda_ndarray.cu DLL load failed (?!1 is not)
       - Could not find symbol (cublas|nvrtc)
     means:
       - {cause: cuda-library-missing, weight: 86, says: One of the toolkit's libraries is not where the loader looks.}
       - {cause: stale-cache, weight: 25, when: [backend is old], says: A cached module may still ask for the library of a toolkit that has gone.}
+      - {cause: stale-cache, weight: 87, when: [linked-elsewhere], unless: [backend is gpuarray],
+         says: A cached module asks for the library of another toolkit than the one installed.}
   - id: windows-default-dll
     source: libgpuarray
     match: [Could not load (nvrtc|cublas)64_70.dll]
@@ -261,7 +272,7 @@ entries:
       - You have an old release of CuDNN
       - You have installed a release candidate of CuDNN
       - Use cuDNN 7.0.2 or higher for Volta
-      - (requires|require) cuDNN v\d
+      - (RuntimeError|Exception) ... requires? cuDNN v\d
       - not supported for cuDNN version \d
       - cuDNN version is too old
     means:
@@ -270,7 +281,7 @@ entries:
     source: theano
     match:
       - CUDNN_STATUS_(NOT_SUPPORTED_)?ARCH_MISMATCH
-      - (able to use it|We got this error|as it is not available) Device not supported
+      - (able to use it|We got this error|as it is not available|on context None|cuDNN) Device not supported
       - sign of a too old driver. 6(?!\d)
     means:
       - {cause: arch-mismatch, weight: 84, says: cuDNN does not support this card's compute capability.,
@@ -300,7 +311,7 @@ entries:
       - You enabled cuDNN but we arent able
       - cuDNN optimization was enabled but
       - determine the cudnn version as it is not available
-      - (requires|require) (a GPU and )?cuDNN (to be|to work|support)
+      - (ImportError|RuntimeError|Exception) ... requires? (a GPU and )?cuDNN(?!v\d)
       - (ImportError|RuntimeError|Exception) (dnn|cuDNN) (is )?(not available|must be available)
       - No cuDNN implementation
     means:
@@ -327,10 +338,18 @@ entries:
       - Library not loaded (rpath/)?libgpuarray
       - pygpu not found. Cannot unpickle
       - (No matching distribution found for|satisfies the requirement) pygpu
-      - gpuarray/<name>.h No such file
+      - (gpuarray|compyte)/<name>.h (No such file|file not found)
       - cannot find -lgpuarray
     means:
       - {cause: pygpu-version, weight: 85, says: "device=cuda needs pygpu and libgpuarray, and this interpreter cannot find one of them."}
+  - id: pygpu-broken
+    source: python
+    match: [ImportError, ModuleNotFoundError]
+    within: [pygpu]
+    needs_traceback: true
+    means:
+      - {cause: pygpu-version, weight: 68,
+         says: "pygpu is there and fails to import: it is not built for this interpreter, or Python runs in its source folder."}
   - id: pygpu-mismatch
     source: theano
     match:
@@ -366,11 +385,17 @@ entries:
     match:
       - You are importing theano.sandbox.cuda
       - No module named (theano.)?(sandbox.cuda|cuda.(dnn|basic_ops|blas|var|type|rng_curand)|cuda_ndarray)
-      - theano.sandbox has no attribute cuda
+      - theano.sandbox has no attribute cuda<end>
       - cannot import name cuda from theano.sandbox
     means:
       - {cause: backend-removed, weight: 91, unless: [nvcc-not-found, nvcc-failed],
          says: "The code or a saved model uses theano.sandbox.cuda, which Theano 1.0 removed."}
+  - id: old-backend-attribute
+    source: python
+    match:
+      - module object has no attribute cuda<end>
+    means:
+      - {cause: backend-removed, weight: 60, unless: [theano < 1], says: The code expects theano.sandbox.cuda to be loaded. Theano 1.0 removed it.}
   - id: old-backend-stub
     source: theano
     match: [sandbox/+cuda/+__init__.py line 1 in module from nose]

@@ -1,6 +1,6 @@
 """The catalog's causes, and the signs in a log that point at them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal
@@ -44,6 +44,7 @@ class Sign:
     source: str = ""
     means: Sequence[Reading] = ()
     within: Sequence[str] = ()
+    needs_traceback: bool = False
     anywhere: bool = False
     reveals: Mapping[str, str] = field(default_factory=dict)
 
@@ -60,6 +61,10 @@ def _sign(entry: dict[str, Any]) -> Sign:
     return Sign(**{**entry, "means": [Reading(**reading) for reading in entry.get("means", [])]})
 
 
+def finder(signs: Iterable[Sign]) -> Finder[Sign]:
+    return Finder((pattern, sign) for sign in signs for pattern in sign.match)
+
+
 @cache
 def load() -> Book:
     causes = catalog.read("causes")
@@ -68,5 +73,5 @@ def load() -> Book:
         {entry["id"]: Cause(**entry) for entry in causes["entries"]},
         {sign.id: sign for sign in signs},
         causes["sources"],
-        Finder((pattern, sign) for sign in signs for pattern in sign.match),
+        finder(signs),
     )

@@ -47,9 +47,10 @@ def cudnn_version(text: str) -> str:
 
 def _card_name(text: str) -> str:
     """The longest run of leading words that names a card, or else all that looks like the name."""
-    words = _END_OF_NAME.split(text, maxsplit=1)[0].split()[:8]
+    text = _END_OF_NAME.split(text, maxsplit=1)[0]
+    words = text.split()[:8]
     names = (" ".join(words[:count]) for count in range(len(words), 0, -1))
-    return next((name for name in names if catalog.load().gpus.find(name)), " ".join(words[:5]))
+    return next((name for name in names if catalog.load().gpus.find(name)), text.split("\t")[0][:40].strip())
 
 
 def _value(name: str, template: str, sighting: Sighting) -> str:
@@ -63,7 +64,7 @@ def _value(name: str, template: str, sighting: Sighting) -> str:
 
 
 def gather(sightings: Mapping[str, Sighting], given: Mapping[str, str]) -> Facts:
-    """Signs are tried in the catalog's order, which puts the more reliable first. A later one may add digits."""
+    """Signs are tried in the catalog's order, the more reliable first. A later one may add digits."""
     facts = Facts({name: value for name, value in given.items() if value})
     for sign in book.load().signs.values():
         for name, template in sign.reveals.items():
@@ -117,5 +118,15 @@ def _stack_conflicts(values: Mapping[str, str], card: Gpu | None) -> Iterator[Co
             yield Conflict("cudnn-unsupported", check.cause, check.detail, "cudnn")
 
 
+def _cache_conflicts(values: Mapping[str, str]) -> Iterator[Conflict]:
+    cuda, linked = series(values.get("cuda", "")), series(values.get("linked-cuda", ""))
+    if (
+        "." in cuda and linked and linked != cuda and parts(cuda) < (10, 1)
+    ):  # later libraries keep their names
+        says = f"The library is CUDA {linked}'s; the toolkit is {cuda}."
+        yield Conflict("linked-elsewhere", "stale-cache", says, "linked-cuda")
+
+
 def conflicts(facts: Facts) -> list[Conflict]:
-    return [*_stack_conflicts(facts.values, facts.card), *_driver_conflicts(facts.values, facts.card)]
+    values, card = facts.values, facts.card
+    return [*_stack_conflicts(values, card), *_driver_conflicts(values, card), *_cache_conflicts(values)]

@@ -6,6 +6,7 @@ message reads the same however it was wrapped or quoted. It is a regular express
 - it starts with literal text, or with a choice of literal texts, so that one pass finds every pattern;
 - "." and "++" are literal, and "..." is a gap of up to 100 characters;
 - <name> is the rest of an identifier, and <version>, <number> and <text> capture a value;
+- <end> stands where a word of the original text must end;
 - "~" is whatever stood between two digits.
 """
 
@@ -29,6 +30,7 @@ _WORDS = {
     "<name>": "[a-z0-9_]{0,70}?",
     "<version>": r"(?P<value>\d{1,4}(?:\.\d{1,4}){1,3})",
     "<number>": r"(?P<value>\d{1,6})(?!\d)",
+    "<end>": "(?P<end>)",
     "<text>": "(?P<value>.{2,60})",
 }
 _WORD = re.compile("|".join(map(re.escape, _WORDS)))
@@ -76,7 +78,7 @@ class Finder(Generic[T]):
                 expression = _WORD.sub(lambda word: _WORDS[word.group()], spelled)
                 self._by_start.setdefault(start[:_SHORTEST], []).append((start, expression, owner))
                 starts.append(start)
-        self._any = re.compile(_tree(starts))
+        self._any = re.compile(_tree(starts) if starts else "(?!)")
         self._compiled: dict[str, re.Pattern[str]] = {}  # on first use: most never are
 
     def might_match(self, text: str) -> bool:

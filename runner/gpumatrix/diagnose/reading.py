@@ -33,14 +33,19 @@ _FORMATS = {
 }
 _CONTROL = re.compile("[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _COLOUR = re.compile(
-    r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\^\[|#033|\u241b|\ufffd)"
+    r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\^\[|\u2190|#033|\u241b|\ufffd)"
     r"(?:\[[0-9;?]{0,30}[A-Za-z]|\(B|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\))"
 )
 _BARE_COLOUR = re.compile(r"\[\d{1,2}(?:;\d{1,3}){0,4}m")  # the escape character was lost in the paste
-_ESCAPE = re.compile(r"\\(?:\\?(?:r\\{1,2})?n|\\?t|\\{0,2}[\"']|\\?xe2\\{1,2}x80\\{1,2}x9[89cd]|u201[89cd])")
+_ESCAPE = re.compile(
+    r"\\(?:\\?(?:r\\{1,2})?n|\\?t|\\{0,2}[\"']|\\?xe2\\{1,2}x80\\{1,2}x9[89cd]|\\?u201[89cd])"
+)
 _DRIVE = re.compile(r"(?:(?<![A-Za-z])[A-Za-z]:|~)\\[^\n\"':]*$")
 _REST_OF_PATH = re.compile(r"[a-z_][\w.-]{0,40}(?:\\(?![n\"'])|\\n[a-z]|\.[a-z]{1,3}\b)")
 _ENTITY = re.compile(r"&(?:quot|apos|lt|gt|amp|nbsp|#\d{2,5}|#x[0-9a-fA-F]{2,4});")
+_JSON_LINE = re.compile(
+    r'\{"log": ?"((?:[^"\\\n]|\\.)*?)(?:\\n)?", ?"stream":.{0,100}\}'
+)  # Docker's own log files
 _FLATTENED = re.compile(r"Compilation failed \(return status=.*")  # Theano joins g++'s lines with ". "
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _STAMP = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T ])?{_CLOCK}(?:Z|[+-]\d\d:?\d\d| UTC)?"
@@ -52,6 +57,7 @@ _MARGIN = re.compile(
     r"|#\d{1,3} \d{1,5}\.\d{1,3}"  # BuildKit
     r"|[a-z][\w.-]{0,40}[-_]\d{1,2} {1,20}\|"  # Compose
     r"|\[\d+,\d+\]<std(?:err|out)>:"  # mpirun
+    r"| {0,3}\d{1,3}:(?= )| {1,5}\d{1,5}\t"  # srun --label; cat -n
     r"|>{1,3}(?!>)|E(?=   )"  # a quotation; pytest
     r") ?){1,3}"
 )
@@ -106,6 +112,7 @@ def tidy(text: str) -> str:
     text = text.replace("\r", BREAK)
     text = _BARE_COLOUR.sub("", _COLOUR.sub("", text))
     text = _ENTITY.sub(lambda found: html.unescape(found.group()), text)
+    text = _JSON_LINE.sub(r"\1", text)
     text = _ESCAPE.sub(_unescape, text)
     text = _FLATTENED.sub(lambda found: found.group().replace(". ", BREAK), text)
     return _MARGIN.sub("\n", f"\n{text}")[1:]

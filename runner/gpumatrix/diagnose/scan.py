@@ -12,7 +12,7 @@ from gpumatrix.redact import redact
 
 _ERROR = re.compile(
     rf"\n[ \t]{{0,12}}((?:{source.EXCEPTION}(?::|[ \t]*(?=\n))|ERROR\b|Traceback \(most|FAILED\b|FATAL\b"
-    r"|Segmentation fault|Aborted\b|Killed\b|error:|fatal:|\S{1,200} ?: (?:fatal )?error[: ]).*)"
+    r"|Segmentation fault|Aborted\b|Killed\b|error:|fatal:|nvcc fatal|\S{1,200} ?: (?:fatal )?error[: ]).*)"
 )
 # TensorFlow, which Keras imports, reports on its own CUDA libraries in the same words.
 _FOREIGN = re.compile(r"\b[IWE] (?:tensorflow|external/\w+)/\S+:\d+\]")
@@ -33,14 +33,16 @@ class Scan:
     last_error: Sighting | None = None
 
 
-def _counts(sign: Sign, window: Window, index: int) -> bool:
-    lines = window.lines
+def _counts(sign: Sign, window: Window, found: re.Match[str]) -> bool:
+    lines, index = window.lines, window.index(found.start())
+    if "end" in found.groupdict() and not window.ends_word(found.start("end")):
+        return False
     if sign.anywhere:
         return True
     if source.is_source(lines, index) or _FOREIGN.search(lines[index], 0, 200):
         return False
     packages = source.raised_in(lines, index) if sign.within else None
-    return packages is None or not packages.isdisjoint(sign.within)
+    return not (sign.needs_traceback if packages is None else packages.isdisjoint(sign.within))
 
 
 def _sighting(window: Window, found: re.Match[str]) -> Sighting:
@@ -59,8 +61,11 @@ def _last_error(window: Window) -> Sighting | None:
 
 
 def scan(chunks: Iterable[str]) -> Scan:
-    finder, seen = book.load().finder, Scan()
+    finder, seen, retired = book.load().finder, Scan(), 0
     for window in windows(pieces(chunks)):
+        if len(seen.sightings) > retired:  # long logs repeat themselves, so stop looking for what was seen
+            finder = book.finder(sign for sign in book.load().signs.values() if sign.id not in seen.sightings)
+            retired = len(seen.sightings)
         seen.last_error = _last_error(window) or seen.last_error
         if not finder.might_match(window.text):
             continue
@@ -69,7 +74,7 @@ def scan(chunks: Iterable[str]) -> Scan:
             if sign.id in seen.sightings:
                 continue
             index = window.index(found.start())
-            if (sign.id, index) not in refused and _counts(sign, window, index):
+            if (sign.id, index) not in refused and _counts(sign, window, found):
                 seen.sightings[sign.id] = _sighting(window, found)
             else:
                 refused.add((sign.id, index))

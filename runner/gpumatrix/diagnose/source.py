@@ -6,7 +6,7 @@ from collections.abc import Sequence
 _WRAPS = 4  # lines that one wrapped line of source may run on for
 
 FRAME = re.compile(
-    r"\s*(?:File \"(?P<python>[^\"]{1,400})(?:\", line|\",?\s*$|\s*$)"
+    r"(?:b?[\"'])?\s*(?:File \"(?P<python>[^\"]{1,400})(?:\", line|\",?\s*$|\s*$)"
     r"|(?:File )?(?P<ipython>\S[^\"]{0,400}?\.pyx?c?|<ipython-input[^>]{0,40}>)(?::\d+,?)? in \S)"
 )
 EXCEPTION = r"(?:[A-Za-z_][\w.]{0,100})?(?:Error|Exception|SkipTest|MissingGXX|ContextNotDefined|Interrupt)"
@@ -64,7 +64,7 @@ def is_source(lines: Sequence[str], index: int) -> bool:
         if not following.strip() or _MESSAGE.match(following) or FRAME.match(following):
             return False
         if _starts_code(lines, first):
-            return _unfinished("".join(lines[first:index]))
+            return all(_unfinished("".join(lines[first : last + 1])) for last in range(first, index))
     return False
 
 

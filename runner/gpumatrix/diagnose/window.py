@@ -1,5 +1,6 @@
 """A stretch of a log, ready for matching, with the way back from a match to its line."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -72,15 +73,19 @@ class Window:
         line, offset = self.lines[index], position - self._starts[index]
         return bisect_left(range(len(line)), offset + 1, key=lambda end: len(squeeze(line[: end + 1])))
 
-    def _unwrap(self, first: int, last: int) -> str:
+    def ends_word(self, position: int) -> bool:
+        """Whether a word of the original text ends just before a position of `squeezed`."""
+        return not re.match(r".\w", self.text_from(position - 1))
+
+    def _unwrap(self, first: int, last: int, gap: str = " ") -> str:
         return "".join(
-            line if len(line) == self._width else f"{line} " for line in self.lines[first : last + 1]
+            line if len(line) == self._width else line + gap for line in self.lines[first : last + 1]
         )
 
     def text_from(self, position: int) -> str:
-        """The original text from a position to the end of the next line."""
+        """The original text from a position to the end of the next line, which follows a tab."""
         index = self.index(position)
-        return self._unwrap(index, index + 1)[self._column(position) :][:_QUOTED]
+        return self._unwrap(index, index + 1, "\t")[self._column(position) :][:_QUOTED]
 
     def quote(self, start: int, end: int) -> str:
         """The line of a match, or the part around the match where the line is long."""

@@ -96,7 +96,7 @@ def doubts(result: Result, gpu: Gpu) -> list[str]:
     ]
     if builds and capability > parts(builds[0].capability[1]):
         found.append(
-            f"cuDNN {series(builds[0].version)} is older than this card, and NVIDIA does not support the pair."
+            f"cuDNN {series(builds[0].version)} predates this card; NVIDIA does not support the pair."
         )
     return found
 

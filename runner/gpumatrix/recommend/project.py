@@ -120,7 +120,7 @@ def narrowed(request: Request, found: Sequence[Clue]) -> Request:
     versions = (
         use.theano
         for use in uses
-        if use.theano in releases and backend in (None, releases[use.theano][0].backend)
+        if use.theano and use.theano in releases and backend in (None, releases[use.theano][0].backend)
     )
     return replace(
         request,
