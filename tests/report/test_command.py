@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gpumatrix.errors import InputError
-from gpumatrix.report import load
+from gpumatrix.report import load, merge
 from report.invented import CELL, file, record, save, varied
 
 LOG = f"logs/{CELL}.log"
@@ -49,7 +49,6 @@ def test_a_minimal_file_loads_however_it_was_saved(tmp_path, encoding):
         (b'{"cells": []}', "results: Field required"),
         (b'{"format": 2, "records": []}', "format 2, which is newer"),
         (edited('"pass"', '"ok"'), r"results\[0\].checks\[0\].status: .* not 'ok'"),
-        (edited('"unverified"', '"works"'), "did not all pass on a card"),
         (edited('"gpu"', '"date": "2026-01-01T10:00:00", "gpu"'), "date: .*timezone"),
         (edited('"gpu"', '"date": "0001-01-01T00:00:00+10:00", "gpu"'), "dated in the year 1"),
         (
@@ -63,6 +62,33 @@ def test_a_bad_file_is_refused_by_name(tmp_path, content, reason):
     (tmp_path / "odd.json").write_bytes(content)
     with pytest.raises(InputError, match=rf"(?s)odd\.json.*{reason}"):
         load(tmp_path / "odd.json")
+
+
+@pytest.mark.parametrize(
+    ("claim", "status", "evidence", "verdict"),
+    [
+        ("works", "pass", "gpu", "works"),
+        ("works", "pass", "compile", "unverified"),
+        ("works", "n/a", "gpu", "unverified"),
+        ("works", "crash", "gpu", "broken"),
+        ("unverified", "fail", "compile", "broken"),
+    ],
+)
+def test_a_verdict_claims_no_more_than_its_checks(tmp_path, claim, status, evidence, verdict):
+    text = (
+        json.dumps(MINIMAL).replace("unverified", claim).replace("pass", status).replace("compile", evidence)
+    )
+    (tmp_path / "r.json").write_text(text)
+    [result] = load(tmp_path / "r.json").results
+    assert (result.verdict, bool(result.notes)) == (verdict, verdict != claim)
+
+
+def test_one_moment_in_two_time_zones_is_one_record(tmp_path):
+    dates = {"utc": "2026-01-01T00:00:00Z", "west": "2025-12-31T19:00:00-05:00"}
+    for name, date in dates.items():
+        (tmp_path / name).write_bytes(edited('"gpu"', f'"date": "{date}", "gpu"'))
+    merged = merge(load(tmp_path / name) for name in dates)
+    assert (merged.results[0].date.isoformat(), merged.history) == ("2026-01-01T00:00:00+00:00", [])
 
 
 def test_every_bad_input_is_named_and_the_earlier_site_stays_whole(gpumatrix, tmp_path):

@@ -9,11 +9,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from gpumatrix.errors import InputError
-from gpumatrix.records import FORMAT, Result, Results
+from gpumatrix.records import FAILED, FORMAT, Result, Results, verdict_of
 from gpumatrix.report.text import one_line
 
 MAX_BYTES = 2 << 30
 _SHOWN_PROBLEMS = 5
+_YEARS = range(1970, 9999)
 
 
 def load(path: Path) -> Results:
@@ -23,10 +24,16 @@ def load(path: Path) -> Results:
         results = Results.model_validate_json(text)
     except ValidationError as error:
         raise InputError(f"{path} {_refusal(text, error)}") from None
+    for plan in results.planned:
+        if plan.date and plan.date.year not in _YEARS:
+            raise InputError(
+                f"{path}: the plan of {one_line(plan.id)} is dated in the year {plan.date.year}."
+            )
     for result in (*results.results, *results.history):
         if problem := _contradiction(result):
             raise InputError(f"{path}: the record of {one_line(f'{result.cell} on {result.gpu}')} {problem}.")
-    return results
+    honest = {name: list(map(_honest, getattr(results, name))) for name in ("results", "history")}
+    return results.model_copy(update=honest)
 
 
 def _read(path: Path) -> str | bytearray:
@@ -73,13 +80,24 @@ def _describe(problem: Mapping[str, Any]) -> str:
 
 
 def _contradiction(result: Result) -> str | None:
-    """What a schema cannot express, and a table must not repeat."""
+    """What the schema cannot express."""
     if len({check.name for check in result.checks}) < len(result.checks):
         return "lists a check twice"
-    if result.date and not 1970 <= result.date.year < 9999:
+    if result.date and result.date.year not in _YEARS:
         return f"is dated in the year {result.date.year}"
-    if result.verdict == "works":
-        outcomes = {(check.status, check.evidence) for check in result.checks if check.status != "n/a"}
-        if outcomes != {("pass", "gpu")}:
-            return 'says "works", but its checks did not all pass on a card'
     return None
+
+
+def _honest(result: Result) -> Result:
+    """A verdict that claims more than its checks show gives way to theirs."""
+    if result.verdict not in ("works", "unverified"):
+        return result
+    outcomes = {(check.status, check.evidence) for check in result.checks if check.status != "n/a"}
+    if result.verdict == "works":
+        supported = outcomes == {("pass", "gpu")}
+    else:
+        supported = all(status not in FAILED for status, _ in outcomes)
+    if supported and not result.failure:
+        return result
+    notes = [*result.notes, "Its file gave a better verdict than its checks support."]
+    return result.model_copy(update={"verdict": verdict_of(result.checks, result.failure), "notes": notes})

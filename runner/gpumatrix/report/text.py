@@ -1,6 +1,7 @@
 """Makes text from logs and other people's files safe to publish."""
 
 import re
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TypeVar, cast
 
@@ -34,6 +35,8 @@ def count(number: int, noun: str) -> str:
 class Scrubber:
     """Removes credentials and control characters from every string of a record.
 
+    Keys are sorted and dates put in UTC too, so that a record has one spelling.
+
     Records repeat most of their text, so each distinct string is searched once. A record with
     nothing to remove is returned as it is.
     """
@@ -58,9 +61,11 @@ class Scrubber:
         elif isinstance(value, list):
             items = [self._scrub(item) for item in value]
             return value if items == value else items
-        elif isinstance(value, dict):  # sorted, so that a record has one spelling
+        elif isinstance(value, dict):
             pairs = sorted((self(key), self(item)) for key, item in value.items())
             return value if pairs == list(value.items()) else dict(pairs)
+        elif isinstance(value, datetime) and value.utcoffset():
+            return value.astimezone(UTC)
         elif isinstance(value, Model):
             return self._scrub_fields(value)
         return value
