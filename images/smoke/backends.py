@@ -73,7 +73,8 @@ class Backend(object):
 
     def convolve(self, images, filters):
         # type: (Any, Any) -> Any
-        if not theano.__version__.startswith("0."):
+        has_half = hasattr(theano.tensor.nnet, "abstract_conv") and theano.config.blas.ldflags
+        if has_half or not theano.__version__.startswith("0."):
             return theano.tensor.nnet.conv2d(images, filters, border_mode="half")
         # Before 1.0, a CPU has "half" only where a BLAS is configured.
         return theano.tensor.nnet.conv2d(images, filters, border_mode="full")[:, :, 1:-1, 1:-1]

@@ -1,7 +1,8 @@
-"""Which GPU code a binary holds, by cuobjdump, and whether a card can load it."""
+"""Which GPU code a binary holds, and whether a card can load it."""
 
 import re
 
+from smoke import elf
 from smoke.evidence import measurement
 from smoke.libraries import output_of, program
 
@@ -15,28 +16,31 @@ _ENTRY = re.compile(r"^(ELF|PTX) file .*\.(?:sm|compute)_(\d+[af]?)\.(?:cubin|pt
 _NO_CODE = "does not contain device code"
 
 
-def parse(listing):
-    # type: (str) -> tuple[set[str], set[str]]
+def by_cuobjdump(path):
+    # type: (str) -> set[tuple[str, str]] | None
+    tool = program("cuobjdump")
+    if not tool:
+        return None
+    status, listing = output_of([tool, "--list-elf", "--list-ptx", path])
     entries = _ENTRY.findall(listing)
-    return {arch for kind, arch in entries if kind == "ELF"}, {
-        arch for kind, arch in entries if kind == "PTX"
-    }
+    if (status and _NO_CODE not in listing) or len(entries) != len(re.findall(r"(?m)^\w+ file ", listing)):
+        return None
+    return set(entries)
 
 
 def inspect(files):
     # type: (Sequence[str]) -> Code
     """`whole` is false where a file could not be read: what it holds is unknown, not absent."""
-    tool = program("cuobjdump")
-    native, ptx, whole = set(), set(), bool(tool)
-    for path in files if tool else []:
-        status, listing = output_of([str(tool), "--list-elf", "--list-ptx", path])
-        found = parse(listing)
-        native |= found[0]
-        ptx |= found[1]
-        listed = len(re.findall(r"(?m)^(?:ELF|PTX) file ", listing))
-        if (status and _NO_CODE not in listing) or listed != len(_ENTRY.findall(listing)):
-            whole = False
-    return {"native": sorted(native, key=_number), "ptx": sorted(ptx, key=_number), "whole": whole}
+    listings = [elf.entries(path) for path in files]
+    listings = [by_cuobjdump(path) if found is None else found for path, found in zip(files, listings)]
+    entries = sorted(
+        {entry for listing in listings for entry in listing or ()}, key=lambda e: (_number(e[1]), e[1])
+    )
+    return {
+        "native": [arch for kind, arch in entries if kind == "ELF"],
+        "ptx": [arch for kind, arch in entries if kind == "PTX"],
+        "whole": None not in listings,
+    }
 
 
 def _number(arch):
@@ -67,13 +71,14 @@ def measure(check, title, code, arch, credit):
     """What a binary's code means for a check. Without `credit` it can only fail the check, or warn."""
     kind = fit(code, arch)
     if kind == "nothing":
-        held = ", ".join("sm_" + built for built in code["native"] or code["ptx"])
+        numbers = sorted(set(map(_number, code["native"] or code["ptx"])))
+        held = ", ".join("sm_%d" % number for number in numbers)
         detail = "%s holds no code that sm_%s can load, only %s." % (title, arch, held)
         return measurement(check, "fail", "compile", detail, arch=arch, cause="arch-mismatch")
     detail = {
         "native": "%s holds native code for sm_%s.",
         "ptx": "%s holds only PTX for sm_%s: the first start is slow, and wrong results have been reported.",
-        "unknown": "Whether %s holds code for sm_%s is unknown: cuobjdump is absent or cannot read it.",
+        "unknown": "Whether %s holds code for sm_%s is unknown: its files could not be read.",
     }[kind] % (title, arch)
     status = "pass" if credit and kind != "unknown" else "not-run"
     warnings = [] if kind == "native" else [detail]

@@ -38,7 +38,9 @@ def _record_builds():
     def recording(command, *arguments, **options):
         # type: (Any, *Any, **Any) -> Any
         if "-shared" in command and "mod.cu" in command:
-            builds.append((list(command), os.getcwd()))
+            with open("mod.cu", "rb") as source:
+                if b"__global__" in source.read():
+                    builds.append((list(command), os.getcwd()))
         return popen(command, *arguments, **options)
 
     vars(subprocess)["Popen"] = recording

@@ -1,4 +1,4 @@
-"""Spares the C compiler where no device is involved: every module costs a good part of a second."""
+"""Spares the C compiler where no card is involved: every module costs a good part of a second."""
 
 import theano
 
@@ -6,13 +6,20 @@ MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401
 
-_COMPILED = ("ConvOp", "mrg_uniform")
+_COMPILED = ("ConvOp", "mrg_uniform", "Gpu", "GPU", "HostFromGpu")
+
+
+def leave_cuda_alone():
+    # type: () -> None
+    """Before 1.0, importing MRG builds the old backend's core module, unless device=cpu is forced."""
+    vars(type(theano.config))["force_device"].val = True
 
 
 def compile_less(numpy_ops):
     # type: (bool) -> None
-    """With `numpy_ops`, an op that has a NumPy implementation uses it. Convolutions are still compiled."""
+    """With `numpy_ops`, a host op that has a NumPy implementation uses it. Convolutions are still compiled."""
     theano.config.gcc.cxxflags += " -g0"
+    theano.gof.cmodule.GCC_compiler.march_flags = []  # or Theano probes the processor in every process
     if not numpy_ops:
         return
     op_class = theano.gof.op.Op
@@ -23,7 +30,7 @@ def compile_less(numpy_ops):
     def make_c_thunk(op, *arguments, **options):
         # type: (Any, *Any, **Any) -> Any
         owner = next(kind for kind in type(op).__mro__ if "perform" in vars(kind))
-        if owner is not theano.gof.op.PureOp and type(op).__name__ not in _COMPILED:
+        if owner is not theano.gof.op.PureOp and not type(op).__name__.startswith(_COMPILED):
             raise NotImplementedError  # Theano's sign for "use perform"
         return compiled(op, *arguments, **options)
 

@@ -12,12 +12,14 @@ def on_device(name, setup, cache, device, cudnn):
     """The `device` check starts the backend as a user's program would, with cuDNN if there is one."""
     settings.for_device(cache, setup["backend"], device, cudnn, pool=name == "curand-pressure")
     try:
-        from smoke import backends, cases
+        from smoke import backends, cases, quick
     except EnvironmentError as error:
         if "nvcc was not found" in str(error):
             raise settings.nvcc_failure(setup["cuda_root"])
         raise
     backend = (backends.Old if setup["backend"] == "old" else backends.Gpuarray)(setup, cudnn)
+    if device.startswith("opencl"):
+        quick.compile_less(numpy_ops=True)
     backend.start(device)
     return cases.CASES[name](backend)
 
@@ -26,6 +28,7 @@ def on_cpu(name, setup):
     # type: (str, dict[str, Any]) -> str
     from smoke import backends, cases, quick
 
+    quick.leave_cuda_alone()
     quick.compile_less(numpy_ops=name != "device")
     return cases.CASES[name](backends.Backend(setup))
 

@@ -9,6 +9,8 @@ _COMPILER_ERROR = re.compile(
 )
 _EXCEPTION = re.compile(r"^[\w.]*(?:Error|Exception|Exit|Interrupt|SkipTest)\b(?::.*)?$", re.MULTILINE)
 _LISTING = re.compile(r"^(?:\d+[ \t].*\n){8,}", re.MULTILINE)
+# Theano joins the lines of g++'s output with ". ", and Python may then print them inside a tuple.
+_LINE_END = re.compile(r"""\n|\\n|\.(?=  | \S+:| In file| compilation term| ["'], | ?$)""", re.MULTILINE)
 _WIDTH = 400
 
 
@@ -44,16 +46,21 @@ def last_exception(output):
     return shorten(lines[-1])
 
 
+def _place(error):
+    # type: (str) -> tuple[str, int]
+    found = re.match(r"([^:(]+)[:(](\d+)", error)
+    return (found.group(1), int(found.group(2))) if found else (error, 0)
+
+
 def telling_line(output):
     # type: (str) -> str
-    """The compiler's first error where there is one, else the last exception."""
+    """The compiler's topmost error in the first file that has one, else the last exception."""
     start = max(output.rfind("Compilation failed (return status"), 0)
-    # Theano joins the lines of g++'s output with ". ", and Python may then print them as a tuple.
-    for line in re.split(r"\n|\\n|\. +(?=\d+ \||/|In file|compilation term)", output[start:]):
-        found = _COMPILER_ERROR.search(line[:2000])
-        if found:
-            return shorten(found.group(0).replace("\\'", "'"))
-    return last_exception(output)
+    matches = (_COMPILER_ERROR.search(line[:2000]) for line in _LINE_END.split(output[start:]))
+    errors = [found.group(0).replace("\\'", "'") for found in matches if found]
+    if not errors:
+        return last_exception(output)
+    return shorten(min((error for error in errors if _place(error)[0] == _place(errors[0])[0]), key=_place))
 
 
 def shorten(line):
