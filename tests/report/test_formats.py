@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from gpumatrix.paths import SHIPPED_RESULTS
-from gpumatrix.records import Check, Failure, now
+from gpumatrix.records import Check, Failure
 from gpumatrix.report import docs, load, merge, publish, show
 from gpumatrix.report.table import Table
 from report.invented import CELL, HOSTILE, file, hostile, many, plan, record, varied
@@ -48,9 +48,9 @@ def test_markdown_words_each_verdict_with_its_evidence(site):
     text = (site / "compatibility.md").read_text()
     for line in [
         "| Cell | T4 | A100 |",
-        "| cuda10.2-cudnn7.6-theano1.0.5 | **✓ works** (on card) | ✕ broken (compiled only) |",
+        "| cuda10.2-cudnn7.6-theano1.0.5 | **✓ works** (on card) | ✕ broken (compile only) |",
         "| cuda10.2-nocudnn-theano1.0.5 | **✓ works** (on card, old: 2026-01-01) | ✕ broken (predicted) |",
-        f"| {CELL} | ◐ fails: conv-cudnn; the rest not run on a card (compiled only) |",
+        f"| {CELL} | ◐ fails: conv-cudnn; the rest not run on a card (compile only) |",
         "| cuda11.8-nocudnn-theano1.0.5 | ○ unverified (CPU only, outdated) |  |",
         "| cuda12.4-cudnn9.10-theano1.0.5-patched | – not run |  |",
         f"- {CELL} on T4, A100: what conv-cudnn said\n  - Rerun: `gpumatrix run --only {CELL}`",
@@ -131,7 +131,7 @@ def test_a_failure_shows_its_phase_cause_log_and_rerun(tmp_path):
     (tmp_path / "logs/cell.log").write_text("output")
     results = file(record(statuses={"gemm": "fail"}, cause="wrong-results", log_file="logs/cell.log"))
     text = shown(results, out=tmp_path)
-    assert "fails: gemm; the rest not run on a card (compiled only)" in text
+    assert "fails: gemm; the rest not run on a card (compile only)" in text
     assert "gemm fails in phase suite: wrong-results" in text
     assert re.search(r"cause  .*wrong values", text)
     assert f"log    {tmp_path}/logs/cell.log" in text
@@ -147,6 +147,15 @@ def test_fifty_cells_by_seven_cards_fit_the_terminal(width, pages):
     assert len(rows) == 50 * pages
     assert max(map(len, rows)) <= width
     assert len(text.splitlines()) <= 52 * pages + 8
+
+
+def test_many_failures_of_one_cause_are_explained_once():
+    failing = [
+        record(f"cell{number}", statuses={"mrg": "fail"}, cause="wrong-results") for number in range(50)
+    ]
+    assert shown(file(*failing[:3])).count("gpumatrix run") == 3
+    text = shown(file(*failing))
+    assert (text.count("gpumatrix run"), "49 more cells" in text) == (1, True)
 
 
 def test_a_terminal_without_unicode_gets_ascii():
@@ -169,17 +178,23 @@ def test_no_results_still_publish(tmp_path):
     assert shown(file()) == "No results.\n"
 
 
-def test_runs_at_once_lose_nothing_and_a_later_run_starts_afresh(tmp_path):
+def test_publishers_at_once_leave_one_whole_site_and_other_files_alone(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    cells = [f"cell{number}" for number in range(4)]
-    planned = [plan(cell, day=-3650) for cell in cells]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda cell: publish(file(record(cell), planned=planned), tmp_path), cells))
-    assert load(tmp_path / "results.json").results == [record(cell) for cell in cells]
-
-    publish(file(record(), planned=[plan().model_copy(update={"date": now()})]), tmp_path)
-    assert load(tmp_path / "results.json").results == [record()]
+        list(pool.map(lambda number: publish(file(record(f"cell{number}")), tmp_path), range(6)))
+    [result] = load(tmp_path / "results.json").results
+    for name in ["index.html", "compatibility.md", "results.csv", "junit.xml"]:
+        assert set(re.findall(r"cell\d", (tmp_path / name).read_text())) == {result.cell}
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_a_log_that_a_later_run_replaced_is_not_shown_as_the_cards(tmp_path):
+    (tmp_path / "logs").mkdir()
+    on_card = record(evidence="gpu", statuses={"mrg": "fail"}, log="ran on T4", log_file="logs/cell.log")
+    for content, linked in [("ran on T4\n", True), ("ran without a card\n", False)]:
+        (tmp_path / "logs/cell.log").write_text(content)
+        publish(file(on_card), tmp_path)
+        assert ("logs/cell.log" in (tmp_path / "index.html").read_text()) == linked
 
 
 def test_the_docs_have_not_drifted_from_the_committed_record():

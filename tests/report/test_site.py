@@ -150,7 +150,7 @@ def test_the_keyboard_alone_is_enough(visit):
 def test_changes_link_to_the_history_of_their_cell(visit):
     page = visit()
     expect(page.locator(".changes li:visible")).to_contain_text(
-        ["unverified (compiled only) → works (on card)"]
+        ["unverified (compile only) → works (on card)"]
     )
     page.locator(".changes a:visible").click()
     expect(page.get_by_role("dialog")).to_contain_text(

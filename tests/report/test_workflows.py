@@ -97,7 +97,7 @@ def test_the_scheduled_workflow_publishes_with_a_shard_lost(tmp_path):
         ("cuda10.2-nocudnn-theano1.0.5-patched", "A100", "error", "not-run"),
     ], actions.log
     assert "1 of 2 shards arrived" in actions.summary.read_text()
-    assert "○ unverified (compiled only)" in actions.summary.read_text()
+    assert "○ unverified (compile only)" in actions.summary.read_text()
     assert git(origin, "show", "results:results.json") == (actions.pages / "results.json").read_text()
 
     # A week in which every runner is down: the history branch alone keeps the site whole.

@@ -6,7 +6,8 @@ record. Records stay as their runs wrote them.
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from gpumatrix.files import write_atomic
@@ -16,6 +17,7 @@ from gpumatrix.report.identity import Slot, slot_of
 from gpumatrix.report.text import plain
 
 MAX_BYTES = 8 << 20
+_ENDING = 500  # how much of a record's excerpt identifies its log
 _LOG = re.compile(r"logs/\w[\w.+-]{0,200}\.log", re.ASCII)
 _CARRIED = re.compile(r".+\.[0-9a-f]{16}\.log")
 
@@ -37,30 +39,30 @@ def _names_in(folder: Path) -> set[str]:
     return {f"logs/{path.name}" for path in logs.iterdir() if path.is_file() and not path.is_symlink()}
 
 
-def present(merged: Results, folder: Path, *, own_run: bool = True) -> dict[Slot, str]:
-    """The log of each result that has one in `folder`. A run's own names count only with `own_run`."""
+def _found(results: Iterable[Result], folder: Path, *, own_names: bool) -> Iterator[tuple[Result, str, str]]:
+    """Each result that has a log in `folder`, with the log's name there and its name when carried."""
     names = _names_in(folder)
-    found = {}
-    for result in merged.results if names else ():
+    text_of = lru_cache(maxsize=1)(lambda name: _text(folder / name))  # a cell's results come together
+    for result in results if names else ():
         if (carried := _carried_name(result)) is None:
             continue
         if carried in names:
-            found[slot_of(result)] = carried
-        elif own_run and result.log_file in names:
-            found[slot_of(result)] = result.log_file
-    return found
+            yield result, carried, carried
+        elif own_names and result.log_file in names:
+            # A later run of the cell reuses the name, though its record may not be the one that stands.
+            ending = result.log[-_ENDING:].strip()
+            if ending in text_of(result.log_file) or ending in plain(text_of(result.log_file)):
+                yield result, result.log_file, carried
+
+
+def present(merged: Results, folder: Path, *, own_names: bool = True) -> dict[Slot, str]:
+    """The log of each result in `folder`. Without `own_names`, only carried logs count."""
+    return {slot_of(result): name for result, name, _ in _found(merged.results, folder, own_names=own_names)}
 
 
 def sources(file: Results, folder: Path) -> dict[str, Path]:
     """The logs that `folder` holds for a results file, by the names that they get when carried."""
-    names = _names_in(folder)
-    found = {}
-    for result in file.results if names else ():
-        if carried := _carried_name(result):
-            for name in (result.log_file, carried):
-                if name in names:
-                    found[carried] = folder / name
-    return found
+    return {carried: folder / name for _, name, carried in _found(file.results, folder, own_names=True)}
 
 
 def carry(merged: Results, available: Mapping[str, Path], out: Path) -> None:
@@ -68,7 +70,11 @@ def carry(merged: Results, available: Mapping[str, Path], out: Path) -> None:
     wanted = {_carried_name(result) for result in merged.results} if available else set()
     for name, source in available.items():
         if name in wanted and not (out / name).exists():
-            write_atomic(out / name, redact(plain(_head_and_tail(source).decode(errors="replace"))))
+            write_atomic(out / name, redact(plain(_text(source))))
+
+
+def _text(path: Path) -> str:
+    return _head_and_tail(path).decode(errors="replace")
 
 
 def _head_and_tail(path: Path) -> bytes:
@@ -82,8 +88,8 @@ def _head_and_tail(path: Path) -> bytes:
     return head.rpartition(b"\n")[0] + b"\n[cut]\n" + tail.partition(b"\n")[2]
 
 
-def prune(linked: Mapping[Slot, str], out: Path) -> None:
+def prune(linked: Collection[str], out: Path) -> None:
     """Removes the carried logs that nothing links to any more."""
-    for name in _names_in(out).difference(linked.values()):
+    for name in _names_in(out).difference(linked):
         if _CARRIED.fullmatch(name):
             (out / name).unlink(missing_ok=True)

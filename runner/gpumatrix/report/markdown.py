@@ -53,7 +53,9 @@ def _comparison(comparison: Comparison) -> Iterator[str]:
     yield from ["## Against the baseline", "", str(comparison), ""]
     yield from (f"- **Regression:** {escape(str(one))}" for one in comparison.regressions)
     yield from (f"- Fix: {escape(str(one))}" for one in comparison.fixes)
-    yield from ["", "## The table", ""]
+    if comparison.regressions or comparison.fixes:
+        yield ""
+    yield from ["## The table", ""]
 
 
 def _verdict(table: Table, entry: Entry | None) -> str:

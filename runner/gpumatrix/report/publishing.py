@@ -2,32 +2,25 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic_core import to_json
 
-from gpumatrix.errors import HostError, InputError
+from gpumatrix.errors import HostError
 from gpumatrix.files import locked, write_atomic
 from gpumatrix.records import Results
 from gpumatrix.report import junit, logs, markdown, site, spreadsheet, svg
 from gpumatrix.report.baseline import Comparison
-from gpumatrix.report.loading import load
 from gpumatrix.report.merging import merge
 from gpumatrix.report.table import Table
 
-RESULTS = "results.json"
 _LOCK = ".gpumatrix.lock"
 
 
 def publish(results: Results, out: Path) -> None:
-    """Publishes one run, in place of the folder's earlier table.
-
-    A table that another run wrote there since this one was planned is merged in, so that two runs at
-    once lose nothing.
-    """
+    """Publishes these results in place of the folder's earlier table."""
+    merged = merge([results])
     with locked(out / _LOCK):
-        merged = merge([results, *_written_meanwhile(results, out / RESULTS)])
         _write(Table.of(merged, logs.present(merged, out)), out, None)
 
 
@@ -37,17 +30,9 @@ def publish_report(
     """Publishes exactly these merged results, with the logs that came with them."""
     with locked(out / _LOCK):
         logs.carry(merged, log_sources, out)
-        table = Table.of(merged, logs.present(merged, out, own_run=False))
+        table = Table.of(merged, logs.present(merged, out, own_names=False))
         _write(table, out, comparison)
     return table
-
-
-def _written_meanwhile(results: Results, path: Path) -> list[Results]:
-    planned = max((cell.date for cell in results.planned if cell.date), default=None)
-    with suppress(FileNotFoundError, InputError):
-        if planned and path.stat().st_mtime >= planned.timestamp() + 1:  # dates are in whole seconds
-            return [load(path)]
-    return []
 
 
 def schema() -> str:
@@ -67,7 +52,7 @@ def as_json(merged: Results) -> bytes:
 def _write(table: Table, out: Path, comparison: Comparison | None) -> None:
     # All is rendered before anything is written, and each file is replaced whole.
     files: dict[str, str | bytes] = {
-        RESULTS: as_json(table.merged),
+        "results.json": as_json(table.merged),
         "results.schema.json": schema(),
         "compatibility.md": markdown.render(table, comparison),
         "results.csv": spreadsheet.render(table),
@@ -80,4 +65,4 @@ def _write(table: Table, out: Path, comparison: Comparison | None) -> None:
             write_atomic(out / name, content)
         except OSError as error:
             raise HostError(f"Cannot write {out / name}: {error.strerror}.") from None
-    logs.prune({(entry.cell, entry.card): entry.log for entry in table.entries if entry.log}, out)
+    logs.prune({entry.log for entry in table.entries if entry.log}, out)

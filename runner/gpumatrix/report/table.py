@@ -26,7 +26,7 @@ STATES = {
 SYMBOLS = {"works": "✓", "unverified": "○", "partial": "◐", "broken": "✕", "error": "!", "not-run": "–"}
 EVIDENCE: dict[Evidence, tuple[str, str]] = {
     "gpu": ("on card", "It was tried on the NVIDIA card itself."),
-    "compile": ("compiled only", "The stack's own compilers were tried for the card; nothing ran on one."),
+    "compile": ("compile only", "The stack's own compilers were tried for the card; nothing ran on one."),
     "cpu": ("CPU only", "It ran on a CPU, which says nothing about a card."),
     "rule": ("predicted", "It follows from the catalog; nothing was tried."),
 }

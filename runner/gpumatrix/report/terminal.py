@@ -15,7 +15,7 @@ from gpumatrix.report.table import EVIDENCE, SYMBOLS, Entry, Table, project_stat
 from gpumatrix.report.text import count, one_line
 
 MAX_ROWS = 200
-MAX_PROBLEMS = 10
+MAX_FAILURES = 10
 MAX_DIFFERENCES = 200
 _PIPE_WIDTH = 160  # a log file has no width of its own
 
@@ -141,30 +141,28 @@ def _legend(table: Table, *, symbols: bool) -> Iterator[Text]:
 
 
 def _failures(table: Table, out: Path | None) -> Iterator[Text]:
-    """Each problem once, with the first cell that has it."""
+    """Each problem once, with all its cells or, in a table with many failures, its first."""
     grouped = problems.group(table.entries)
-    for problem, cases in list(grouped.items())[:MAX_PROBLEMS]:
-        first = cases[0]
-        entry = first.entries[0]
+    complete = sum(map(len, grouped.values())) <= MAX_FAILURES
+    for problem, cases in list(grouped.items())[:MAX_FAILURES]:
+        entries = [entry for case in cases for entry in case.entries]
         title = one_line(problem.title)
-        if entry.state == "partial" and not any(e.on_card for case in cases for e in case.entries):
+        if all(entry.wording != entry.brief for entry in entries):
             title += "; the rest not run on a card"
-        others = f", and {count(len(cases) - 1, 'more cell')}" if len(cases) > 1 else ""
-        log = (out / first.log if first.log else None) if out else entry.result.log_file
+        facts = [("cause", problem.sentence), ("fix", problem.fix)]
+        for case in cases if complete else cases[:1]:
+            log = (out / case.log if case.log else None) if out else case.entries[0].result.log_file
+            facts += [
+                ("cell", one_line(case.title)),
+                ("  detail", one_line(case.detail, 200)),
+                ("  log", one_line(str(log or ""))),
+                ("  rerun", one_line(case.rerun, 2000)),
+            ]
+        if not complete and len(cases) > 1:
+            facts.append(("and", count(len(cases) - 1, "more cell")))
         yield Text()
-        yield Text(title, f"bold {_COLOURS.get(entry.state, '')}".rstrip())
-        for label, value in [
-            ("cell", one_line(first.title) + others),
-            ("cause", problem.sentence),
-            ("detail", one_line(first.detail, 200)),
-            ("fix", problem.fix),
-            ("log", one_line(str(log or ""))),
-            ("rerun", one_line(first.rerun, 2000)),
-        ]:
-            if value:
-                yield Text.assemble((f"  {label:<7}", "dim"), value)
-    if len(grouped) > MAX_PROBLEMS or any(len(cases) > 1 for cases in grouped.values()):
+        yield Text(title, f"bold {_COLOURS.get(entries[0].state, '')}".rstrip())
+        yield from (Text.assemble((f"  {label:<9}", "dim"), value) for label, value in facts if value)
+    if not complete:
         yield Text()
-        yield Text(
-            "compatibility.md lists every failure, with its log and the command that reruns it.", "dim"
-        )
+        yield Text("compatibility.md lists every failure, with its log and rerun command.", "dim")

@@ -11,6 +11,7 @@ const DAY = 86400000;
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 let data, sheets, filters, dialog;
+let drawn; // the address of the grid on show, which opening a cell leaves as it is
 
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
@@ -121,15 +122,16 @@ function render() {
   filters.hidden = !sheet;
 
   const tiles = sheet ? all(".tile", sheet) : [];
-  if (sheet) {
+  const base = address({ cell: "" });
+  if (sheet && drawn !== base) {
     if (filters.parentNode !== sheet) one(".best", sheet).after(filters);
     filter(sheet, wanted);
     tiles.forEach(markAge);
-    const base = address({ cell: "" });
     for (const link of [...tiles, ...all("a[data-cell]", sheet)]) {
       link.href = `${base}&cell=${encodeURIComponent(link.dataset.cell ?? entryOf(link).cell)}`;
     }
   }
+  drawn = base;
   const cell = wanted.get("cell");
   const open = tiles.findLast((tile) => entryOf(tile).cell === cell);
   const notice = one("#notice");
