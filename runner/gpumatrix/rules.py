@@ -22,7 +22,8 @@ def _device(stack: Stack, gpu: Gpu) -> Problem | None:
             return theano.cuda_cause or "nvcc-version", (
                 f"Theano {theano.version} cannot start its backend on CUDA {theano.cuda_below} or later."
             )
-    if stack.backend == "gpuarray" and parts(gpu.capability) >= (10,):
+    mended = any(theano.long_arch for theano in known.theano.get(stack.theano, [])[:1])
+    if stack.backend == "gpuarray" and parts(gpu.capability) >= (10,) and not mended:
         return "arch-mismatch", f"libgpuarray cuts compute_{gpu.arch} to two digits, which NVRTC refuses."
     return None
 

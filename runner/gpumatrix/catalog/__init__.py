@@ -60,6 +60,7 @@ class Theano:
     pygpu: str | None = None
     cuda_below: str | None = None
     cuda_cause: str | None = None
+    long_arch: bool = False
     unverified: Sequence[str] = ()
 
     @property

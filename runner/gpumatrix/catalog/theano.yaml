@@ -4,6 +4,7 @@
 #   backends        every backend that the release has, where that is more than `backend`
 #   cudnn           the least cuDNN that it accepts, and the first that it cannot compile against
 #   cuda_below      the first CUDA on which its backend cannot start, with `cuda_cause` as the cause
+#   long_arch       its gpuarray backend can name a capability of 10.0 or more; libgpuarray keeps two digits
 #   unverified      fields that no source has confirmed
 #
 # A `-patched` release is the stock source with the files of images/patches/<version>/ applied.
@@ -27,4 +28,4 @@ entries:
   - {version: "1.0.4", backend: gpuarray, python: "3.6", numpy: "1.16", pygpu: "0.7.6", cudnn: ["5", "8"]}
   - {version: "1.0.5", backend: gpuarray, python: "3.8", numpy: "1.21", pygpu: "0.7.6", cudnn: ["5", "8"]}
   - {version: "1.0.5-patched", backend: gpuarray, python: "3.8", numpy: "1.21", pygpu: "0.7.6",
-     cudnn: ["5", "10"]}
+     cudnn: ["5", "10"], long_arch: true}

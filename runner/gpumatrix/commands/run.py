@@ -32,6 +32,7 @@ def _cores() -> int:
 @click.option("--disk-budget", metavar="SIZE", help="Add no more than this to the disk, as in 20G.")
 @click.option("--registry", metavar="HOST/PATH", help="Pull each cell's image from here before building it.")
 @click.option("--push", is_flag=True, help="Push each cell's image to the registry.")
+@click.option("--build-only", is_flag=True, help="Build, and push if asked, but run no suite.")
 @click.option("--require-gpu", is_flag=True, help="Fail at once if no GPU is visible.")
 @click.option("--force", is_flag=True, help="Run the suite even where a result could be reused.")
 def command(
@@ -43,6 +44,7 @@ def command(
     disk_budget: str | None,
     registry: str | None,
     push: bool,
+    build_only: bool,
     require_gpu: bool,
     force: bool,
 ) -> int:
@@ -51,5 +53,7 @@ def command(
     from gpumatrix.settings import Settings, size_in_bytes
 
     budget = size_in_bytes(disk_budget) if disk_budget else None
-    options = Options(engine, out, _shard(shard), jobs or min(_cores(), 8), budget, require_gpu, force, push)
+    options = Options(
+        engine, out, _shard(shard), jobs or min(_cores(), 8), budget, require_gpu, force, push, build_only
+    )
     return run(choices, options, Settings.load(registry=registry))

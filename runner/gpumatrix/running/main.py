@@ -34,6 +34,7 @@ class Options:
     require_gpu: bool
     force: bool
     push: bool
+    build_only: bool
 
 
 def _cards(engine: Engine, required: bool) -> list[Card]:
@@ -108,9 +109,8 @@ def _conclude(tasks: list[Task], out: output.Output) -> int:
             f"Wrote {out.folder}/index.html, compatibility.md and results.json. "
             f"Logs are in {out.folder}/logs."
         )
-    unpushed = [f"{task.cell.id} was not pushed. {task.push_failure}" for task in tasks if task.push_failure]
-    if unpushed:
-        raise HostError("\n".join(unpushed))
+    if problems := [f"{task.cell.id}: {task.problem}" for task in tasks if task.problem]:
+        raise HostError("\n".join(problems))
     return 3 if any(result.failure for result in results.results) else 0
 
 
@@ -126,10 +126,10 @@ def run(choices: Choices, options: Options, settings: Settings) -> int:
         say(why)
         if project and engine.name == "local":
             say("The project's command is not sandboxed on this engine: it runs on a copy, but as you.")
-        cards = _cards(engine, options.require_gpu)
+        cards = [] if options.build_only else _cards(engine, options.require_gpu)
         locked = _lock_all(whole.cells, Locks(choices.path, settings, say), project)
         out = output.Output(options.out, _planned(whole, locked, project, choices.rerun), say)
-        all_jobs = jobs.jobs(whole.gpus, cards)
+        all_jobs = [] if options.build_only else jobs.jobs(whole.gpus, cards)
         slots = jobs.Slots(all_jobs, options.jobs)
         context = Context(engine, settings, all_jobs, slots, project, options.force, options.push)
         cells = plan.shard(whole.cells, *options.shard)
@@ -138,5 +138,6 @@ def run(choices: Choices, options: Options, settings: Settings) -> int:
         try:
             schedule.run_all(tasks, budget, out, max(options.jobs, len(cards)))
         finally:
-            out.publish()
+            if not options.build_only:
+                out.publish()
     return _conclude(tasks, out)

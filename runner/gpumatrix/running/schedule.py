@@ -17,6 +17,8 @@ LOOKAHEAD = 8
 
 
 def _summary(task: Task) -> str:
+    if not task.results:
+        return "failed" if task.problem else "built"
     by_verdict: dict[str, list[str]] = {}
     for result in task.results:
         by_verdict.setdefault(result.verdict, []).append(result.gpu)

@@ -40,6 +40,11 @@ class Context:
     force: bool
     push: bool
 
+    @property
+    def always_builds(self) -> bool:
+        """Whether the images are wanted for themselves, and not only to run suites in."""
+        return self.push or not self.jobs
+
 
 def _retrying(action: Callable[[], T], log: Log) -> T:
     for pause in BACKOFF:
@@ -82,13 +87,13 @@ class Task:
         )
         self.results: list[Result] = []
         self.logs: list[str] = []
-        self.push_failure: str | None = None
+        self.problem: str | None = None  # a failure that no record tells of
         self._todo = [job for job in context.jobs if not self._reuse(job)]
         self.reused = not self._todo
 
     @property
     def needs_image(self) -> bool:
-        return isinstance(self.locked, LockedCell) and (not self.reused or self._context.push)
+        return isinstance(self.locked, LockedCell) and (not self.reused or self._context.always_builds)
 
     def _suite_job(self, job: Job, folder: str) -> dict[str, Any]:
         project = self._context.project and self._context.project.project
@@ -161,11 +166,11 @@ class Task:
             try:
                 _retrying(lambda: engine.push(locked, log), log)
             except HostError as error:
-                self.push_failure = redact(str(error))
+                self.problem = redact(str(error))
         return locked, image
 
     def run(self, on_step: Callable[[str], None], on_built: Callable[[], None]) -> None:
-        if self.reused and not self._context.push:
+        if self.reused and not self._context.always_builds:
             return
         log = Log(on_step)
         try:
@@ -177,7 +182,7 @@ class Task:
             self.results += [
                 r for job in self._todo for r in self._entries.failed(job, failure, log.text(), None)
             ]
-            self.push_failure = failure.message if self.reused else None
+            self.problem = failure.message if self.reused else None
             return
         finally:
             self.logs.insert(0, log.text())
