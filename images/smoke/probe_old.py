@@ -62,7 +62,11 @@ def _device_code(build, arch):
 def _pinned():
     # type: () -> str | None
     """The architecture that nvcc.flags sets for every card."""
-    found = re.search(r"-arch=sm_(\d+)", theano.config.nvcc.flags)
+    try:
+        flags = theano.config.nvcc.flags
+    except AttributeError:  # Theano 0.7 defines the flag when its backend is imported
+        flags = settings.given("nvcc.flags")
+    found = re.search(r"-arch=sm_(\d+)", flags)
     return found.group(1) if found else None
 
 
@@ -155,10 +159,12 @@ def _device(setup, arches):
 
 def pretend(setup, arch, cudnn):
     # type: (dict[str, Any], str, bool) -> Old
+    if not cudnn and setup["cudnn_enabled"]:
+        theano.config.dnn.enabled = "False"
+    if not setup["patched"]:
+        _load(setup)  # its core module is built before there is an architecture
     if not _pinned():
         theano.config.nvcc.flags += " -arch=sm_" + arch
-    if not cudnn and hasattr(theano.config.dnn, "enabled"):
-        theano.config.dnn.enabled = "False"
     package = _load(setup)
     package.use.device_number = 0
     package.use("gpu", move_shared_float32_to_gpu=False, test_driver=False)

@@ -15,23 +15,29 @@ def leave_cuda_alone():
     vars(type(theano.config))["force_device"].val = True
 
 
+def _has_numpy_form(op):
+    # type: (Any) -> bool
+    owner = next(kind for kind in type(op).__mro__ if "perform" in vars(kind))
+    return owner is not theano.gof.op.PureOp and not type(op).__name__.startswith(_COMPILED)
+
+
 def compile_less(numpy_ops):
     # type: (bool) -> None
-    """With `numpy_ops`, a host op that has a NumPy implementation uses it. Convolutions are still compiled."""
+    """With `numpy_ops`, a host op that has a NumPy form uses it. Convolutions are still compiled."""
     theano.config.gcc.cxxflags += " -g0"
     theano.gof.cmodule.GCC_compiler.march_flags = []  # or Theano probes the processor in every process
     if not numpy_ops:
         return
     op_class = theano.gof.op.Op
-    compiled = op_class.__dict__.get("make_c_thunk")
-    if compiled is None:  # Theano 0.7
-        return
+    name = "make_c_thunk" if "make_c_thunk" in vars(op_class) else "make_thunk"
+    make = vars(op_class)[name]
 
-    def make_c_thunk(op, *arguments, **options):
+    def make_unless_numpy(op, *arguments, **options):
         # type: (Any, *Any, **Any) -> Any
-        owner = next(kind for kind in type(op).__mro__ if "perform" in vars(kind))
-        if owner is not theano.gof.op.PureOp and not type(op).__name__.startswith(_COMPILED):
-            raise NotImplementedError  # Theano's sign for "use perform"
-        return compiled(op, *arguments, **options)
+        if _has_numpy_form(op):
+            if name == "make_c_thunk":
+                raise NotImplementedError  # Theano's sign for "use perform"
+            op._op_use_c_code = False  # the same in Theano 0.7
+        return make(op, *arguments, **options)
 
-    op_class.make_c_thunk = make_c_thunk
+    setattr(op_class, name, make_unless_numpy)

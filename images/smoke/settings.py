@@ -68,6 +68,17 @@ def nvcc_failure(cuda_root):
     return Failed(detail % release, "nvcc-version")
 
 
+def given(name):
+    # type: (str) -> str
+    """A flag as THEANO_FLAGS or a theanorc gives it, whether or not Theano has defined it yet."""
+    from theano.configparser import fetch_val_for_key
+
+    try:
+        return decode(fetch_val_for_key(name))
+    except KeyError:
+        return ""
+
+
 def _setting(config, path):
     # type: (Any, str) -> str
     for name in path.split("."):
@@ -93,7 +104,7 @@ def observe(backend):
             versions["pygpu"] = __import__("pygpu").__version__
         except Exception as error:  # the device check reports it
             print("pygpu cannot be imported: %r" % error)
-    cuda_root = _setting(theano.config, "cuda.root")
+    cuda_root = _setting(theano.config, "cuda.root") or given("cuda.root") or os.environ.get("CUDA_ROOT", "")
     nvcc = libraries.nvcc_release(cuda_root) if backend == "old" else None
     if nvcc:
         versions["cuda"] = nvcc

@@ -38,4 +38,4 @@ def probe(name, setup, arches):
     from smoke import probe_gpuarray, probe_old, quick
 
     quick.compile_less(numpy_ops=True)
-    return (probe_old if setup["backend"] == "old" else probe_gpuarray).probe(name, setup, arches)
+    return (probe_old.probe if setup["backend"] == "old" else probe_gpuarray.probe)(name, setup, arches)

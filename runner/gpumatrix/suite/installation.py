@@ -115,7 +115,7 @@ def stack_of(report: Report | None) -> Stack:
 
 
 def cell_id(stack: Stack) -> str:
-    """The suffix keeps the record apart from that of the cell that gpumatrix builds from the same versions."""
+    """The suffix keeps it apart from the cell that gpumatrix builds from the same versions."""
     cuda = f"cuda{series(stack.cuda)}" if stack.cuda else "nocuda"
     cudnn = f"cudnn{series(stack.cudnn)}" if stack.cudnn else "nocudnn"
     return f"{cuda}-{cudnn}-theano{stack.theano or 'unknown'}-host"

@@ -131,7 +131,8 @@ def judge(report: bytes | None, stack: Stack, gpu: Gpu, on_card: bool) -> Findin
     }
     measured = {e.name: _check(e, versions) for e in entries if on_card or e.evidence != "gpu"}
     blocked = "device" in measured and measured["device"].status in FAILED
-    checks, notes = [], []
+    checks: list[Check] = []
+    notes: list[str] = []
     for name, prediction in predicted.items():
         check = measured.get(name)
         if check and (check.status != "not-run" or check.evidence != "compile"):

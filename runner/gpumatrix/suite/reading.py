@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from gpumatrix.records import Evidence, Model, Status
+from gpumatrix.records import Evidence, Status
 
 
-class Measurement(Model):
+class Measurement(BaseModel):
     name: str
     status: Status
     evidence: Evidence
@@ -18,13 +18,13 @@ class Measurement(Model):
     flaky: bool = False
 
 
-class Card(Model):
+class Card(BaseModel):
     name: str = ""
     capability: str = ""
     driver: str = ""
 
 
-class Report(Model):
+class Report(BaseModel):
     format: Literal[1]
     complete: bool
     fault: str | None = None
