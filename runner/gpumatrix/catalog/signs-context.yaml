@@ -6,7 +6,7 @@ entries:
     match: [cuDNN version is more recent than]
     means:
       - {note: red-herring, unless: [cudnn-8-function, cudnn-8-constant, cudnn-6-function, cudnn-api, cudnn >= 8],
-         says: "This warning only compares version numbers, and prints on stacks that are sound: on every cuDNN 5.1 for Theano 0.8.2, and from 7.2 for Theano 1.0."}
+         says: "This warning only compares version numbers, and prints on stacks that are sound: on every cuDNN 5.1 for Theano 0.8.2, and from 7.2 for Theano 1.0. A cuDNN that is really too new shows as a compiler's error."}
       - {note: remark, when: [cudnn >= 8], unless: [cudnn-8-function, cudnn-8-constant, cudnn-api],
          says: "This warning alone is no failure. But stock Theano cannot compile a cuDNN convolution against cuDNN 8 or later; code without one is not affected."}
   - id: backend-deprecated
@@ -134,7 +134,7 @@ entries:
   - id: cuda-major
     source: tools
     match:
-      - cuda(?<!devicecuda)(?<!device=cuda)(?<!oncuda) v?(?=([5-9]|1[0-3])(?!\d|.\d|error))<number>
+      - cuda(?<!devicecuda)(?<!device=cuda)(?<!\doncuda) v?(?=([5-9]|1[0-3])(?!\d|.\d|error))<number>
     reveals: {cuda: <value>}
   - id: cuda-soname
     source: compiler

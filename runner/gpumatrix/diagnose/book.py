@@ -8,7 +8,14 @@ from typing import Any, Literal
 from gpumatrix import catalog
 from gpumatrix.diagnose.patterns import Finder
 
-SIGN_FILES = ("signs-startup", "signs-build", "signs-runtime", "signs-python", "signs-context")
+SIGN_FILES = (
+    "signs-driver",
+    "signs-startup",
+    "signs-build",
+    "signs-runtime",
+    "signs-python",
+    "signs-context",
+)
 NoteKind = Literal["red-herring", "symptom", "own-code", "remark", "catalog"]
 
 

@@ -56,6 +56,12 @@ def _starts(pattern: str) -> Iterator[tuple[str, str]]:
         yield start[:_LONGEST], pattern
 
 
+def spell_out(pattern: str) -> Iterator[tuple[str, str]]:
+    """The regular expressions that a pattern stands for, each with the literal text that it starts with."""
+    for start, spelled in _starts(pattern.lower().replace(" ", "")):
+        yield start, _WORD.sub(lambda word: _WORDS[word.group()], spelled)
+
+
 def _tree(words: list[str]) -> str:
     """An expression for the shortest of `words`, which tries each character once."""
     if "" in words:
@@ -74,8 +80,7 @@ class Finder(Generic[T]):
         self._by_start: dict[str, list[tuple[str, str, T]]] = {}
         starts = []
         for pattern, owner in patterns:
-            for start, spelled in _starts(pattern.lower().replace(" ", "")):
-                expression = _WORD.sub(lambda word: _WORDS[word.group()], spelled)
+            for start, expression in spell_out(pattern):
                 self._by_start.setdefault(start[:_SHORTEST], []).append((start, expression, owner))
                 starts.append(start)
         self._any = re.compile(_tree(starts) if starts else "(?!)")

@@ -75,10 +75,11 @@ def _ids(theanos: Sequence[str]) -> Iterator[str]:
 
 @cache
 def buildable(theano: str | None = None) -> dict[str, Stack]:
-    """What the planner can build, with the last Theano of each series and the one that is asked for."""
-    releases = catalog.load().theano
+    """What the planner can build, with the Theano asked for and the last of each well-known series."""
     chosen = [
-        found[0].version for typed, found in releases.items() if typed.count(".") == 1 or typed == theano
+        releases[0].version
+        for typed, releases in catalog.load().theano.items()
+        if typed == theano or (typed.count(".") == 1 and not releases[0].unverified)
     ]
     stacks: dict[tuple[str, ...], tuple[str, Stack]] = {}
     for name in _ids(list(dict.fromkeys(chosen))):

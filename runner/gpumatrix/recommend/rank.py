@@ -8,6 +8,7 @@ from gpumatrix.versions import PATCHED, parts
 VERDICTS = ("works", "unverified", "partial", "error", "broken")
 # No public report shows Theano computing on a card with a later major version of CUDA.
 LAST_REPORTED_CUDA = 11
+LAST_NATIVE_CUDNN = 7  # the last that Theano was written for
 
 
 def evidence_of(result: Result) -> Evidence:
@@ -36,7 +37,7 @@ def rank_key(result: Result) -> tuple[Any, ...]:
         _newest_first(stack.theano),
         max(parts(stack.cuda)[:1], (LAST_REPORTED_CUDA,)),
         _newest_first(stack.cuda),
-        parts(stack.cudnn or "")[:1],
+        max(parts(stack.cudnn or "")[:1], (LAST_NATIVE_CUDNN,)),
         _newest_first(stack.cudnn or ""),
         result.cell,
     )

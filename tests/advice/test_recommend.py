@@ -1,0 +1,187 @@
+"""Which stacks a card is given. The records here are invented, but for the shipped one."""
+
+import json
+
+import pytest
+
+from gpumatrix import catalog, plan, rules
+from gpumatrix.recommend import candidates, project, rank_key
+from gpumatrix.recommend.advice import advise
+from gpumatrix.recommend.fit import Request
+from gpumatrix.records import FAILED, Check, Failure, Result, Results, verdict_of
+from gpumatrix.versions import parts
+
+STOCK = "cuda10.2-cudnn7.6-theano1.0.5"
+PLAIN = "cuda11.8-nocudnn-theano1.0.5"
+NO_CONV = "cuda11.8-cudnn8.9-theano1.0.5"
+PATCHED = "cuda11.8-cudnn8.9-theano1.0.5-patched"
+NEWER = "cuda12.4-cudnn9.10-theano1.0.5-patched"
+OLD = "cuda12.4-nocudnn-theano0.9.0-patched"
+
+
+def card(name):
+    return catalog.load().gpus.find(name)
+
+
+def measured(cell, gpu, evidence="compile", fails=(), **fields):
+    """As if every check that the rules allow had passed, but for `fails`."""
+    stack, checks = plan.cell_from_id(cell).stack, []
+    for check in rules.predict(stack, card(gpu)):
+        status = "fail" if check.name in fails else check.status.replace("not-run", "pass")
+        checks.append(Check(name=check.name, status=status, evidence=evidence, cause=check.cause))
+    verdict = verdict_of(checks, fields.get("failure"))
+    return Result(cell=cell, gpu=gpu, verdict=verdict, checks=checks, stack=stack, **fields)
+
+
+RECORD = [
+    measured(cell, gpu)
+    for cell in (STOCK, PLAIN, NO_CONV, PATCHED, NEWER, OLD)
+    for gpu in ("K40", "GTX 980", "T4", "RTX 3090", "H100")
+]
+
+
+def cells(choices):
+    return [choice.result.cell for choice in choices]
+
+
+def ask(gpu, record=RECORD, **wishes):
+    return advise(record, Request(card(gpu), **wishes))
+
+
+@pytest.mark.parametrize(
+    ("gpu", "driver"), [("K40", None), ("GTX 980", None), ("T4", None), ("RTX 3090", "535"), ("H100", None)]
+)
+def test_the_shipped_record_gives_each_card_a_stack_that_fits(gpumatrix, gpu, driver):
+    done = gpumatrix("recommend", "--gpu", gpu, *(["--driver", driver] if driver else []), "--json")
+    stacks = json.loads(done.stdout)["stacks"]
+    record = {r.cell: r for r in candidates.recorded() if card(r.gpu) == card(gpu) and r.verdict != "error"}
+    assert stacks
+    assert stacks[0]["verdict"] in ("works", "unverified")
+    for entry in stacks:
+        toolkit, result = plan.cell_from_id(entry["cell"]).toolkit, record.get(entry["cell"])
+        assert parts(toolkit.capability[0]) <= parts(card(gpu).capability) <= parts(toolkit.capability[1])
+        assert parts(toolkit.driver)[0] <= int(driver or card(gpu).last_driver or 999)
+        assert result.verdict != "broken" if result else entry["evidence"] == "rule"
+        assert entry["evidence"] == "gpu" or "works" not in entry["why"].lower()
+
+
+def test_stock_with_cudnn_comes_first_and_a_failing_feature_last():
+    found = ask("T4")
+    assert cells(found.stacks) == [STOCK, PATCHED, NEWER, PLAIN, OLD, NO_CONV]
+    assert {choice.evidence for choice in found.stacks} == {"compile"}
+    assert "conv-cudnn fails (cudnn-version" in found.stacks[-1].why
+
+
+def test_what_a_card_ran_outranks_the_rest():
+    ran = measured(OLD, "T4", "gpu")
+    assert min([measured(STOCK, "T4"), ran], key=rank_key) is ran
+    best = ask("T4", [measured(STOCK, "T4"), ran]).stacks[0]
+    assert (best.result.cell, best.evidence, best.why[:5]) == (OLD, "gpu", "Works")
+
+
+def test_the_driver_limits_the_toolkit():
+    assert cells(ask("RTX 3090", driver="535").stacks) == [PATCHED, PLAIN, NO_CONV]
+    assert NEWER not in cells(ask("RTX 3090", driver="550.40").stacks)
+    [unsure] = [choice for choice in ask("RTX 3090", driver="550").stacks if choice.result.cell == NEWER]
+    assert unsure.cautions == ["Within branch 550 it needs 550.54.14 or later."]
+
+
+def test_a_cards_last_driver_branch_limits_it_too():
+    assert cells(ask("K40").stacks) == cells(ask("K40", driver="474.30").stacks) == [STOCK]
+    too_new = ask("K40", driver="535")
+    assert (too_new.stacks, cells(too_new.closest)) == ([], [STOCK])
+    assert "last branch is 470" in too_new.closest[0].obstacles[0].says
+
+
+def test_needs_and_backend_are_respected():
+    assert cells(ask("H100", needs=frozenset(["conv-cudnn"])).stacks) == [PATCHED, NEWER]
+    assert cells(ask("H100", backend="old").stacks) == cells(ask("H100", theano="0.9").stacks) == [OLD]
+
+
+def test_old_code_on_an_old_card_is_pointed_at_a_legacy_stack():
+    legacy = "cuda8.0-cudnn5.1-theano0.9.0"
+    found = ask("K40", backend="old")
+    assert (found.stacks[0].result.cell, found.stacks[0].evidence) == (legacy, "rule")
+    assert "not been tried" in found.stacks[0].cautions[0]
+    assert "rule evidence" in found.notes[0]
+    maxwell = ask("GTX 980", backend="old")
+    assert (cells(maxwell.stacks), cells(maxwell.untried)) == ([OLD], [legacy])
+
+
+def test_when_nothing_fits_the_closest_stacks_name_what_is_in_the_way():
+    found = ask("H100", driver="470")
+    assert (found.stacks, cells(found.closest)) == ([], [PATCHED])
+    assert "needs driver 520.61.05" in found.closest[0].obstacles[0].says
+    found = ask("H100", backend="old", needs=frozenset(["conv-cudnn"]))
+    assert (found.stacks, cells(found.closest)) == ([], [OLD, PATCHED])
+
+
+def test_a_card_outside_the_record_gets_rule_evidence_and_its_siblings_failures():
+    record = [measured(PATCHED, "RTX 3090", fails=["device"]), measured(NEWER, "RTX 3090", "gpu")]
+    found = ask("A40", record)
+    assert (found.in_record, {choice.evidence for choice in found.stacks}) == (False, {"rule"})
+    assert "A40 is not in the record" in found.notes[0]
+    assert found.stacks[0].result.cell == NEWER
+    assert found.stacks[0].result.verdict == "unverified"
+    assert PATCHED not in cells(found.stacks)
+
+
+def test_a_broken_stack_does_not_come_back_under_another_id():
+    found = ask("T4", [measured("cuda10.2.89-cudnn7-theano1.0", "T4", fails=["device"])])
+    assert found.stacks
+    assert not any(
+        (stack.cuda, stack.cudnn, stack.theano) == ("10.2.89", "7.6.5.32", "1.0.5")
+        for stack in (choice.result.stack for choice in found.stacks)
+    )
+
+
+@pytest.mark.parametrize("fields", [{"outdated": True}, {"failure": Failure(phase="host", message="busy")}])
+def test_outdated_and_error_records_are_not_credited(fields):
+    found = ask("T4", [measured(STOCK, "T4", "gpu", **fields), measured(PLAIN, "T4")])
+    assert cells(found.stacks) == [PLAIN]
+
+
+def test_a_record_that_gives_only_ids_still_respects_the_driver(tmp_path):
+    bare = [Result(cell=r.cell, gpu=r.gpu, verdict=r.verdict, checks=r.checks) for r in RECORD]
+    (tmp_path / "r.json").write_text(Results(results=bare).model_dump_json())
+    found = ask("RTX 3090", candidates.recorded([tmp_path / "r.json"]), driver="535")
+    assert cells(found.stacks) == [PATCHED, PLAIN, NO_CONV]
+
+
+def test_every_generation_gets_a_stack_that_the_planner_builds():
+    by_capability = {
+        gpu.capability: gpu for gpu in catalog.load().gpus.models if parts(gpu.capability) < (10,)
+    }
+    for gpu in by_capability.values():
+        best = advise([], Request(gpu)).stacks[0].result
+        assert not any(
+            check.status in FAILED for check in rules.predict(plan.cell_from_id(best.cell).stack, gpu)
+        )
+
+
+NOTEBOOK = json.dumps({"cells": [{"cell_type": "code", "source": ["from theano.gpuarray import dnn\n"]}]})
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a/net.py": "from theano.sandbox.cuda import dnn"}, ("old", None, {"conv-cudnn"})),
+        ({"a.py": "from theano.sandbox import rng_mrg, cuda"}, ("old", None, set())),
+        ({"a.py": "from theano.sandbox.cuda.rng_curand import X"}, ("old", None, {"curand"})),
+        (
+            {"a.py": "try:\n    import theano.sandbox.cuda\nexcept ImportError:\n    pass"},
+            (None, None, set()),
+        ),
+        ({"a.py": '# import theano.sandbox.cuda\n"""\ntheano.sandbox.cuda\n"""'}, (None, None, set())),
+        ({"a.py": "from theano.tensor.signal import downsample"}, (None, "0.8", set())),
+        ({"requirements.txt": "numpy\nTheano==0.9.0"}, (None, "0.9", set())),
+        ({"a.ipynb": NOTEBOOK, "broken.ipynb": "{"}, ("gpuarray", None, {"conv-cudnn"})),
+        ({"env/lib/site-packages/x.py": "import theano.sandbox.cuda"}, (None, None, set())),
+    ],
+)
+def test_a_projects_needs_are_read_from_its_files(tmp_path, files, expected):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    request = project.narrowed(Request(card("T4")), project.clues(tmp_path))
+    assert (request.backend, request.theano, request.needs) == expected
