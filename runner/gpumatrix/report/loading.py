@@ -3,13 +3,16 @@
 import codecs
 import json
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json, to_json
 
 from gpumatrix.errors import InputError
-from gpumatrix.records import FAILED, FORMAT, Result, Results, verdict_of
+from gpumatrix.records import FAILED, FORMAT, Check, Result, Results, verdict_of
 from gpumatrix.report.text import one_line
 
 MAX_BYTES = 2 << 30
@@ -21,7 +24,7 @@ def load(path: Path) -> Results:
     """The content of a `results.json`, in UTF-8, UTF-16 or UTF-32."""
     text = _read(path)
     try:
-        results = Results.model_validate_json(text)
+        results = _parse(text)
     except ValidationError as error:
         raise InputError(f"{path} {_refusal(text, error)}") from None
     for plan in results.planned:
@@ -34,6 +37,18 @@ def load(path: Path) -> Results:
             raise InputError(f"{path}: the record of {one_line(f'{result.cell} on {result.gpu}')} {problem}.")
     honest = {name: list(map(_honest, getattr(results, name))) for name in ("results", "history")}
     return results.model_copy(update=honest)
+
+
+def _parse(text: str | bytearray) -> Results:
+    """Records repeat most of their checks. Sharing those saves most of a large file's time and memory."""
+    with suppress(ValueError, TypeError, LookupError, AttributeError):
+        data = from_json(text, allow_inf_nan=False)
+        check_from = cache(Check.model_validate_json)
+        for record in (*data["results"], *data.get("history", ())):
+            if isinstance(record["checks"], list):
+                record["checks"] = list(map(check_from, map(to_json, record["checks"])))
+        return Results.model_validate(data)
+    return Results.model_validate_json(text)  # says what is wrong, and where
 
 
 def _read(path: Path) -> str | bytearray:

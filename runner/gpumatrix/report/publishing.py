@@ -44,8 +44,10 @@ def as_json(merged: Results) -> bytes:
     """A record per line: compact, yet fit for diff and grep."""
     pieces = [f'{{\n"format": {merged.format}'.encode()]
     for name in ("results", "planned", "excluded", "history"):
-        lines = b",\n".join(map(to_json, getattr(merged, name)))
-        pieces += [f',\n"{name}": [\n'.encode(), lines, b"\n]"]
+        pieces.append(f',\n"{name}": ['.encode())
+        for index, item in enumerate(getattr(merged, name)):
+            pieces += [b",\n" if index else b"\n", to_json(item)]
+        pieces.append(b"\n]")
     return b"".join([*pieces, b"\n}\n"])
 
 

@@ -22,7 +22,7 @@ def plain(text: str) -> str:
     return _CONTROL.sub("\ufffd", _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def one_line(text: str, limit: int = 500) -> str:
     line = " ".join(plain(text).split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
@@ -42,27 +42,26 @@ class Scrubber:
     """
 
     def __init__(self) -> None:
-        self._clean: set[object] = set()
+        self._clean: set[str] = set()
+        self._checks: dict[int, tuple[Check, Model]] = {}  # holding the original keeps its id in use
 
     def __call__(self, value: T) -> T:
         return cast(T, self._scrub(value))
 
     def _scrub(self, value: object) -> object:
-        if type(value) is Check and not value.warnings:  # by far the most numerous, and mostly alike
-            fields = tuple(filter(None, vars(value).values()))
-            if fields not in self._clean:
-                if (scrubbed := self._scrub_fields(value)) is not value:
-                    return scrubbed
-                self._clean.add(fields)
-        elif isinstance(value, str):
+        if type(value) is Check:  # by far the most numerous, and mostly shared
+            if id(value) not in self._checks:
+                self._checks[id(value)] = value, self._scrub_fields(value)
+            return self._checks[id(value)][1]
+        if isinstance(value, str):
             if value not in self._clean and (cleaned := redact(plain(value))) != value:
                 return cleaned
             self._clean.add(value)
         elif isinstance(value, list):
-            items = [self._scrub(item) for item in value]
+            items = list(map(self._scrub, value))
             return value if items == value else items
         elif isinstance(value, dict):
-            pairs = sorted((self(key), self(item)) for key, item in value.items())
+            pairs = sorted(zip(map(self._scrub, value), map(self._scrub, value.values()), strict=True))
             return value if pairs == list(value.items()) else dict(pairs)
         elif isinstance(value, datetime) and value.utcoffset():
             return value.astimezone(UTC)
