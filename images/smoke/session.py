@@ -43,6 +43,8 @@ class Session(object):
         if timeout is None and self._started + self._timeout > self._end:
             return isolate.Outcome("not-run", "Earlier checks used up the suite's time.")
         outcome = isolate.run(function, timeout or self._timeout)
+        if timeout:  # a step with a deadline of its own is outside the budget
+            self._end += isolate.clock() - self._started
         for name in os.listdir(self.work):  # a step that was killed may have held Theano's compile lock
             shutil.rmtree(os.path.join(self.work, name, "modules", "lock_dir"), ignore_errors=True)
         if outcome.status in FAILED:

@@ -3,6 +3,7 @@
 A job is a JSON object, every key optional:
     device   null, "cuda" for the NVIDIA card numbered `ordinal`, or an OpenCL device such as "opencl0:0"
     targets  architectures to compile for, such as "86"
+    probe    false to leave out the CPU's and the compilers' evidence, where the card's is all that is wanted
     backend  "gpuarray" or "old"; by default the one that this Theano calls its own
     cudnn    whether the stack has it; by default, whether it is found
     timeout  seconds for a step, and `budget` for all of them
@@ -106,8 +107,7 @@ def _steps(session, job, arches):
         _project(session, job, str(device) if started else "cpu")
     if not setup:
         return
-    # The card's own run says more than any probe, so a job with no other target needs none.
-    if not report.card or job.get("targets", []) not in ([], [report.card_arch]):
+    if job.get("probe", True):
         on_opencl = usable and not report.card
         _without_device(session, setup, arches, ["curand"] if on_opencl else list(offline_run.ON_CPU))
     scanned = sorted(set(arches + [report.card_arch]) - {""})

@@ -129,6 +129,7 @@ def main(work):
         "device": "cuda" if on_card else None if device == "cpu" else device,
         "ordinal": int(device[4:] or 0) if on_card else 0,
         "targets": [name[3:] for name in arguments.gpu],
+        "probe": bool(arguments.gpu) or not on_card,
         "cudnn": "cuDNN" in found.roots,
     }
     report, log = _run_suite(job, found, work)

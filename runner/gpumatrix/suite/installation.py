@@ -188,7 +188,7 @@ def check(
         elif chosen.name != "cuda" and not targets:
             targets = {str(device): Gpu(str(device), "")}
         job = make_job(Stack(), list(targets.values()), chosen.name)
-        job |= {"backend": chosen.backend, "ordinal": chosen.ordinal}
+        job |= {"backend": chosen.backend, "ordinal": chosen.ordinal, "probe": bool(targets)}
         if timeout:
             job |= {"timeout": timeout, "budget": max(job["budget"], 8 * timeout)}
         raw = installation.run(job, keep)

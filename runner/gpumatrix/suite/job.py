@@ -19,6 +19,7 @@ def make_job(stack: Stack, targets: Sequence[Gpu], device: str | None, project: 
     return {
         "device": device,
         "targets": [gpu.arch for gpu in targets if gpu.capability],
+        "probe": device != "cuda" or len(set(targets)) > 1,  # else the card itself is the only target
         "backend": stack.backend,
         "cudnn": stack.cudnn is not None if stack.theano else None,  # nothing is known under `check`
         "timeout": step,

@@ -36,8 +36,9 @@ def _check(entry: Measurement, versions: dict[str, str]) -> Check:
 
         if finding := explain(f"{entry.output}\n{entry.detail}", versions):
             cause = finding.id
-            if entry.name == PROJECT_CHECK and finding.line:
-                detail = detail if finding.line.strip() in detail else finding.line.strip()
+            line = " ".join(finding.line.split())
+            if entry.name == PROJECT_CHECK and line not in detail and detail not in line:
+                detail = f"{detail} (Its output shows: {line[:300]})"
     return Check(
         name=entry.name,
         status="fail" if entry.flaky and entry.status == "pass" else entry.status,

@@ -1,0 +1,143 @@
+"""The evidence rules, on invented measurements."""
+
+import json
+
+import pytest
+
+from gpumatrix import catalog, records, suite
+from gpumatrix.records import Stack, verdict_of
+from smoke import evidence, fatbin, libraries, text
+from smoke.evidence import measurement
+from smoke.portable import record
+from smoke.report import Report
+
+STACK = Stack(cuda="10.2.89", cudnn="7.6.5.32", theano="1.0.5", backend="gpuarray")
+T4, A100 = map(catalog.load().gpus.find, ("T4", "A100"))
+
+
+@pytest.fixture
+def report(tmp_path):
+    def make(*measurements, **fields):
+        made = Report(str(tmp_path), ["75", "80"], False)
+        vars(made).update({"complete": True, "measurements": list(measurements), **fields})
+        return json.dumps(made.content()).encode()
+
+    return make
+
+
+def standing(report, name, gpu=T4, on_card=False):
+    [check] = [check for check in suite.judge(report, STACK, gpu, on_card).checks if check.name == name]
+    return check.status, check.evidence
+
+
+def test_both_sides_name_the_same_checks():
+    assert (evidence.CHECKS, set(evidence.FAILED)) == (records.CHECKS, records.FAILED)
+
+
+@pytest.mark.parametrize(
+    ("measured", "stands"),
+    [
+        ([("pass", "cpu"), ("pass", "compile")], ("pass", "compile")),
+        ([("fail", "cpu"), ("pass", "compile")], ("fail", "cpu")),
+        ([("crash", "cpu"), ("fail", "compile")], ("fail", "compile")),
+        ([("pass", "cpu"), ("not-run", "compile")], ("pass", "cpu")),
+        ([("not-run", "compile")], ("not-run", "rule")),
+        ([("pass", "gpu"), ("pass", "cpu")], ("pass", "cpu")),
+    ],
+)
+def test_without_a_card(report, measured, stands):
+    for order in (measured, measured[::-1]):
+        assert standing(report(*(measurement("gemm", *entry) for entry in order)), "gemm") == stands
+
+
+def test_what_the_card_showed_stands(report):
+    entries = measurement("gemm", "fail", "compile", arch="75"), measurement("gemm", "pass", "gpu")
+    assert standing(report(*entries, card={"capability": "7.5"}), "gemm", on_card=True) == ("pass", "gpu")
+
+
+def test_a_rule_stands_only_where_nothing_was_measured(report):
+    assert standing(report(), "device", A100) == ("fail", "rule")
+    measured = report(measurement("device", "pass", "compile", arch="80"))
+    assert standing(measured, "device", A100) == ("pass", "compile")
+    assert "against the catalog" in suite.judge(measured, STACK, A100, False).notes[0]
+
+
+def test_an_unforeseen_refusal_gets_a_note(report):
+    refused = report(measurement("device", "fail", "compile", arch="75", cause="arch-mismatch"))
+    assert "does not predict" in suite.judge(refused, STACK, T4, False).notes[0]
+
+
+@pytest.mark.parametrize("raw", [None, b"", b"\xff{", b"[]", b'{"format": 2, "complete": true}'])
+def test_no_usable_report_is_an_error(raw):
+    found = suite.judge(raw, STACK, T4, False)
+    assert found.failure.phase == "suite"
+    assert {(check.status, check.evidence) for check in found.checks} == {("not-run", "rule")}
+
+
+def test_an_unfinished_report_is_an_error_that_keeps_its_checks(report):
+    raw = report(measurement("device", "pass", "cpu"), complete=False)
+    assert suite.judge(raw, STACK, T4, False).failure.phase == "suite"
+    assert standing(raw, "device") == ("pass", "cpu")
+
+
+@pytest.mark.parametrize(
+    ("observed", "differs"),
+    [
+        ({"cuda": "10.2", "cudnn": "7.6.5", "theano": "1.0.5"}, False),
+        ({"cuda": "10.1"}, True),
+        ({"cudnn": "7.6.4"}, True),
+        ({"theano": "1.0.4"}, True),
+        ({"theano": "1.0.5-patched"}, True),
+    ],
+)
+def test_another_stack_than_the_one_named_is_no_verdict(report, observed, differs):
+    assert bool(suite.judge(report(observed=observed), STACK, T4, False).failure) == differs
+
+
+@pytest.mark.parametrize("name", ["device", "conv-cudnn"])
+@pytest.mark.parametrize("status", ["pass", "fail", "timeout", "not-run", "n/a"])
+@pytest.mark.parametrize("fault", [None, "The card is busy."])
+def test_the_portable_record_has_the_hosts_verdict(report, name, status, fault):
+    status = "pass" if (name, status) == ("device", "n/a") else status
+    entries = [measurement(check, status if check == name else "pass", "gpu") for check in records.CHECKS]
+    raw = report(*entries, card={"name": "Tesla T4", "capability": "7.5"}, card_fault=fault)
+    [card, *_] = records.Results.model_validate(record.results(json.loads(raw), "cuda", {})).results
+    found = suite.judge(raw, STACK, T4, True)
+    assert card.verdict == verdict_of(found.checks, found.failure)
+
+
+@pytest.mark.parametrize(
+    ("native", "ptx", "whole", "arch", "fit"),
+    [
+        (["80"], [], True, "86", "native"),
+        (["86"], [], True, "80", "nothing"),
+        (["75"], ["75"], True, "80", "ptx"),
+        (["90a"], ["90a"], True, "90", "native"),
+        (["90a"], ["90a"], True, "120", "nothing"),
+        (["100f"], ["100f"], True, "103", "native"),
+        (["100f"], ["100f"], True, "120", "nothing"),
+        (["100"], [], True, "120", "nothing"),
+        (["75"], [], False, "80", "unknown"),
+        ([], [], True, "80", "unknown"),
+    ],
+)
+def test_which_code_a_card_can_load(native, ptx, whole, arch, fit):
+    assert fatbin.fit({"native": native, "ptx": ptx, "whole": whole}, arch) == fit
+
+
+def test_cudnn_version_numbers():
+    assert [*map(libraries.cudnn_release, (5105, 5110, 8907, 91002))] == [
+        "5.1.5",
+        "5.1.10",
+        "8.9.7",
+        "9.10.2",
+    ]
+
+
+def test_the_compilers_line_is_found_behind_a_source_listing():
+    listing = "".join(f'{number} puts("mod.cu(1): error: no");\n' for number in range(1, 30))
+    output = f'{listing}====\n/tmp/x/mod.cu(77): error: identifier "memcpy" is undefined\nException: nvcc'
+    assert (
+        text.telling_line(text.without_listings(output))
+        == 'mod.cu(77): error: identifier "memcpy" is undefined'
+    )
