@@ -1,4 +1,4 @@
-"""A Docker engine of our own in a scratch folder: empty when it starts, and gone when it stops. Needs root."""
+"""A Docker engine in a scratch folder: empty when it starts, and gone when it stops. Needs root."""
 
 import shutil
 import subprocess

@@ -1,4 +1,4 @@
-"""`plan` and `report` on inputs far larger than the real ones. Run as: python -m gpumatrix.bench.scale MATRIX"""
+"""Inputs for `plan` and `report` that are far larger than the real ones."""
 
 import itertools
 import sys

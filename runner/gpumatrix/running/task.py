@@ -1,6 +1,7 @@
 """Takes one cell from its locks to its records. Whatever fails becomes a value."""
 
 import errno
+import re
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from gpumatrix.engines import Engine, Exit, SuiteRun
 from gpumatrix.errors import GpumatrixError, HostError, TransientError
 from gpumatrix.locks import LockedCell
 from gpumatrix.log import Log
+from gpumatrix.paths import store_dir
 from gpumatrix.project import Snapshot
 from gpumatrix.records import Failure, Result, now
 from gpumatrix.redact import redact
@@ -67,6 +69,15 @@ def _failure(phase: str, error: Exception, log: Log) -> Failure:
         log.write("".join(traceback.format_exception(error)).encode())
     log.write(f"error: {message}\n".encode())
     return Failure(phase="fetch" if isinstance(error, FetchError) else phase, message=redact(message))
+
+
+def _portable(text: str) -> str:
+    """Records are published, so they name a cell's folders as `gpumatrix shell` does, not as this host does."""
+    for store in {re.escape(str(folder)) for folder in (store_dir(), store_dir().resolve())}:
+        text = re.sub(rf"{store}/cells/\w+", "$GPUMATRIX_STACK", text)
+        text = re.sub(rf"{store}/components/([a-z]+)-[\w.-]+", r"$GPUMATRIX_STACK/\1", text)
+        text = re.sub(rf"{store}/runs/\w+/\w+", "$HOME", text)
+    return redact(text)
 
 
 def _require_report(ended: Exit, timeout: float) -> bytes:
@@ -141,8 +152,8 @@ class Task:
         log.step(f"running the suite on {card.name}" if card else "running the suite without a GPU")
         report = _require_report(_retrying(lambda: context.engine.run_suite(locked, run, log), log), timeout)
         measurement = Measurement(
-            report=redact(report.decode(errors="replace")),
-            log=log.text(),
+            report=_portable(report.decode(errors="replace")),
+            log=_portable(log.text()),
             date=now(),
             image=image,
             card=card.uuid if card else None,

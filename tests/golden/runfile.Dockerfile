@@ -1,0 +1,83 @@
+# CUDA 8.0.61, cuDNN 5.1.10, Theano 0.8.2, Python 2.7. Written by gpumatrix.
+# It needs NVIDIA driver 375.26 or later on the host, and holds no driver itself.
+#
+#   docker build -t cuda8.0-cudnn5.1-theano0.8.2 .
+#   docker run --rm --gpus all -v "$PWD:/work" cuda8.0-cudnn5.1-theano0.8.2 python my_script.py
+#
+# The image holds NVIDIA's software, under NVIDIA's terms.
+
+ARG BASE=debian:bookworm-slim
+ARG STACK_BASE=ubuntu:16.04
+ARG CONDA_MIRROR=https://mirror.example/conda-forge
+ARG NVIDIA_MIRROR=
+ARG PYPI_INDEX=https://mirror.example/simple
+
+# The installer fetches the files that a lock lists, and checks each sha256. It stays out of the image.
+FROM ${BASE} AS installer
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends ca-certificates python3 python3-zstandard \
+ && rm -rf /var/lib/apt/lists/*
+# The certificates that the rendering host trusts, for a proxy or mirror with its own authority.
+COPY ca-bundle.crt /tmp/
+RUN cat /tmp/ca-bundle.crt >> /etc/ssl/certs/ca-certificates.crt
+WORKDIR /build
+COPY installer installer
+
+# cuobjdump, with which the suite reads what cards a library holds code for.
+FROM installer AS tools
+ARG CONDA_MIRROR
+COPY locks/tools-cuobjdump12.9.json .
+RUN python3 -m installer tools-cuobjdump12.9.json /opt/stack/tools
+
+# CUDA, less the libraries that Theano never loads.
+FROM installer AS cuda
+ARG NVIDIA_MIRROR
+COPY locks/cuda-8.0.61-runfile.json .
+RUN python3 -m installer cuda-8.0.61-runfile.json /opt/stack/cuda
+
+# cuDNN.
+FROM installer AS cudnn
+ARG NVIDIA_MIRROR
+COPY locks/cudnn-5.1.10-cuda8.0-tarball.json .
+RUN python3 -m installer cudnn-5.1.10-cuda8.0-tarball.json /opt/stack/cudnn
+
+# Python, with a NumPy that this Theano runs on.
+FROM installer AS python
+ARG CONDA_MIRROR
+COPY locks/python-2.7-numpy1.16.json .
+RUN python3 -m installer python-2.7-numpy1.16.json /opt/stack/python
+
+# Theano, from its source release.
+FROM installer AS theano
+COPY --from=python /opt/stack/python /opt/stack/python
+ARG PYPI_INDEX
+COPY locks/theano-0.8.2.json .
+RUN python3 -m installer theano-0.8.2.json /opt/stack/theano
+
+FROM ${STACK_BASE}
+USER root
+# The base's own g++, which this nvcc accepts.
+RUN command -v g++ \
+ || { apt-get update && apt-get install -y --no-install-recommends g++ && rm -rf /var/lib/apt/lists/*; }
+# What most stacks share comes first.
+COPY --from=tools /opt/stack/tools /opt/stack/tools
+COPY --from=cuda /opt/stack/cuda /opt/stack/cuda
+COPY --from=cudnn /opt/stack/cudnn /opt/stack/cudnn
+COPY --from=python /opt/stack/python /opt/stack/python
+COPY --from=theano /opt/stack/theano /opt/stack/theano
+COPY theanorc /opt/stack/theanorc
+COPY smoke /opt/stack/suite/smoke
+ENV GPUMATRIX_STACK=/opt/stack \
+    PATH=/opt/stack/python/bin:/opt/stack/cuda/bin:/opt/stack/tools/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
+    LD_LIBRARY_PATH=/opt/stack/cuda/lib64:/opt/stack/cudnn/lib:/usr/local/nvidia/lib64 \
+    LIBRARY_PATH=/opt/stack/cuda/lib64:/opt/stack/cudnn/lib:/opt/stack/python/lib \
+    CPATH=/opt/stack/cuda/include:/opt/stack/cudnn/include:/opt/stack/python/include \
+    CUDA_ROOT=/opt/stack/cuda \
+    THEANORC=/opt/stack/theanorc \
+    KERAS_BACKEND=theano \
+    LANG=C.UTF-8 \
+    NVIDIA_VISIBLE_DEVICES=all \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    NVIDIA_REQUIRE_CUDA="cuda>=8.0"
+WORKDIR /work
+CMD ["python"]

@@ -1,0 +1,147 @@
+"""The pieces of a run that need no stack: cards, slots, the disk budget, logs and child processes."""
+
+import shutil
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from gpumatrix import cards, process
+from gpumatrix.errors import HostError, InputError
+from gpumatrix.log import HEAD, TAIL, Log
+from gpumatrix.matrix import Project
+from gpumatrix.project import claim, snapshot
+from gpumatrix.redact import redact
+from gpumatrix.running import disk, jobs
+from support import processes_with
+
+LISTING = [
+    "GPU-aa1, Tesla T4, 535.54, 7.5",
+    "GPU-aa2, Tesla T4, 535.54, 7.5",
+    "GPU-b, NVIDIA Z9, 535.54, 8.9",
+]
+MIG = "GPU 2: NVIDIA Z9 (UUID: GPU-b)\n  MIG 1g.5gb Device 0: (UUID: MIG-c)\n"
+
+
+@pytest.fixture
+def present(monkeypatch):
+    def find(visible=None):
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+        if visible is not None:
+            monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+        return cards.present(lambda arguments: MIG if arguments == ["-L"] else "\n".join(LISTING))
+
+    return find
+
+
+@pytest.mark.parametrize(
+    ("visible", "uuids"),
+    [
+        (None, ["GPU-aa1", "GPU-aa2", "GPU-b"]),
+        ("", []),
+        ("-1", []),
+        ("2,0", ["GPU-b", "GPU-aa1"]),
+        ("GPU-aa2,7,0", ["GPU-aa2"]),
+        ("GPU-aa", []),
+        ("MIG-c", ["MIG-c"]),
+    ],
+)
+def test_cuda_visible_devices_is_read_as_cuda_reads_it(present, visible, uuids):
+    assert [card.uuid for card in present(visible)] == uuids
+
+
+def test_an_old_driver_leaves_the_capability_to_the_catalog(monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    [card] = cards.present(lambda words: None if "compute_cap" in words[0] else "GPU-k, Tesla K40m, 390.1\n")
+    assert (card.gpu.name, card.gpu.capability) == ("K40", "3.5")
+
+
+def test_a_present_card_fills_its_target_and_another_gets_an_entry(present):
+    found = jobs.jobs(["tesla t4", "A100"], present())
+    assert [(list(job.targets), len(job.cards)) for job in found] == [
+        (["tesla t4"], 2),
+        (["NVIDIA Z9"], 1),
+        (["A100"], 0),
+    ]
+
+
+def test_all_cards_are_used_and_each_by_one_cell_at_a_time(present):
+    [job] = jobs.jobs(["T4"], present("0,1"))
+    slots, together, busy = jobs.Slots([job], 1), threading.Barrier(2), set()
+
+    def work(_):
+        with slots.take(job) as card:
+            assert card.uuid not in busy
+            busy.add(card.uuid)
+            together.wait(60)  # passes only while both cards are at work
+            busy.remove(card.uuid)
+            return card.uuid
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sorted(pool.map(work, range(6))) == ["GPU-aa1"] * 3 + ["GPU-aa2"] * 3
+
+
+NEEDS = {"a": {"gcc": 1, "cuda1": 4}, "b": {"gcc": 1, "cuda1": 4, "dnn": 3}, "c": {"gcc": 1, "cuda2": 5}}
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(None, []), (13, []), (8, ["dnn", "cuda1"])])
+def test_a_budget_drops_only_what_is_finished_with_and_only_when_it_must(limit, expected):
+    dropped = []
+    budget = disk.Budget(NEEDS, limit, dropped.append, lambda piece: False)
+    for cell in NEEDS:
+        budget.admit(cell)
+        budget.finished(cell)
+    assert dropped == expected
+
+
+def test_free_space_is_checked_before_starting(tmp_path):
+    free = shutil.disk_usage(tmp_path).free
+    with pytest.raises(HostError, match="free. This run needs about"):
+        disk.fit({"a": {"x": 2 * free}}, [tmp_path], None)
+    with pytest.raises(InputError, match="the largest cell needs about 20 MB"):
+        disk.fit({"a": {"x": 20_000_000}}, [tmp_path], 1_000_000)
+    limit, sentence = disk.fit({str(n): {str(n): free // 4} for n in range(8)}, [tmp_path], None)
+    assert limit and "dropping finished cells" in sentence
+
+
+def test_a_process_that_prints_without_end_meets_its_deadline_and_leaves_nothing():
+    log, mark = Log(), uuid.uuid4().hex
+    script = f"echo first; setsid sh -c 'sleep 600; : {mark}' & yes {mark}"
+    with pytest.raises(process.DeadlinePassed):
+        process.run(["sh", "-c", script], log.write, 3)
+    text = log.text()
+    assert text.startswith("first\n") and "bytes left out" in text and len(text) < HEAD + TAIL + 100
+    assert not processes_with(mark)
+
+
+def test_a_child_left_in_the_background_does_not_hold_a_finished_process():
+    assert process.run(["sh", "-c", "sleep 600 & exit 7"], Log().write, 300) == 7
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GET https://me:s3cret@host/a",
+        "https://me:s3cret@p@host/a",
+        "https_proxy=me:s3cret@proxy:3128",
+        "https://host/t/s3cret/conda-forge",
+        "https://host/a?x=1&access_token=s3cret",
+    ],
+)
+def test_credentials_are_removed(text):
+    assert "s3cret" not in redact(text) and "***" in redact(text)
+
+
+def test_a_projects_digest_follows_its_files_but_not_our_output(tmp_path):
+    project = Project(tmp_path, ("python", "a.py"))
+    (tmp_path / "a.py").write_text("1")
+    before = snapshot(project)
+    claim(tmp_path / "out")
+    (tmp_path / ".git").mkdir()
+    assert snapshot(project) == before
+    (tmp_path / "a.py").write_text("2")
+    assert snapshot(project).digest != before.digest
+    (tmp_path / "data").symlink_to(tmp_path.parent)
+    with pytest.raises(InputError, match="data is a link that would lead out"):
+        snapshot(project)

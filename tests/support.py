@@ -1,0 +1,126 @@
+"""What several test files use: a loopback server, private caches and a run that can be interrupted."""
+
+import contextlib
+import http.server
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from gpumatrix.paths import store_dir
+
+ROOT = Path(__file__).resolve().parents[1]
+SMALL = "cuda10.2-nocudnn-theano1.0.5"  # the smallest real cell
+# A real cell whose suite ends at once, since Theano cannot be imported with this NumPy.
+QUICK = "cuda10.2-nocudnn-theano1.0.5-np1.24"
+
+
+@contextlib.contextmanager
+def serving(respond):
+    """Calls `respond(request)` for each GET, and yields the server's address."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            with contextlib.suppress(ConnectionError):
+                respond(self)
+
+        def send(self, body, status=200, length=None):
+            self.send_response(status)
+            self.send_header("Content-Length", str(length or len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+            self.wfile.flush()
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def private_cache(folder, without=()):
+    """Variables for a cache with no records, which borrows the shared cache's locks and components."""
+    store = folder / "gpumatrix-store"
+    (store / "components").mkdir(parents=True)
+    for component in (store_dir() / "components").glob("[!.]*"):
+        if not component.name.startswith(tuple(without)):
+            subprocess.run(["cp", "-al", component, store / "components"], capture_output=True)
+            if not any((store / "components" / component.name).rglob("*.*")):  # another file system
+                shutil.rmtree(store / "components" / component.name, ignore_errors=True)
+                shutil.copytree(component, store / "components" / component.name, symlinks=True)
+    if (store_dir() / "locks").exists():
+        shutil.copytree(store_dir() / "locks", store / "locks")
+    return {"GPUMATRIX_CACHE": str(folder)}
+
+
+def results(out):
+    return {(r["cell"], r["gpu"]): r for r in json.loads((out / "results.json").read_text())["results"]}
+
+
+def checks(result):
+    return {check["name"]: check for check in result["checks"]}
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never came about"
+        time.sleep(0.05)
+
+
+def processes_with(text):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if text.encode() in (process / "cmdline").read_bytes():
+                found.append(int(process.name))
+    return found
+
+
+class Running:
+    """The command line in the background."""
+
+    def __init__(self, *args, env, cwd):
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "gpumatrix", *map(str, args)],
+            env={**os.environ, **env},
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            # A shell that starts tests in the background leaves SIGINT ignored.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        self.said = ""
+
+    def until(self, *phrases):
+        while not all(phrase in self.said for phrase in phrases):
+            line = self.process.stdout.readline()
+            assert line, f"it ended before saying {phrases}:\n{self.said}"
+            self.said += line
+        return self
+
+    def finish(self, number=None):
+        if number:
+            self.process.send_signal(number)
+        with self.process:
+            self.said += self.process.stdout.read()
+        assert "Traceback" not in self.said, self.said
+        return self.process.returncode
