@@ -1,0 +1,9 @@
+# Which Theano does this network need?   gpumatrix run -f examples/lasagne/matrix.yaml
+cuda: 12.4
+cudnn: none
+theano: [0.8.2, 1.0.5]
+gpus: T4
+
+project:
+  command: python train.py
+  packages: Lasagne==0.1
