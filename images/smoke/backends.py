@@ -16,6 +16,12 @@ if MYPY:
 
 _DEVICE_TYPES = ("GpuArrayType", "CudaNdarrayType")
 _COMPUTE_NOTHING = ("Subtensor", "DimShuffle", "Rebroadcast", "DeepCopyOp")
+_REFUSALS = (
+    ("Device not supported", "arch-mismatch"),
+    ("cuDNN is too new", "cudnn-version"),
+    ("is too old", "cudnn-version"),
+    ("or higher for Volta", "cudnn-version"),
+)
 _SEED = 1234
 
 
@@ -121,7 +127,7 @@ class Device(Backend):
         refusal = self.cudnn_refusal()
         if refusal is not None:
             print(native(decode(refusal)))
-            cause = "arch-mismatch" if "Device not supported" in refusal else None
+            cause = next((cause for words, cause in _REFUSALS if words in refusal), None)
             raise Failed("Theano cannot use cuDNN: " + telling_line(decode(refusal)), cause)
 
     def convolve(self, images, filters):

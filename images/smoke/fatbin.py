@@ -13,7 +13,6 @@ if MYPY:
     Code = dict[str, Any]
 
 _ENTRY = re.compile(r"^(ELF|PTX) file .*\.(?:sm|compute)_(\d+[af]?)\.(?:cubin|ptx)\s*$", re.MULTILINE)
-_NO_CODE = "does not contain device code"
 
 
 def by_cuobjdump(path):
@@ -23,7 +22,7 @@ def by_cuobjdump(path):
         return None
     status, listing = output_of([tool, "--list-elf", "--list-ptx", path])
     entries = _ENTRY.findall(listing)
-    if (status and _NO_CODE not in listing) or len(entries) != len(re.findall(r"(?m)^\w+ file ", listing)):
+    if status or not entries or len(entries) != len(re.findall(r"(?m)^\w+ file ", listing)):
         return None
     return set(entries)
 

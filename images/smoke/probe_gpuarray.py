@@ -104,8 +104,9 @@ def _cudnn(backend, nodes, options):
             detail = "The C of %s compiles and links against this cuDNN." % dry.names(nodes)
             results.append(measurement("conv-cudnn", "pass", "compile", detail, arch=arch))
         except Failed as fault:
-            cause = fault.cause or "cudnn-version"  # Theano accepted this cuDNN for an older card
-            results.append(measurement("conv-cudnn", "fail", "compile", fault.detail, arch=arch, cause=cause))
+            results.append(
+                measurement("conv-cudnn", "fail", "compile", fault.detail, arch=arch, cause=fault.cause)
+            )
     return results
 
 

@@ -21,7 +21,13 @@ def unpacked(tmp_path_factory):
 
     def run(*words):
         hostile = {"THEANO_FLAGS": "floatX=float16,cxx=", "PYTHONHOME": "/absent", "PYTHONPATH": "/absent"}
-        environment = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "CUDA_VISIBLE_DEVICES": "", **hostile}
+        environment = {
+            "PATH": "/usr/bin:/bin",
+            "HOME": str(folder.parent),
+            "CUDA_VISIBLE_DEVICES": "",
+            **hostile,
+        }
+        environment["POCL_WORK_GROUP_SPECIALIZATION"] = "0"  # or PoCL compiles a kernel for each launch size
         command = [folder / "gpumatrix-portable/run", *words]
         return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 

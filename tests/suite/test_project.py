@@ -2,12 +2,15 @@
 
 import pytest
 
+from gpumatrix.paths import IMAGES
+
 pytestmark = pytest.mark.stack
 CELL = "cuda10.2-nocudnn-theano1.0.5"
 NETWORK = """
-import os, numpy, theano
+import os, sys, numpy, theano
 x = theano.tensor.fvector()
 print("result", theano.config.device, theano.function([x], -x)(numpy.ones(2, "float32")))
+sys.stdout.flush()
 os._exit(0)
 """
 
@@ -51,3 +54,12 @@ def test_failures_are_named(project, script, options, status, cause, words):
     check, _ = project(script, **options)
     assert (check.status, check.cause) == (status, cause)
     assert words in check.detail
+
+
+def test_the_watcher_works_on_python_2_and_keeps_the_installations_own(in_cell, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('own sitecustomize')")
+    variables = [f"PYTHONPATH={IMAGES}/smoke/hook:{tmp_path}", f"GPUMATRIX_FUNCTIONS={tmp_path}/notes"]
+    variables.append("THEANO_FLAGS=device=cpu,cxx=")
+    done = in_cell("cuda12.4-nocudnn-theano0.9.0", "env", *variables, "python", "-c", NETWORK)
+    assert "own sitecustomize" in done.stdout
+    assert (tmp_path / "notes").read_text() == "host\n"
