@@ -1,0 +1,38 @@
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PATCHES = sorted((ROOT / "images" / "patches").glob("*/*"))
+
+
+@pytest.mark.parametrize("patch", PATCHES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_patch_says_what_it_mends_and_is_in_the_manual(patch):
+    assert re.fullmatch(r"\d\d-[a-z0-9-]+\.patch", patch.name)
+    prose, _ = re.split(r"^--- ", patch.read_text(), maxsplit=1, flags=re.M)
+    summary, reason = prose.strip().split("\n\n", 1)
+    assert summary.endswith(".") and reason.endswith(".")
+    assert f"`{patch.stem}`" in (ROOT / "docs" / "patches.md").read_text()
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize("release", ["0.9.0", "1.0.5"])
+def test_every_patch_is_in_the_patched_release_and_none_in_the_stock_one(in_cell, release):
+    def installed(theano):
+        done = in_cell(f"cuda12.4-nocudnn-theano{theano}", "printenv", "GPUMATRIX_STACK")
+        assert done.returncode == 0, done.stderr
+        return Path(done.stdout.strip()) / "theano"
+
+    def holds(tree, patch):
+        for name, hunks in re.findall(r"^\+\+\+ b/(\S+)\n(.*?)(?=^--- |\Z)", patch.read_text(), re.M | re.S):
+            lines = (tree / name).read_text().splitlines() if (tree / name).exists() else []
+            if not set(re.findall(r"^\+(.*)", hunks, re.M)) <= set(lines):
+                return False
+        return True
+
+    stock, patched = installed(release), installed(f"{release}-patched")
+    patches = [patch for patch in PATCHES if patch.parent.name == release]
+    assert patches
+    assert [patch.name for patch in patches if not holds(patched, patch)] == []
+    assert [patch.name for patch in patches if holds(stock, patch)] == []
