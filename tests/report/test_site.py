@@ -1,6 +1,8 @@
 """The site in a real browser."""
 
 import re
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -12,7 +14,7 @@ from gpumatrix.diagnose import describe
 from gpumatrix.recommend import rank_key
 from gpumatrix.report import merge, publish
 from gpumatrix.report.docs import BROWSER_FLAGS, find_browser
-from report.invented import CELL, HOSTILE, file, hostile, many, on, record, varied
+from report.invented import CELL, HOSTILE, file, hostile, many, on, record, save, varied
 
 TILES = ".grid .tile:visible"
 expect.set_options(timeout=30_000)
@@ -81,6 +83,8 @@ def test_filters_live_in_the_address(visit):
     other.get_by_role("button", name="Clear filters").click()
     other.select_option("[name=theano]", "0.9.0")
     expect(other.locator(TILES)).to_contain_text(["broken"])
+    other.select_option("[name=feature]", "gemm")
+    expect(other.locator(TILES)).to_have_count(0)
 
 
 def test_a_cell_opens_to_all_that_is_known_of_it(visit):
@@ -233,3 +237,12 @@ def test_five_thousand_records_are_shown_one_card_at_a_time(visit):
     expect(page.locator("#shown")).to_have_text("10 of 1000 stacks")
     page.locator(TILES).last.click()
     expect(page.get_by_role("dialog")).to_contain_text("log of cuda18.9-cudnn7.6-theano1.0.0")
+
+
+def test_the_docs_generator_writes_its_pages_and_a_picture(need, tmp_path):
+    need(find_browser(), "chromium")
+    results = save(tmp_path / "results.json", varied())
+    subprocess.run([sys.executable, "-m", "gpumatrix.report.docs", results, "--screenshot"], check=True)
+    assert (tmp_path / "site.png").read_bytes().startswith(b"\x89PNG")
+    assert CELL in (tmp_path / "compatibility.md").read_text()
+    assert "9 stacks for 2 GPUs" in (tmp_path / "summary.svg").read_text()

@@ -68,9 +68,11 @@ function matches(entry, wanted) {
   const [cuda, cudnn, theano] = entry.versions ?? [];
   const values = { cuda, cudnn, theano, verdict: entry.state };
   const feature = wanted.get("feature");
+  // A stack that cannot start on the card has no features there, whatever it passed on a CPU.
+  const has = () => entry.state !== "broken" && checksOf(entry).some((check) => check.name === feature && check.status === "pass");
   return (
     Object.entries(values).every(([name, value]) => !wanted.get(name) || wanted.get(name) === value) &&
-    (!feature || checksOf(entry).some((check) => check.name === feature && check.status === "pass"))
+    (!feature || has())
   );
 }
 
