@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SMALL = "cuda10.2-nocudnn-theano1.0.5"  # the smallest real cell
 # A real cell whose suite ends at once, since Theano cannot be imported with this NumPy.
 QUICK = "cuda10.2-nocudnn-theano1.0.5-np1.24"
+_SMALL_PARTS = ("tools-", "toolchain-gcc11", "cuda-10.2", "python-3.8", "theano-1.0.5")
 
 
 @contextlib.contextmanager
@@ -55,11 +56,11 @@ def free_port():
 
 
 def private_cache(folder, without=()):
-    """Variables for a cache with no records, which borrows the shared cache's locks and components."""
+    """Variables for a cache with no records, which borrows the small cells from the shared cache."""
     store = folder / "gpumatrix-store"
     (store / "components").mkdir(parents=True)
     for component in (store_dir() / "components").glob("[!.]*"):
-        if not component.name.startswith(tuple(without)):
+        if component.name.startswith(_SMALL_PARTS) and not component.name.startswith(tuple(without)):
             subprocess.run(["cp", "-al", component, store / "components"], capture_output=True)
             if not any((store / "components" / component.name).rglob("*.*")):  # another file system
                 shutil.rmtree(store / "components" / component.name, ignore_errors=True)

@@ -100,7 +100,8 @@ def test_cuda_keeps_what_theano_loads_and_never_a_driver():
     assert list(filter(layout.wanted("cuda"), kept + dropped)) == kept
 
 
-DIFF = "Why.\n\n--- a/f.py\n+++ b/f.py\n@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n--- /dev/null\n+++ b/new.py\n@@ -0,0 +1 @@\n+n\n"
+DIFF = "Why.\n\n--- a/f.py\n+++ b/f.py\n@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n"
+DIFF += "--- /dev/null\n+++ b/new.py\n@@ -0,0 +1 @@\n+n\n"
 
 
 def test_a_patch_applies_where_its_lines_have_moved(tmp_path):

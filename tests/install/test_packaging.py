@@ -30,5 +30,5 @@ def test_it_runs_outside_the_checkout(need, tmp_path, route):
     assert where.startswith(str(tmp_path / "site"))
     program = tmp_path / "site/bin/gpumatrix"
     call(program, "run", "--engine", "local", "--cell", QUICK, "--force", **options)
-    assert results(tmp_path / "empty/out")[QUICK, "T4"]["observed"]["cuda"].startswith("10.2")
+    assert results(tmp_path / "empty/out")[QUICK, "T4"]["verdict"] == "broken"
     assert "theano1.0.5" in call(program, "recommend", "--gpu", "T4", **options)

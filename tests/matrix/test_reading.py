@@ -31,6 +31,7 @@ def load(tmp_path):
         CLEAN,
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        f"```yaml\n{CLEAN}```\n",
         CLEAN.encode("utf-16-le"),
         CLEAN.encode("utf-16-be"),
         ("# caf\xe9\n" + CLEAN).encode("cp1252"),
@@ -71,8 +72,8 @@ def test_every_mistake_is_reported_at_once_and_nothing_is_built(gpumatrix, tmp_p
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 30))
-WIDE = "{cuda: [%s], cudnn: [none, 7, 7.6, 8, 8.9, 9], theano: [1, 1.0, 1.0.5, 0.9]}" % ", ".join(
-    catalog.load().toolkits
+WIDE = json.dumps(
+    {"cuda": list(catalog.load().toolkits), "cudnn": [None, 7, 7.6, 8, 8.9, 9], "theano": [1, 1.0, 0.8, 0.9]}
 )
 
 

@@ -26,7 +26,8 @@ x = T.tensor4()
 print(theano.config.device, theano.function([x], T.nnet.conv2d(x, x))(np.ones((1, 1, 3, 3), "f")).sum())
 """
 # Compiled Python holds the folder that it was compiled in.
-FINGERPRINT = "cd /opt/stack; env | grep -v HOSTNAME | sort; find . ! -type d ! -name '*.pyc' -printf '%p %s %l\\n' | sort"
+FINGERPRINT = "cd /opt/stack; env | grep -v HOSTNAME | sort; "
+FINGERPRINT += "find . ! -type d ! -name '*.pyc' -printf '%p %s %l\\n' | sort"
 
 
 @pytest.fixture(scope="module")
@@ -167,7 +168,12 @@ def test_a_users_own_image_is_a_source(gpumatrix, api, base, cache, tmp_path):
     assert gpumatrix(*RUN, env=cache, cwd=tmp_path).returncode == 3
     found = results(tmp_path / "out")
     adopted, lacking = found[SMALL, "T4"], found["cuda10.2-cudnn7.6-theano1.0.5", "T4"]
-    assert (adopted["stack"]["source"], adopted["observed"]["cuda"][:4]) == ("image", "10.2")
+    assert (adopted["stack"]["source"], adopted["failure"]) == ("image", None)
+    load = "import ctypes; ctypes.CDLL('libnvrtc.so'); print(open('/proc/self/maps').read())"
+    inside = gpumatrix(
+        "shell", SMALL, "--engine", "docker", "--", "python", "-c", load, env=cache, cwd=tmp_path
+    )
+    assert "/usr/local/cuda/lib/libnvrtc.so.10.2" in inside.stdout
     assert lacking["verdict"] == "error" and "this image has no cudnn.h" in lacking["failure"]["message"]
 
 

@@ -1,4 +1,4 @@
-"""Each fault ends with no finished result lost, nothing stray, nothing half-made trusted and no stack blamed."""
+"""After each fault: no result lost, nothing stray, nothing half-made trusted and no stack blamed."""
 
 import os
 import signal
@@ -97,7 +97,7 @@ def test_a_full_disk(gpumatrix, need, installed, sdist, tmp_path):
         "the right to mount a small disk",
     )
     try:
-        env = private_cache(disk, ["theano", "cudnn", "cuda-11", "cuda-12", "python-2", "extras"])
+        env = private_cache(disk, ["theano"])
 
         def fill_then_send(request):
             usage = os.statvfs(disk)

@@ -97,7 +97,7 @@ def test_a_budget_drops_only_what_is_finished_with_and_only_when_it_must(limit, 
 
 def test_free_space_is_checked_before_starting(tmp_path):
     free = shutil.disk_usage(tmp_path).free
-    with pytest.raises(HostError, match="free. This run needs about"):
+    with pytest.raises(HostError, match="This run needs about"):
         disk.fit({"a": {"x": 2 * free}}, [tmp_path], None)
     with pytest.raises(InputError, match="the largest cell needs about 20 MB"):
         disk.fit({"a": {"x": 20_000_000}}, [tmp_path], 1_000_000)

@@ -1,6 +1,7 @@
 """Reads a YAML file as people save it, into nodes that keep each value's text and line."""
 
 import codecs
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -89,7 +90,7 @@ def _build(text: str, path: Path) -> Node | None:
 
 
 def read(path: Path) -> Node | None:
-    text = read_text(path)
+    text = re.sub(r"(?m)^```\w*[ \r]*$", "", read_text(path))  # pasted from Markdown
     try:
         return _build(text, path)
     except yaml.MarkedYAMLError as error:

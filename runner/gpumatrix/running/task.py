@@ -72,7 +72,7 @@ def _failure(phase: str, error: Exception, log: Log) -> Failure:
 
 
 def _portable(text: str) -> str:
-    """Records are published, so they name a cell's folders as `gpumatrix shell` does, not as this host does."""
+    """Records are published, so they name a cell's folders by its variables, not by this host's paths."""
     for store in {re.escape(str(folder)) for folder in (store_dir(), store_dir().resolve())}:
         text = re.sub(rf"{store}/cells/\w+", "$GPUMATRIX_STACK", text)
         text = re.sub(rf"{store}/components/([a-z]+)-[\w.-]+", r"$GPUMATRIX_STACK/\1", text)
