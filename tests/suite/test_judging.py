@@ -141,3 +141,16 @@ def test_the_compilers_line_is_found_behind_a_source_listing():
         text.telling_line(text.without_listings(output))
         == 'mod.cu(77): error: identifier "memcpy" is undefined'
     )
+
+
+def test_an_error_of_several_lines_gets_its_cause(report):
+    detail = "AttributeError: module 'numpy' has no attribute 'bool'."
+    output = (
+        "Traceback (most recent call last):\n"
+        '  File "/opt/stack/suite/smoke/suite.py", line 3, in _observe\n'
+        '  File "/opt/stack/theano/theano/scalar/basic.py", line 2323, in __init__\n'
+        '  File "/opt/stack/python/lib/python3.8/site-packages/numpy/__init__.py", line 305, in __getattr__\n'
+        f"{detail}\n`np.bool` was a deprecated alias for the builtin `bool`.\n"
+    )
+    raw = report(measurement("device", "fail", "cpu", detail, output=output))
+    assert suite.judge(raw, STACK, T4, False).checks[0].cause == "numpy-python-version"

@@ -34,7 +34,9 @@ def _check(entry: Measurement, versions: dict[str, str]) -> Check:
     if entry.status == "fail" and not cause:
         from gpumatrix.diagnose import explain
 
-        if finding := explain(f"{entry.output}\n{entry.detail}", versions):
+        # The detail may be the suite's own words, which the output lacks.
+        whole = entry.output if detail in entry.output else f"{entry.output}\n{detail}"
+        if finding := explain(whole, versions) or explain(detail, versions):
             cause = finding.id
             line = " ".join(finding.line.split())
             if entry.name == PROJECT_CHECK and line not in detail and detail not in line:
