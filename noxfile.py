@@ -10,7 +10,7 @@ nox.options.reuse_venv = "yes"
 def matrix(session: nox.Session) -> None:
     """Build the matrix, test each cell and write the table."""
     session.install("-e", ".")
-    session.run("gpumatrix", "run", *session.posargs)
+    session.run("gpumatrix", "run", *session.posargs, interrupt_timeout=60)  # time to write what is done
 
 
 @nox.session
@@ -34,6 +34,13 @@ def bench(session: nox.Session) -> None:
     """Measure gpumatrix beside plainer ways of building the same cells."""
     session.install("-e", ".")
     session.run("python", "-m", "gpumatrix.bench", *session.posargs)
+
+
+@nox.session
+def upstream(session: nox.Session) -> None:
+    """Run part of Theano's own tests, stock beside patched."""
+    session.install("-e", ".[test]")
+    session.run("python", "tests/patches/upstream.py", *session.posargs)
 
 
 @nox.session

@@ -294,3 +294,17 @@ def test_the_catalog_of_signs_is_sound():
                 assert condition[0] in (
                     {*known.signs, *conflicts} if len(condition) == 1 else {*NAMES, "capability"}
                 )
+
+
+def test_an_error_from_a_modules_getattr_belongs_to_its_caller():
+    def log(caller):
+        return (
+            f'Traceback (most recent call last):\n  File "{caller}", line 2323, in __init__\n'
+            "    self.ctor = getattr(np, o_type.dtype)\n"
+            '  File "/env/site-packages/numpy/__init__.py", line 305, in __getattr__\n'
+            "    raise AttributeError(__former_attrs__[attr])\n"
+            "AttributeError: module 'numpy' has no attribute 'bool'.\n"
+        )
+
+    assert explain(log("/env/site-packages/theano/scalar/basic.py")).id == "numpy-python-version"
+    assert explain(log("/home/me/train.py")) is None

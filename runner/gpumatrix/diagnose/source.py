@@ -70,7 +70,8 @@ def is_source(lines: Sequence[str], index: int) -> bool:
 
 def _frame_above(lines: Sequence[str], index: int) -> str | None:
     for at in range(index, max(-1, index - 12), -1):
-        if found := FRAME.match(lines[at]):
+        # A module's __getattr__ only reports what its caller asked for, as NumPy's does for numpy.bool.
+        if (found := FRAME.match(lines[at])) and "in __getattr__" not in lines[at]:
             if found["python"] and '",' not in lines[at] and at < index:  # the path was wrapped
                 return "".join(line.strip() for line in lines[at:index]).split('"')[1]
             return found["python"] or found["ipython"]

@@ -116,6 +116,8 @@ class LocalEngine:
 
     def _variables(self, locked: LockedCell) -> dict[str, str]:
         found = environment.variables(locked.cell, str(self._root(locked)))
+        # /usr/local is where a host has its own CUDA, whose nvcc must not pass for the cell's.
+        found["PATH"] = found["PATH"].replace(":/usr/local/sbin:/usr/local/bin:", ":")
         found["LD_LIBRARY_PATH"] = ":".join([found["LD_LIBRARY_PATH"], *_driver_folders()])
         return found | {"PYTHONNOUSERSITE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 

@@ -104,7 +104,7 @@ def _conclude(tasks: list[Task], out: output.Output) -> int:
     results = out.results
     if results.results:
         shown = results.model_copy(update={"planned": [cell for cell in results.planned if cell.id in mine]})
-        report.show(report.merge([shown]), Console())
+        report.show(shown, Console(), out.folder)
         say(
             f"Wrote {out.folder}/index.html, compatibility.md and results.json. "
             f"Logs are in {out.folder}/logs."
