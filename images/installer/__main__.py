@@ -55,6 +55,8 @@ def _install_extras(archives: list[Path], root: Path, python: str) -> None:
     command = [python, "-s", "-m", "pip", "--isolated", "install", *options, "--target", str(root)]
     if subprocess.run([*command, *map(str, archives)], env={**os.environ, "CC": "gcc"}).returncode:
         raise InstallError("pip could not install the project's packages; its output is above.")
+    for script in root.glob("bin/*"):  # pip wrote the path that Python had just now
+        script.write_bytes(re.sub(rb"\A#!\S*python\S*", b"#!/usr/bin/env python", script.read_bytes()))
     for name in ("theano", "numpy", "scipy", "pygpu"):
         if (root / name).exists():
             raise InstallError(

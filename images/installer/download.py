@@ -100,6 +100,12 @@ def index_links(index: str, project: str) -> dict[str, str]:
 
     text = _retrying(f"the list of {project}'s files", read)
     links = [urljoin(page, html.unescape(link)) for link in re.findall(r"href=[\"']([^\"']+)", text)]
+    home = urlsplit(page)
+    bare = f"{home.scheme}://{home.netloc.rpartition('@')[2]}/"  # links to the index itself need its login
+    links = [
+        f"{home.scheme}://{home.netloc}/{link[len(bare) :]}" if link.startswith(bare) else link
+        for link in links
+    ]
     return {unquote(urlsplit(link).path.rpartition("/")[2]): link for link in links}
 
 

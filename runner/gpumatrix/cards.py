@@ -32,6 +32,15 @@ def _host_smi(arguments: Sequence[str]) -> str | None:
     return None if done.returncode else done.stdout
 
 
+def driver_trouble() -> str | None:
+    """What nvidia-smi says, where it is installed and fails."""
+    if not shutil.which("nvidia-smi"):
+        return None
+    done = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60)
+    said = " ".join((done.stdout + done.stderr).split())[:300]
+    return f"nvidia-smi fails, so no card can be used: {said}" if done.returncode else None
+
+
 def _card(row: list[str]) -> Card:
     uuid, name, driver, *rest = row
     gpus = catalog.load().gpus

@@ -15,7 +15,8 @@ def variables(cell: Cell, root: str) -> dict[str, str]:
 
     return {
         "GPUMATRIX_STACK": root,
-        "PATH": f"{under('python/bin', 'toolchain/bin', 'cuda/bin', 'tools/bin')}:{SYSTEM_PATH}",
+        "PATH": under("python/bin", "toolchain/bin", "cuda/bin", "tools/bin", "extras/bin")
+        + f":{SYSTEM_PATH}",
         # Not python/lib: its ncurses and OpenSSL would replace the system's in every other program.
         "LD_LIBRARY_PATH": under("cuda/lib64", "cudnn/lib", "toolchain/lib"),
         "LIBRARY_PATH": under("cuda/lib64", "cudnn/lib", "python/lib"),

@@ -11,8 +11,9 @@ from gpumatrix.errors import InputError
 from gpumatrix.matrix import Project
 from gpumatrix.paths import store_dir
 
-_LEFT_BEHIND = {".git", ".hg", ".nox", ".tox", ".venv", "__pycache__", "gpumatrix-locks"}
+_LEFT_BEHIND = {".git", ".hg", ".nox", ".tox", "__pycache__", "gpumatrix-locks"}
 OUTPUT_MARK = ".gpumatrix"  # a file in each folder that gpumatrix writes, so that no project takes it in
+_MARKS = (OUTPUT_MARK, "pyvenv.cfg", "conda-meta")
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ def claim(folder: Path) -> None:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from None
 
 
-def _ours(path: Path) -> bool:
-    return path.name in _LEFT_BEHIND or path == store_dir() or (path / OUTPUT_MARK).exists()
+def _is_left_behind(path: Path) -> bool:
+    return path.name in _LEFT_BEHIND or path == store_dir() or any((path / mark).exists() for mark in _MARKS)
 
 
 def snapshot(project: Project) -> Snapshot:
@@ -49,7 +50,7 @@ def snapshot(project: Project) -> Snapshot:
     digest = hashlib.sha256(repr((project.command, project.timeout)).encode())
     try:
         for parent, folders, names in os.walk(project.folder):
-            folders[:] = sorted(name for name in folders if not _ours(Path(parent, name)))
+            folders[:] = sorted(name for name in folders if not _is_left_behind(Path(parent, name)))
             for path in (Path(parent, name) for name in folders + sorted(names)):
                 name = str(path.relative_to(project.folder))
                 if path.is_symlink():
@@ -68,6 +69,6 @@ def snapshot(project: Project) -> Snapshot:
                     continue
                 files.append(name)
                 digest.update(repr((name, content, path.lstat().st_mode & 0o100)).encode())
-    except OSError as error:
+    except (OSError, RuntimeError) as error:  # the latter for a loop of links
         raise InputError(f"Cannot read the project: {error}.") from None
     return Snapshot(project, files, digest.hexdigest())

@@ -15,7 +15,8 @@ from gpumatrix.matrix.values import IMAGE
 
 DEFAULT_BASE = "debian:bookworm-slim"
 BOOTSTRAP = "bootstrap"  # as the base image: make one from Debian's packages without trying to pull
-_ADDRESS = r"(https?://|file://|/)[A-Za-z0-9._~:/@%+=,!*\[\]-]+"
+# A login may hold no "/": write it as %2F.
+_ADDRESS = r"(https?://([\w.~:%+=,!*-]+@)?|file://|/)[\w.~:/%+=,\[\]-]+"
 _SIZE = r"(?i)([0-9]+(?:\.[0-9]+)?) ?([kmgt]?)i?b?"
 _NUMBER = r"[1-9][0-9]{0,6}"
 
@@ -57,7 +58,8 @@ class Settings:
                 given[setting.name] = value
                 if not re.fullmatch(setting.metadata["pattern"], value):
                     name = f"--{setting.name.replace('_', '-')}" if flag else variable
-                    mistakes.append(f"{name} cannot be {value!r}. Give {setting.metadata['wanted']}.")
+                    shown = "that address" if "@" in value else repr(value)  # it may hold a password
+                    mistakes.append(f"{name} cannot be {shown}. Give {setting.metadata['wanted']}.")
         if "ca_bundle" in given and not os.path.isfile(given["ca_bundle"]):
             mistakes.append(f"GPUMATRIX_CA_BUNDLE names {given['ca_bundle']}, which is not a file.")
         if mistakes:

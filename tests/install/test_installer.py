@@ -120,3 +120,17 @@ def test_a_patch_that_does_not_apply_fails_loudly(tmp_path, diff, message):
     (tmp_path / "01.patch").write_text(diff)
     with pytest.raises(InstallError, match=f"01.patch does not apply: .*{message}"):
         patch.apply(tmp_path / "01.patch", tmp_path)
+
+
+def test_an_indexs_login_goes_to_its_own_links_alone():
+    def page(request):
+        request.send(
+            f'<a href="http://{request.headers["Host"]}/a.whl"><a href="http://elsewhere/b.whl">'.encode()
+        )
+
+    with serving(page) as address:
+        private = address.replace("://", "://me:pw@")
+        assert download.index_links(private, "a") == {
+            "a.whl": f"{private}/a.whl",
+            "b.whl": "http://elsewhere/b.whl",
+        }

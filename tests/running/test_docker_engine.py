@@ -129,6 +129,10 @@ def test_an_engine_that_cannot_pass_a_card_is_the_hosts_error(gpumatrix, cache, 
     found = results(tmp_path / "out")
     assert (found[QUICK, "T4"]["verdict"], found[QUICK, "A100"]["verdict"]) == ("error", "broken")
     assert "cannot pass a GPU in" in found[QUICK, "T4"]["failure"]["message"]
+    refused = gpumatrix(*RUN, "--cell", QUICK, "--require-gpu", env=env, cwd=tmp_path)
+    assert refused.returncode == 3 and "running the suite" not in refused.stderr
+    auto = gpumatrix("shell", QUICK, "--", "true", env=env, cwd=tmp_path)
+    assert "Engine: local, because the Docker engine cannot pass this host's GPU in" in auto.stderr
 
 
 @pytest.mark.parametrize(

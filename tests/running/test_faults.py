@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from gpumatrix.locks import SHIPPED, model
+from gpumatrix.project import claim
 from gpumatrix.settings import Settings
 from installer import download
 from support import QUICK, SMALL, Running, eventually, private_cache, processes_with, results, serving
@@ -132,3 +133,11 @@ def test_two_runs_at_once_on_one_cache_and_one_folder(installed, tmp_path):
         "T4": "broken",
         "H100": "broken",
     }
+
+
+def test_a_table_that_cannot_be_written_stops_no_cell(gpumatrix, cache, tmp_path):
+    claim(tmp_path / "out")
+    (tmp_path / "out/index.html").mkdir()
+    cells = ["--cell", QUICK, "--cell", QUICK.replace("1.0.5", "1.0.5-patched")]
+    done = gpumatrix(*RUN, *cells, "--jobs", 1, env=cache, cwd=tmp_path)
+    assert done.returncode == 3 and "[2/2]" in done.stderr and "index.html" in done.stderr

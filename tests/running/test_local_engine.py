@@ -146,3 +146,9 @@ def test_extra_packages_cannot_replace_the_cells_own(gpumatrix, installed, tmp_p
     result = results(tmp_path / "out")[SMALL, "T4"]
     assert (result["verdict"], result["failure"]["phase"]) == ("error", "lock")
     assert message in result["failure"]["message"]
+
+
+def test_a_packages_own_commands_are_on_the_path(gpumatrix, installed, tmp_path):
+    flags = ["--command", "true", "--package", "nose==1.3.7"]
+    done = gpumatrix("shell", SMALL, *LOCAL, *flags, "--", "nosetests", "--version", cwd=tmp_path)
+    assert "version 1.3.7" in done.stdout, done.stderr

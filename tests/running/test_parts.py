@@ -1,5 +1,6 @@
 """The pieces of a run that need no stack: cards, slots, the disk budget, logs and child processes."""
 
+import json
 import shutil
 import threading
 import uuid
@@ -13,7 +14,9 @@ from gpumatrix.log import HEAD, TAIL, Log
 from gpumatrix.matrix import Project
 from gpumatrix.project import claim, snapshot
 from gpumatrix.redact import redact
-from gpumatrix.running import disk, jobs
+from gpumatrix.running import disk, jobs, scrub
+from gpumatrix.running.task import Context
+from gpumatrix.settings import Settings
 from support import processes_with
 
 LISTING = [
@@ -145,3 +148,47 @@ def test_a_projects_digest_follows_its_files_but_not_our_output(tmp_path):
     (tmp_path / "data").symlink_to(tmp_path.parent)
     with pytest.raises(InputError, match="data is a link that would lead out"):
         snapshot(project)
+
+
+def test_virtual_environments_stay_out_of_a_project_and_a_loop_is_bad_input(tmp_path):
+    (tmp_path / "env").mkdir()
+    (tmp_path / "env/pyvenv.cfg").touch()
+    (tmp_path / "env/python").symlink_to("/bin/sh")
+    assert snapshot(Project(tmp_path, ("true",))).files == []
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(InputError, match="loop"):
+        snapshot(Project(tmp_path, ("true",)))
+
+
+def test_only_a_card_runs_the_project_where_there_is_one(present):
+    project = object()
+    for found, expected in [
+        (jobs.jobs(["T4", "A100"], present("0")), [project, None]),
+        (jobs.jobs(["T4"], []), [project]),
+    ]:
+        context = Context(None, Settings(), found, None, project, False, False)
+        assert [context.project_of(job) for job in found] == expected
+
+
+def test_a_redacted_report_is_still_json():
+    raw = json.dumps({"steps": [{"output": 'GET "https://host/x?api_key=s3cret" failed'}]}).encode()
+    assert json.loads(scrub.report(raw)) == {"steps": [{"output": 'GET "https://host/x?api_key=***" failed'}]}
+
+
+def test_a_refused_address_is_not_repeated(monkeypatch):
+    monkeypatch.setenv("GPUMATRIX_CONDA_MIRROR", "https://me:s3/cret@host/conda-forge")
+    with pytest.raises(InputError, match="GPUMATRIX_CONDA_MIRROR cannot be that address"):
+        Settings.load()
+
+
+def test_a_run_never_replaces_a_page_of_the_users(gpumatrix, tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    assert gpumatrix("run", "--out", tmp_path).returncode == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_failing_driver_is_quoted(gpumatrix, tmp_path):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'Driver/library version mismatch'; exit 18\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    done = gpumatrix("run", "--engine", "local", "--require-gpu", cwd=tmp_path, env={"PATH": str(tmp_path)})
+    assert done.returncode == 3 and "version mismatch" in done.stderr

@@ -45,7 +45,11 @@ def test_each_fault_is_named_and_costs_one_check(planted, name, status, cause, w
     check = planted.checks("opencl")[name]
     assert (check.status, check.evidence, check.cause, check.flaky) == (status, "cpu", cause, False)
     assert words in check.detail
-    assert planted.verdict("opencl") == "partial"
+
+
+def test_a_kill_for_memory_is_the_hosts_fault(planted):
+    assert planted.verdict("opencl") == "error"
+    assert "`train`" in planted.findings("opencl").failure.message
 
 
 def test_a_hang_leaves_no_process(planted, out):

@@ -19,10 +19,13 @@ ONE_CELL = 6_000_000_000
 
 def _gpus(engine: "Engine") -> Iterator[Finding]:
     from gpumatrix import catalog
-    from gpumatrix.engines.docker.engine import DockerEngine
+    from gpumatrix.cards import driver_trouble
     from gpumatrix.versions import parts, series
 
     cards = engine.cards()
+    if not cards and (trouble := driver_trouble()):
+        yield "problem", trouble
+        return
     if not cards:
         why = (
             "nvidia-smi lists none that CUDA_VISIBLE_DEVICES allows"
@@ -44,7 +47,7 @@ def _gpus(engine: "Engine") -> Iterator[Finding]:
             "ok",
             f"{card.name}, capability {card.gpu.capability}, driver {card.driver}: CUDA up to {newest}.",
         )
-    if isinstance(engine, DockerEngine):
+    if engine.name == "docker":
         if engine.passes_cards():
             yield "ok", "Containers can reach the GPU."
         else:

@@ -105,10 +105,10 @@ class Choices:
             raise InputError(f"Every combination of {self.path} is left out.{reasons}")
         return made
 
-    def rerun(self, cell: str) -> str:
+    def rerun(self, cell: str, flags: Sequence[str]) -> str:
         """The command that measures one cell again."""
         words = ["gpumatrix", "run"]
-        flags: dict[str, Sequence[object]] = {
+        choices: dict[str, Sequence[object]] = {
             "-f": [self.file],
             "--profile": [self.profile],
             "--cell": [cell],
@@ -119,9 +119,9 @@ class Choices:
             "--requirements": [self.requirements],
             "--project-timeout": [self.project_timeout],
         }
-        for flag, given in flags.items():
+        for flag, given in choices.items():
             words += [word for value in given if value for word in (flag, str(value))]
-        return shlex.join([*words, "--force"])
+        return shlex.join([*words, *flags, "--force"])
 
 
 def selecting(command: Command) -> Command:

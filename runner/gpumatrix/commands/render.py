@@ -52,7 +52,8 @@ def command(choices: Choices, out: Path) -> None:
     for folder in (out / cell.id for cell in cells):
         if folder.is_dir() and any(folder.iterdir()) and not (folder / OUTPUT_MARK).exists():
             raise InputError(f"{folder} holds files that gpumatrix did not write. Choose another --out.")
-    claim(out)
+    if not out.is_dir():  # a folder of the user's must stay part of their project
+        claim(out)
     project = snapshot(matrix.project) if matrix.project else None
     locks = Locks(choices.path, settings, say)
     base, network = _what_builds_here(settings)

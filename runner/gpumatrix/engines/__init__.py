@@ -37,6 +37,9 @@ class Engine(Protocol):
 
     def cards(self) -> list[Card]: ...
 
+    def passes_cards(self) -> bool:
+        """Whether a cell can reach the cards."""
+
     def key(self, locked: LockedCell) -> str:
         """Names the cell's content: equal keys mean equal images."""
 
@@ -67,23 +70,29 @@ class Engine(Protocol):
     def close(self) -> None: ...
 
 
+def _docker(settings: Settings, jobs: int, must_pass_cards: bool) -> Engine:
+    from gpumatrix.engines.docker.engine import DockerEngine
+
+    engine = DockerEngine(settings, jobs)
+    if must_pass_cards and engine.client.is_local and engine.cards() and not engine.passes_cards():
+        engine.close()
+        raise HostError(
+            "The Docker engine cannot pass this host's GPU in; it needs the NVIDIA Container Toolkit."
+        )
+    return engine
+
+
 def choose(name: str, settings: Settings, jobs: int = 2) -> tuple[Engine, str]:
     """The engine of that name, and a sentence on which it is and why."""
-    why = "as asked"
+    why = "because it answers" if name == "auto" else "as asked"
     if name != "local":
-        from gpumatrix.engines.docker.engine import DockerEngine
-
         try:
-            engine = DockerEngine(settings, jobs)
+            engine = _docker(settings, jobs, must_pass_cards=name == "auto")
+            return engine, f"Engine: docker, {why} ({engine.describe()})."
         except HostError as error:
             if name == "docker":
                 raise HostError(f"{error} Start it, set DOCKER_HOST, or use --engine local.") from None
             why = f"because {str(error)[0].lower()}{str(error)[1:].rstrip('.')}"
-        else:
-            return (
-                engine,
-                f"Engine: docker, {why if name == 'docker' else 'because it answers'} ({engine.describe()}).",
-            )
     from gpumatrix.engines.local import LocalEngine
 
     return LocalEngine(settings, jobs), f"Engine: local, {why}."

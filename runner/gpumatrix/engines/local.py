@@ -59,6 +59,9 @@ class LocalEngine:
     def cards(self) -> list[Card]:
         return cards.present()
 
+    def passes_cards(self) -> bool:
+        return True
+
     def key(self, locked: LockedCell) -> str:
         keys = [component.key for component in locked.components]
         setup = environment.variables(locked.cell, ""), environment.theanorc(locked.cell)

@@ -38,6 +38,8 @@ def read_text(path: Path) -> str:
             data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError:
+        raise InputError(f"{str(path)!r} cannot be the name of a file.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is over 1 MB, which no matrix needs. Is it the right file?")
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")

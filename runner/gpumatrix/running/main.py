@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
 from gpumatrix import engines, plan, process, report
-from gpumatrix.cards import Card
+from gpumatrix.cards import Card, driver_trouble
 from gpumatrix.cell import Cell
 from gpumatrix.commands.options import Choices, say
 from gpumatrix.engines import Engine
 from gpumatrix.errors import HostError, InputError
 from gpumatrix.locks import LockedCell, Locks
-from gpumatrix.project import Snapshot, claim, snapshot
+from gpumatrix.project import Snapshot, snapshot
 from gpumatrix.records import ExcludedCell, PlannedCell, Results, now
 from gpumatrix.render import Recipe
 from gpumatrix.running import disk, jobs, output, schedule
@@ -39,6 +40,12 @@ class Options:
 
 def _cards(engine: Engine, required: bool) -> list[Card]:
     cards = engine.cards()
+    if not cards and (trouble := driver_trouble()):
+        say(f"warning: {trouble}")
+    if cards and required and not engine.passes_cards():
+        raise HostError(
+            "This engine cannot pass a GPU in. Install the NVIDIA Container Toolkit, or use --engine local."
+        )
     if cards:
         say(f"GPUs: {', '.join(card.name for card in cards)}; driver {cards[0].driver}.")
     elif required:
@@ -119,21 +126,24 @@ def run(choices: Choices, options: Options, settings: Settings) -> int:
     whole = choices.cells_to_build(matrix)
     if options.push and (not settings.registry or options.engine == "local"):
         raise InputError("--push needs --registry and the docker engine.")
-    claim(options.out)
+    output.open_folder(options.out)
     project = snapshot(matrix.project) if matrix.project else None
     engine, why = engines.choose("docker" if options.push else options.engine, settings, options.jobs)
+    flags = ["--engine", options.engine] if options.engine != "auto" else []
+    flags += ["--out", str(options.out)] if options.out != Path("out") else []
+    rerun = partial(choices.rerun, flags=flags)
     with closing(engine), process.stopping_on_interrupt():
         say(why)
         if project and engine.name == "local":
             say("The project's command is not sandboxed on this engine: it runs on a copy, but as you.")
         cards = [] if options.build_only else _cards(engine, options.require_gpu)
         locked = _lock_all(whole.cells, Locks(choices.path, settings, say), project)
-        out = output.Output(options.out, _planned(whole, locked, project, choices.rerun), say)
+        out = output.Output(options.out, _planned(whole, locked, project, rerun), say)
         all_jobs = [] if options.build_only else jobs.jobs(whole.gpus, cards)
         slots = jobs.Slots(all_jobs, options.jobs)
         context = Context(engine, settings, all_jobs, slots, project, options.force, options.push)
         cells = plan.shard(whole.cells, *options.shard)
-        tasks = [Task(cell, locked[cell.id], choices.rerun(cell.id), context) for cell in cells]
+        tasks = [Task(cell, locked[cell.id], rerun(cell.id), context) for cell in cells]
         budget = _budget(tasks, engine, options.disk_budget)
         try:
             schedule.run_all(tasks, budget, out, max(options.jobs, len(cards)))

@@ -7,8 +7,16 @@ from pathlib import Path
 from gpumatrix import report
 from gpumatrix.errors import InputError
 from gpumatrix.files import locked, write_atomic
-from gpumatrix.project import OUTPUT_MARK
+from gpumatrix.project import OUTPUT_MARK, claim
 from gpumatrix.records import Result, Results, now
+
+
+def open_folder(folder: Path) -> None:
+    if not any((folder / name).exists() for name in (OUTPUT_MARK, "results.schema.json")):
+        for name in ("index.html", "compatibility.md", "results.csv", "junit.xml", "summary.svg"):
+            if (folder / name).exists():
+                raise InputError(f"{folder / name} is not ours, and would be replaced. Choose another --out.")
+    claim(folder)
 
 
 class Output:
@@ -24,7 +32,9 @@ class Output:
 
     def add(self, cell: str, results: Sequence[Result], log: str) -> None:
         self._results += results
-        write_atomic(self.folder / "logs" / f"{cell}.log", log)
+        path = self.folder / "logs" / f"{cell}.log"
+        if results or not path.exists():  # a build alone never replaces the log of a suite
+            write_atomic(path, log)
 
     def _earlier(self) -> list[Results]:
         path = self.folder / "results.json"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from gpumatrix import process
+from gpumatrix.errors import HostError
 from gpumatrix.running.disk import Budget
 from gpumatrix.running.output import Output
 from gpumatrix.running.progress import Progress
@@ -34,7 +35,7 @@ def run_all(tasks: Sequence[Task], budget: Budget, output: Output, workers: int)
         cell = task.cell.id
         try:
             task.run(lambda text: progress.step(cell, text), lambda: budget.built(cell))
-            with contextlib.suppress(OSError):  # the last write of the run reports it, if it lasts
+            with contextlib.suppress(OSError, HostError):  # the last write of the run reports it, if it lasts
                 output.add(cell, task.results, "".join(task.logs))
                 if not task.reused:
                     output.publish()

@@ -1,7 +1,6 @@
 """Takes one cell from its locks to its records. Whatever fails becomes a value."""
 
 import errno
-import re
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,11 +14,10 @@ from gpumatrix.engines import Engine, Exit, SuiteRun
 from gpumatrix.errors import GpumatrixError, HostError, TransientError
 from gpumatrix.locks import LockedCell
 from gpumatrix.log import Log
-from gpumatrix.paths import store_dir
 from gpumatrix.project import Snapshot
 from gpumatrix.records import Failure, Result, now
 from gpumatrix.redact import redact
-from gpumatrix.running import saved
+from gpumatrix.running import saved, scrub
 from gpumatrix.running.entries import Entries
 from gpumatrix.running.jobs import Job, Slots
 from gpumatrix.running.saved import Measurement
@@ -41,6 +39,10 @@ class Context:
     project: Snapshot | None
     force: bool
     push: bool
+
+    def project_of(self, job: Job) -> Snapshot | None:
+        """Where a card runs the project, a CPU does not: it could take hours, and would show less."""
+        return self.project if job.cards or not any(other.cards for other in self.jobs) else None
 
     @property
     def always_builds(self) -> bool:
@@ -71,15 +73,6 @@ def _failure(phase: str, error: Exception, log: Log) -> Failure:
     return Failure(phase="fetch" if isinstance(error, FetchError) else phase, message=redact(message))
 
 
-def _portable(text: str) -> str:
-    """Records are published, so they name a cell's folders by its variables, not by this host's paths."""
-    for store in {re.escape(str(folder)) for folder in (store_dir(), store_dir().resolve())}:
-        text = re.sub(rf"{store}/cells/\w+", "$GPUMATRIX_STACK", text)
-        text = re.sub(rf"{store}/components/([a-z]+)-[\w.-]+", r"$GPUMATRIX_STACK/\1", text)
-        text = re.sub(rf"{store}/runs/\w+/\w+", "$HOME", text)
-    return redact(text)
-
-
 def _require_report(ended: Exit, timeout: float) -> bytes:
     if ended.status is None:
         raise HostError(f"The suite outran its deadline of {timeout:.0f} s. GPUMATRIX_SUITE_TIMEOUT sets it.")
@@ -107,7 +100,8 @@ class Task:
         return isinstance(self.locked, LockedCell) and (not self.reused or self._context.always_builds)
 
     def _suite_job(self, job: Job, folder: str) -> dict[str, Any]:
-        project = self._context.project and self._context.project.project
+        snapshot = self._context.project_of(job)
+        project = snapshot and snapshot.project
         asked = (
             {"folder": folder, "command": list(project.command), "timeout": project.timeout}
             if project
@@ -119,7 +113,11 @@ class Task:
 
     def _key(self, locked: LockedCell, job: Job) -> str:
         """Everything that a measurement depends on. The suite is part of the engine's key."""
-        engine, settings, project = self._context.engine, self._context.settings, self._context.project
+        engine, settings, project = (
+            self._context.engine,
+            self._context.settings,
+            self._context.project_of(job),
+        )
         return digest(
             engine.name,
             engine.key(locked),
@@ -148,12 +146,12 @@ class Task:
     def _measure(self, locked: LockedCell, job: Job, card: Card | None, image: str, log: Log) -> None:
         context = self._context
         timeout = float(context.settings.suite_timeout or suite.deadline(self._suite_job(job, "")))
-        run = SuiteRun(lambda folder: self._suite_job(job, folder), timeout, card, context.project)
+        run = SuiteRun(lambda folder: self._suite_job(job, folder), timeout, card, context.project_of(job))
         log.step(f"running the suite on {card.name}" if card else "running the suite without a GPU")
         report = _require_report(_retrying(lambda: context.engine.run_suite(locked, run, log), log), timeout)
         measurement = Measurement(
-            report=_portable(report.decode(errors="replace")),
-            log=_portable(log.text()),
+            report=scrub.report(report),
+            log=scrub.paths(log.text()),
             date=now(),
             image=image,
             card=card.uuid if card else None,

@@ -114,6 +114,10 @@ def _failure(report: Report, stack: Stack, checks: list[Check], on_card: bool) -
         return Failure(phase="host", message=message)
     if not report.complete:
         return Failure(phase="suite", message="The suite was stopped before it had finished; see its log.")
+    for check in checks:
+        if check.name != PROJECT_CHECK and (check.status, check.cause) == ("crash", "out-of-memory"):
+            advice = "Free some memory, lower --jobs or raise GPUMATRIX_MEMORY_LIMIT."
+            return Failure(phase="host", message=f"`{check.name}`: {check.detail} {advice}")
     message = _card_fault(report, checks) if on_card else None
     return Failure(phase="host", message=message) if message else None
 
