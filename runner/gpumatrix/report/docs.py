@@ -47,7 +47,7 @@ def screenshot(table: Table) -> bytes:
         page = chromium.new_page(viewport={"width": 1280, "height": 960}, device_scale_factor=1.5)
         if table.newest:
             page.clock.set_fixed_time(table.newest)
-        page.goto(index.as_uri())
+        page.goto(f"{index.as_uri()}#gpu=A100")
         return page.screenshot()
 
 

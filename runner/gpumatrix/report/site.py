@@ -6,6 +6,7 @@ details of a cell.
 
 import base64
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -36,7 +37,11 @@ class Sheet:
             else:
                 self.others.append(entry)
         self.rows = sorted(self.grid, key=lambda row: [_order(version) for version in row], reverse=True)
-        self.theanos = _in_order(theano for row in self.grid.values() for theano in row)[::-1]
+        filled = Counter(theano for row in self.grid.values() for theano in row)
+        self.theanos = _in_order(filled)[::-1]
+        self.sparse = {
+            theano for theano, count in filled.items() if 3 * count < len(self.rows)
+        }  # get less width
         self.tally = tally(self.entries)
         self.ran = sum(entry.on_card for entry in self.entries)
         self.best = best_of(self.entries)
