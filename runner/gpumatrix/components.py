@@ -89,8 +89,8 @@ def _python(cell: Cell) -> Request:
 def requests(cell: Cell, packages: Sequence[str] = ()) -> list[Request]:
     """A cell's components, lowest layer first.
 
-    The large ones that most cells share come first. Python is small beside CUDA and cuDNN, so it lies
-    above them: a new Theano release, even with another Python, then rebuilds neither.
+    This is a Dockerfile's order. Python is small beside CUDA and cuDNN, so it lies above them: the
+    engine's cache then serves both to a Theano release with another Python.
     """
     tools = (f"cuda-cuobjdump {CUOBJDUMP}.*",)
     found = [Request("tools", f"tools-cuobjdump{CUOBJDUMP}", tools, keep="cuda-cuobjdump", glibc="2.17")]

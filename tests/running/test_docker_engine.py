@@ -119,6 +119,11 @@ def test_adding_a_theano_release_fetches_no_cuda(gpumatrix, cache, tmp_path):
         *RUN, "--cell", "cuda10.2-nocudnn-theano1.0.4-py3.8-np1.21", "--build-only", env=env, cwd=tmp_path
     )
     assert done.returncode == 0 and done.stderr.count("adding the layer") == 1, done.stderr
+    # On other lower layers, CUDA is copied from the image that has it.
+    (tmp_path / "matrix.yaml").write_text(f"cuda: 10.2\ncudnn: none\ntheano: 1.0.5\nbase: {BOOTSTRAPPED}\n")
+    load = ["python", "-c", "import ctypes; ctypes.CDLL('libnvrtc.so')"]
+    done = gpumatrix("shell", SMALL, "--engine", "docker", "--", *load, env=env, cwd=tmp_path)
+    assert done.returncode == 0 and "adding the layer of cuda" in done.stderr, done.stderr
 
 
 def test_an_engine_that_cannot_pass_a_card_is_the_hosts_error(gpumatrix, cache, tmp_path):

@@ -8,10 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gpumatrix import cards, process
+from gpumatrix import cards, plan, process
+from gpumatrix.engines.docker import layers
 from gpumatrix.errors import HostError, InputError
+from gpumatrix.locks import Locks
 from gpumatrix.log import HEAD, TAIL, Log
 from gpumatrix.matrix import Project
+from gpumatrix.paths import DEFAULT_MATRIX
 from gpumatrix.project import claim, snapshot
 from gpumatrix.redact import redact
 from gpumatrix.running import disk, jobs, scrub
@@ -192,3 +195,17 @@ def test_a_failing_driver_is_quoted(gpumatrix, tmp_path):
     (tmp_path / "nvidia-smi").chmod(0o755)
     done = gpumatrix("run", "--engine", "local", "--require-gpu", cwd=tmp_path, env={"PATH": str(tmp_path)})
     assert done.returncode == 3 and "version mismatch" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("theanos", "python_is_low"), [(["1.0.5", "1.0.5-patched"], True), (["1.0.5", "1.0.4"], False)]
+)
+def test_python_lies_where_the_cells_share_the_most_bytes(theanos, python_is_low):
+    locks = Locks(DEFAULT_MATRIX, Settings(), print)
+    names = [f"cuda{cuda}-cudnn8.9-theano{theano}" for cuda in ("11.8", "12.4") for theano in theanos]
+    cells = [locks.of(plan.cell_from_id(name)) for name in names]
+    high, low = (
+        layers.bytes_to_add([layers.chain(cell, "", cell.cell.id, order) for cell in cells], set())
+        for order in layers.ORDERS
+    )
+    assert (low < high) == python_is_low

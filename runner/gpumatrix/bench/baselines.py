@@ -51,7 +51,11 @@ def baking(folders: Sequence[Path], settings: Settings, scratch: Path) -> Callab
         await rattler.install(records, scratch / "buildx", scratch / "packages", show_progress=False)
 
     asyncio.run(install())
-    program = next(path for path in (scratch / "buildx").rglob("docker-buildx") if path.is_file())
+    program = next(
+        path
+        for path in (scratch / "buildx").rglob("docker-buildx")
+        if os.access(path, os.X_OK) and path.is_file()
+    )
     targets = {
         f"cell{number}": {"context": str(folder), "tags": [folder.name], "network": "host"}
         for number, folder in enumerate(folders)

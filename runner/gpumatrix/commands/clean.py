@@ -9,7 +9,7 @@ from gpumatrix.errors import HostError
 
 # A name that we give, with the content key that no person would type.
 _OUR_TAG = re.compile(
-    r"(localhost/)?(gpumatrix:cuda.+-[0-9a-f]{12}|gpumatrix-layer:[a-z]+-[0-9a-f]{16}|gpumatrix-base:bookworm)"
+    r"(localhost/)?(gpumatrix:cuda.+-[0-9a-f]{12}|gpumatrix-layer:[a-z]+-[0-9a-f-]{16,}|gpumatrix-base:bookworm)"
 )
 
 
@@ -26,10 +26,7 @@ def _clean_engine(required: bool, dry_run: bool) -> None:
         return
     if not dry_run:
         janitor.sweep(client)
-    images = sorted(
-        client.call("listing images", lambda api: api.images()), key=lambda image: -image["Created"]
-    )
-    for tag in (tag for image in images for tag in image["RepoTags"] or [] if _OUR_TAG.fullmatch(tag)):
+    for tag in filter(_OUR_TAG.fullmatch, client.tags()):
         try:
             if not dry_run:
                 client.remove_image(tag)

@@ -29,6 +29,7 @@ def command(choices: Choices, cell: str, words: tuple[str, ...], engine: str) ->
         locked = Locks(choices.path, settings, say).of(
             chosen, matrix.project.packages if matrix.project else ()
         )
+        runner.expect([locked])
         runner.build(locked, Log(say))
         status = runner.shell(locked, words, project)
     return status if status >= 0 else 128 - status

@@ -46,6 +46,9 @@ class Engine(Protocol):
     def find(self, locked: LockedCell) -> str | None:
         """The id of the cell's image, if it is built."""
 
+    def expect(self, cells: Sequence[LockedCell]) -> None:
+        """Learn which cells are about to be built, to lay them out well."""
+
     def build(self, locked: LockedCell, log: Log) -> str:
         """Make sure of the cell's image, and return its id."""
 

@@ -74,6 +74,9 @@ class LocalEngine:
         folders = [self._root(locked), *map(self._store.path, locked.components)]
         return f"local:{self.key(locked)}" if all(folder.exists() for folder in folders) else None
 
+    def expect(self, cells: Sequence[LockedCell]) -> None:
+        """Cells share components here in any order."""
+
     def build(self, locked: LockedCell, log: Log) -> str:
         cell, root = locked.cell, self._root(locked)
         if cell.source == "image":

@@ -95,11 +95,9 @@ def _planned(
 
 
 def _budget(tasks: list[Task], engine: Engine, limit: int | None) -> disk.Budget:
-    needs = {
-        task.cell.id: engine.missing_pieces(task.locked)
-        for task in tasks
-        if task.needs_image and isinstance(task.locked, LockedCell)
-    }
+    cells = [task.locked for task in tasks if task.needs_image and isinstance(task.locked, LockedCell)]
+    engine.expect(cells)
+    needs = {locked.cell.id: engine.missing_pieces(locked) for locked in cells}
     limit, sentence = disk.fit(needs, engine.disks(), limit)
     if sentence:
         say(sentence)

@@ -138,6 +138,13 @@ class Client:
         except Missing:
             return None
 
+    def tags(self) -> list[str]:
+        """Newest first, so an image comes before those that it is built on."""
+        images = sorted(
+            self.call("listing images", lambda api: api.images()), key=lambda image: -image["Created"]
+        )
+        return [tag for image in images for tag in image["RepoTags"] or []]
+
     def tag(self, image: str, name: str) -> None:
         self.call(f"tagging {name}", lambda api: api.tag(image, *docker.utils.parse_repository_tag(name)))
 

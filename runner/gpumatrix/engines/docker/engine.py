@@ -39,6 +39,7 @@ class DockerEngine:
         self.containers = Containers(self.client, self._owner)
         self._layers = layers.Layers(self.client, self.containers, self._store, settings, jobs)
         self._running = Running(self.client, self.containers, settings)
+        self._order = layers.ORDERS[0]
         self._slots = threading.Semaphore(jobs)
         # Installing runs the stack's own Python, which only x86-64 Linux can.
         native = (platform.system(), platform.machine()) == ("Linux", "x86_64")
@@ -76,8 +77,16 @@ class DockerEngine:
     def tag(self, locked: LockedCell) -> str:
         return f"{REPOSITORY}:{locked.cell.id[:110]}-{self.key(locked)}"
 
-    def _chain(self, locked: LockedCell) -> list[layers.Layer]:
-        return layers.chain(locked, self._foundation_key(locked), self.tag(locked))
+    def _chain(self, locked: LockedCell, order: layers.Order) -> list[layers.Layer]:
+        return layers.chain(locked, self._foundation_key(locked), self.tag(locked), order)
+
+    def expect(self, cells: Sequence[LockedCell]) -> None:
+        """Take the order of layers that adds the fewest bytes to what the engine has."""
+        tags = set(self.client.tags())
+        self._order = min(
+            layers.ORDERS,
+            key=lambda order: layers.bytes_to_add((self._chain(locked, order) for locked in cells), tags),
+        )
 
     def find(self, locked: LockedCell) -> str | None:
         return self.client.image_id(self.tag(locked))
@@ -99,11 +108,9 @@ class DockerEngine:
     def _build_by_layers(self, locked: LockedCell, log: Log) -> None:
         if locked.cell.source == "image":  # its key is known only once the engine has it
             self._foundation(locked, log)
-        chain = self._chain(locked)
-        # NVIDIA's site is the likeliest source to be out of reach, so nothing is spent before it answers.
-        needed = [component for layer in self._layers.unbuilt(chain) for component in layer.components]
-        self._store.ensure_all([part for part in needed if part.lock.files[0].source == "nvidia"], log)
-        self._layers.build(locked, lambda: self._foundation(locked, log), chain, log)
+        self._layers.build(
+            locked, lambda: self._foundation(locked, log), self._chain(locked, self._order), log
+        )
 
     def _build_by_dockerfile(self, locked: LockedCell, log: Log) -> None:
         mirrors = render.mirrors(locked, self._settings)
@@ -159,11 +166,11 @@ class DockerEngine:
 
     def missing_pieces(self, locked: LockedCell) -> dict[str, int]:
         pieces = {}
-        for layer in self._layers.unbuilt(self._chain(locked)):
+        for layer in layers.unbuilt(self._chain(locked, self._order), self.client.image_id):
             for component in layer.components:
                 if not self._store.path(component).exists():
                     pieces[component.key] = sizes.installed(component)
-            pieces[layer.tag] = sum(map(sizes.installed, layer.components))
+            pieces[layer.tag] = layer.size
         return pieces
 
     def is_scaffolding(self, piece: str) -> bool:

@@ -1,29 +1,37 @@
 """Builds a cell's image from components that were installed once on the host.
 
 It makes the files that the cell's Dockerfile makes. A Dockerfile build would fetch cuDNN again for each
-CUDA under it, and Python again for each pair; here each is a copy into a container, and a commit.
+CUDA under it; here each use of a component is a copy into a container, and a commit.
 """
 
 import json
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from gpumatrix import environment, process, render
+from gpumatrix import environment, process, render, sizes
 from gpumatrix.components import digest
 from gpumatrix.engines.docker import tars
-from gpumatrix.engines.docker.client import Client
-from gpumatrix.engines.docker.containers import Containers
+from gpumatrix.engines.docker.client import Client, Missing
+from gpumatrix.engines.docker.containers import Container, Containers
 from gpumatrix.locks import Component, LockedCell
 from gpumatrix.log import Log
 from gpumatrix.paths import store_dir
 from gpumatrix.settings import Settings
 from gpumatrix.store import Store
 
+Order = Sequence[tuple[str, ...]]  # the kinds of component in each layer, lowest first
+
 REPOSITORY = "gpumatrix-layer"
 _ROOT = environment.IMAGE_ROOT.lstrip("/")
-_GROUPS = [("tools", "toolchain"), ("cuda",), ("cudnn",), ("python",), ("theano", "extras")]
+_OFFLINE = {"network_mode": "none"}
+# A layer is shared only by images that agree on all below it. Python goes high where cells have several,
+# and low where they have one.
+ORDERS: list[Order] = [
+    [("tools", "toolchain"), ("cuda",), ("cudnn",), ("python",), ("theano", "extras")],
+    [("tools", "toolchain"), ("python",), ("cuda",), ("cudnn",), ("theano", "extras")],
+]
 
 
 @dataclass(frozen=True)
@@ -32,16 +40,34 @@ class Layer:
     components: Sequence[Component]
     last: bool
 
+    @property
+    def size(self) -> int:
+        return sum(map(sizes.installed, self.components))
 
-def chain(locked: LockedCell, foundation: str, tag: str) -> list[Layer]:
-    """A cell's layers, lowest first. Each tag names the layer and all below it; the last is the cell's."""
+
+def chain(locked: LockedCell, foundation: str, tag: str, order: Order) -> list[Layer]:
+    """A cell's layers, lowest first. A tag names the layer's files, then all below; the last is the cell's."""
     layers, key = [], foundation
-    for kinds in _GROUPS:
+    for kinds in order:
         if parts := [component for component in locked.components if component.kind in kinds]:
-            key = digest(key, [component.key for component in parts])
-            last = kinds is _GROUPS[-1]
-            layers.append(Layer(tag if last else f"{REPOSITORY}:{parts[-1].kind}-{key[:16]}", parts, last))
+            files = digest([component.key for component in parts])
+            key, last = digest(key, files), kinds is order[-1]
+            name = f"{REPOSITORY}:{parts[-1].kind}-{files[:12]}-{key[:16]}"
+            layers.append(Layer(tag if last else name, parts, last))
     return layers
+
+
+def unbuilt(layers: list[Layer], exists: Callable[[str], object]) -> list[Layer]:
+    """Those above the highest one that the engine has."""
+    for height in range(len(layers), 0, -1):
+        if exists(layers[height - 1].tag):
+            return layers[height:]
+    return layers
+
+
+def bytes_to_add(chains: Iterable[list[Layer]], tags: Collection[str]) -> int:
+    new = {layer.tag: layer.size for layers in chains for layer in unbuilt(layers, tags.__contains__)}
+    return sum(new.values())
 
 
 class Layers:
@@ -49,13 +75,6 @@ class Layers:
         self._client, self._containers, self._store = client, containers, store
         self._timeout = int(settings.build_timeout)
         self._slots = threading.Semaphore(jobs)
-
-    def unbuilt(self, layers: list[Layer]) -> list[Layer]:
-        """Those above the highest one that the engine has."""
-        for height in range(len(layers), 0, -1):
-            if self._client.image_id(layers[height - 1].tag):
-                return layers[height:]
-        return layers
 
     def _content(self, layer: Layer, locked: LockedCell) -> Iterator[bytes]:
         for component in layer.components:
@@ -66,16 +85,34 @@ class Layers:
                 files | {f"{_ROOT}/theanorc": environment.theanorc(locked.cell).encode()}
             )
 
-    def _commit(self, parent: str, layer: Layer, locked: LockedCell) -> None:
-        changes = []
-        if layer.last:
-            variables = environment.image_variables(locked.cell)
-            changes = [f"ENV {name}={json.dumps(value)}" for name, value in variables.items()]
+    def _source(self, layer: Layer, log: Log) -> str | None:
+        """An image that has this CUDA or cuDNN on other layers, or None once the host has the files."""
+        first = layer.components[0]
+        if first.kind in ("cuda", "cudnn") and not self._store.path(first).exists():
+            same_files = layer.tag.rpartition("-")[0]
+            if donor := next((tag for tag in self._client.tags() if tag.startswith(same_files)), None):
+                return donor
+        self._store.ensure_all(layer.components, log)
+        return None
+
+    def _fill(
+        self, container: Container, layer: Layer, locked: LockedCell, donor: str | None, log: Log
+    ) -> None:
+        if donor:
+            try:
+                with self._containers.created(donor, ["true"], _OFFLINE) as source:
+                    container.copy_from(source, f"/{_ROOT}", layer.components[0].kind, self._timeout)
+                return
+            except Missing:  # dropped for space meanwhile
+                self._store.ensure_all(layer.components, log)
+        container.put("/", tars.archive(self._content(layer, locked)), self._timeout)
+
+    def _commit(self, parent: str, layer: Layer, locked: LockedCell, donor: str | None, log: Log) -> None:
+        variables = environment.image_variables(locked.cell) if layer.last else {}
+        changes = [f"ENV {name}={json.dumps(value)}" for name, value in variables.items()]
         repository, tag = layer.tag.split(":")
-        with self._containers.created(
-            parent, ["python"], {"network_mode": "none"}, working_dir="/work"
-        ) as container:
-            container.put("/", tars.archive(self._content(layer, locked)), self._timeout)
+        with self._containers.created(parent, ["python"], _OFFLINE, working_dir="/work") as container:
+            self._fill(container, layer, locked, donor, log)
             self._client.call(
                 f"committing {layer.tag}",
                 lambda api: api.commit(container.name, repository, tag, changes=changes, pause=False),
@@ -83,16 +120,20 @@ class Layers:
             )
 
     def build(self, locked: LockedCell, foundation: Callable[[], str], layers: list[Layer], log: Log) -> None:
-        todo = self.unbuilt(layers)
+        todo = unbuilt(layers, self._client.image_id)
+        # NVIDIA's site is the likeliest source to be out of reach, so nothing is spent before it answers.
+        for layer in todo:
+            if layer.components[0].lock.files[0].source == "nvidia":
+                self._source(layer, log)
         with ThreadPoolExecutor(len(layers)) as pool:
             # The upper layers download while the lower ones are committed.
-            installs = [pool.submit(self._store.ensure_all, layer.components, log) for layer in todo]
+            sources = [pool.submit(self._source, layer, log) for layer in todo]
             parent = foundation() if todo == layers else layers[-len(todo) - 1].tag
-            for layer, install in zip(todo, installs, strict=True):
-                install.result()
+            for layer, source in zip(todo, sources, strict=True):
+                donor = source.result()
                 with process.waiting_for(store_dir() / "engine-locks" / layer.tag.replace(":", "-")):
                     if not self._client.image_id(layer.tag):
                         with process.holding(self._slots):
                             log.step(f"adding the layer of {layer.components[-1].name}")
-                            self._commit(parent, layer, locked)
+                            self._commit(parent, layer, locked, donor, log)
                 parent = layer.tag
