@@ -88,7 +88,9 @@ class Result(Model):
     log: str = Field("", description="The head and tail of the cell's log")
     log_file: str | None = Field(None, description="The cell's log, relative to the run's folder")
     rerun: str = ""
-    outdated: bool = Field(False, description="The cell's locks or patches have changed since; set by merging")
+    outdated: bool = Field(
+        False, description="The cell's locks or patches have changed since; set by merging"
+    )
 
 
 class PlannedCell(Model):

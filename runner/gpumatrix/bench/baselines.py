@@ -64,7 +64,7 @@ def baking(folders: Sequence[Path], settings: Settings, scratch: Path) -> Callab
 
     def bake(daemon: Daemon) -> None:
         environment = {**os.environ, "DOCKER_HOST": daemon.address, "DOCKER_CONFIG": str(scratch / "config")}
-        argv = [str(program), "bake", "-f", str(scratch / "bake.json"), *targets]
+        argv = [str(program), "bake", "--allow=network.host", "-f", str(scratch / "bake.json"), *targets]
         subprocess.run(argv, env=environment, check=True, capture_output=True, text=True)
 
     return bake

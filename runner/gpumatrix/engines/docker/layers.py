@@ -46,7 +46,7 @@ class Layer:
 
 
 def chain(locked: LockedCell, foundation: str, tag: str, order: Order) -> list[Layer]:
-    """A cell's layers, lowest first. A tag names the layer's files, then all below; the last is the cell's."""
+    """Lowest first. A tag names the layer's files, then all below it; the last tag is the cell's."""
     layers, key = [], foundation
     for kinds in order:
         if parts := [component for component in locked.components if component.kind in kinds]:
