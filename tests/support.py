@@ -61,10 +61,9 @@ def private_cache(folder, without=()):
     (store / "components").mkdir(parents=True)
     for component in (store_dir() / "components").glob("[!.]*"):
         if component.name.startswith(_SMALL_PARTS) and not component.name.startswith(tuple(without)):
-            subprocess.run(["cp", "-al", component, store / "components"], capture_output=True)
-            if not any((store / "components" / component.name).rglob("*.*")):  # another file system
-                shutil.rmtree(store / "components" / component.name, ignore_errors=True)
-                shutil.copytree(component, store / "components" / component.name, symlinks=True)
+            # Links where one file system allows them, else copies.
+            link = "-al" if component.stat().st_dev == store.stat().st_dev else "-a"
+            subprocess.run(["cp", link, component, store / "components"], check=True)
     if (store_dir() / "locks").exists():
         shutil.copytree(store_dir() / "locks", store / "locks")
     return {"GPUMATRIX_CACHE": str(folder)}

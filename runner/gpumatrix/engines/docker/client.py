@@ -1,5 +1,6 @@
 """docker-py behind deadlines of our own, with everything that it can raise made a HostError."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -68,8 +69,8 @@ def follow(events: Iterable[dict[str, Any]], log: Log, doing: str) -> dict[str, 
         process.check_stop()
         if "error" in event or "errorDetail" in event:
             message = event.get("errorDetail", {}).get("message") or event.get("error")
-            said = log.last_line()
-            cause = f" {said.removeprefix('error: ')}" if said.startswith(("error: ", "E: ")) else ""
+            said = re.findall(r"(?m)^(?:error|E): (.{1,500})", log.text()[-2000:])  # ours, or apt's
+            cause = f" Its output ends: {said[-1]}" if said else ""
             raise HostError(f"The Docker engine failed while {doing}: {message}.{cause}")
         outcome |= event.get("aux") or {}
         log.write(event.get("stream", "").encode(errors="replace"))
