@@ -1,12 +1,17 @@
+import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from gpumatrix import catalog, plan, suite
+from support import SuiteRun
+
 ROOT = Path(__file__).resolve().parents[1]
-collect_ignore = ["in_cell"]
+collect_ignore = ["in_cell", "simcard"]
 
 # Stacks are gigabytes, so they outlive one run of the tests, apart from the user's own cache.
 os.environ.setdefault("GPUMATRIX_CACHE", str(ROOT / ".nox" / "test-cache"))
@@ -30,12 +35,24 @@ def need():
 
 
 @pytest.fixture(scope="session")
-def gpumatrix():
-    """Runs the command line. `env` adds to this process's variables."""
+def simcard(need):
+    """The words that put a command on the simulated card. Each keyword is a SIM_* variable, in lower case."""
 
-    def run(*args, cwd=None, env=None, input=None, timeout=1800):
+    def words(**settings):
+        need(shutil.which("g++") and shutil.which("unshare"), "g++ and unshare, for the simulated card")
+        variables = [f"SIM_{name.upper()}={value}" for name, value in settings.items()]
+        return ["env", "-u", "CUDA_VISIBLE_DEVICES", *variables, str(ROOT / "tests/simcard/simcard")]
+
+    return words
+
+
+@pytest.fixture(scope="session")
+def gpumatrix(simcard):
+    """Runs the command line. `env` adds variables, and `card` has a simulated card's settings."""
+
+    def run(*args, cwd=None, env=None, input=None, timeout=1800, card=None):
         return subprocess.run(
-            [sys.executable, "-m", "gpumatrix", *map(str, args)],
+            [*([] if card is None else simcard(**card)), sys.executable, "-m", "gpumatrix", *map(str, args)],
             cwd=cwd or ROOT,
             env={**os.environ, **(env or {})},
             input=input,
@@ -52,7 +69,41 @@ def gpumatrix():
 def in_cell(gpumatrix):
     """Runs a command in a real cell on the local engine, installing it first."""
 
-    def run(cell, *argv, env=None, timeout=1800):
-        return gpumatrix("shell", cell, "--engine", "local", "--", *argv, env=env, timeout=timeout)
+    def run(cell, *argv, **options):
+        return gpumatrix("shell", cell, "--engine", "local", "--", *argv, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def run_suite(in_cell, tmp_path_factory):
+    """Runs the suite in a real cell. `job` adds to its job.
+
+    With `faults` or `cache` it goes by way of in_cell/planted.py. `cache` is a folder for Theano's compiled
+    modules, which tests of one cell can share.
+    """
+
+    def run(
+        cell,
+        targets=(),
+        device=None,
+        faults=None,
+        project=None,
+        out=None,
+        cache=None,
+        variables=(),
+        card=None,
+        **job,
+    ):
+        stack, out = plan.cell_from_id(cell).stack, out or tmp_path_factory.mktemp("suite")
+        text = json.dumps(
+            suite.make_job(stack, [*map(catalog.load().gpus.find, targets)], device, project) | job
+        )
+        words = ["-m", "smoke", text, out]
+        if faults or cache:
+            words = [ROOT / "tests/in_cell/planted.py", text, json.dumps(faults or {}), out, cache or ""]
+        done = in_cell(cell, "env", *variables, "python", *words, card=card)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return SuiteRun((out / "report.json").read_bytes(), stack, done.stdout)
 
     return run

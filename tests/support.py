@@ -11,9 +11,13 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
+from gpumatrix import catalog, suite
+from gpumatrix.catalog import Gpu
 from gpumatrix.paths import store_dir
+from gpumatrix.records import Stack, verdict_of
 
 ROOT = Path(__file__).resolve().parents[1]
 SMALL = "cuda10.2-nocudnn-theano1.0.5"  # the smallest real cell
@@ -91,6 +95,23 @@ def processes_with(text):
             if text.encode() in (process / "cmdline").read_bytes():
                 found.append(int(process.name))
     return found
+
+
+@dataclass
+class SuiteRun:
+    report: bytes
+    stack: Stack
+    log: str
+
+    def findings(self, name, on_card=False):
+        return suite.judge(self.report, self.stack, catalog.load().gpus.find(name) or Gpu(name, ""), on_card)
+
+    def checks(self, name, on_card=False):
+        return {check.name: check for check in self.findings(name, on_card).checks}
+
+    def verdict(self, name, on_card=False):
+        found = self.findings(name, on_card)
+        return verdict_of(found.checks, found.failure)
 
 
 class Running:

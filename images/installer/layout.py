@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from installer import PREFIX
+from installer import PREFIX, driver_link
 from installer.unpack import Place
 
 _DOCS = r"share/(doc|man|info|locale|gdb)/|man/|etc/conda/|(.*/)?(pkgconfig|cmake)/|bin/\..*-link\.sh"
@@ -66,6 +66,8 @@ def _finish_python(root: Path) -> None:
     (stdlib / "site-packages/gpumatrix.pth").write_text(
         "".join(f"../../../../{folder}\n" for folder in ("theano", "suite", "extras"))
     )
+    if (root / "lib/libgpuarray.so").exists():  # which looks in its own folder first
+        (root / "lib/libcuda.so").write_bytes(driver_link.library())
 
 
 def finish(kind: str, root: Path) -> None:

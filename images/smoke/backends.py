@@ -5,7 +5,8 @@ import importlib
 import numpy as np
 import theano
 
-from smoke import curand, libraries
+from smoke import cudnn, curand, libraries
+from smoke.comparing import FLOAT32, TF32
 from smoke.driver import Driver
 from smoke.evidence import Failed, Skipped
 from smoke.text import decode, native, telling_line
@@ -42,7 +43,22 @@ def _computes_on_host(node):
     if type(node.op).__name__ in _COMPUTE_NOTHING:
         return False
     floats = any(getattr(output.type, "dtype", "").startswith("float") for output in node.outputs)
-    return not on_device(node) and floats and any(map(is_array, node.inputs + node.outputs))
+    casts_integers = not any(getattr(given.type, "dtype", "").startswith("float") for given in node.inputs)
+    return (
+        not on_device(node)
+        and floats
+        and not casts_integers
+        and any(map(is_array, node.inputs + node.outputs))
+    )
+
+
+def nodes_of(function):
+    # type: (Any) -> list[Any]
+    """Return a compiled function's nodes, with those of its loops."""
+    nodes = list(function.maker.fgraph.toposort())
+    return nodes + [
+        inner for node in nodes if type(node.op).__name__ == "Scan" for inner in nodes_of(node.op.fn)
+    ]
 
 
 def require_ops(nodes, expected):
@@ -59,9 +75,8 @@ def require_ops(nodes, expected):
 class Backend(object):
     """The CPU, and what the device backends share with it."""
 
-    title = "the CPU"
+    name, title = "cpu", "the CPU"
     generator = "cuRAND's host generator"
-    reduction = mrg = ""
 
     def __init__(self, setup, cudnn=False):
         # type: (dict[str, Any], bool) -> None
@@ -70,8 +85,27 @@ class Backend(object):
     def mode(self):
         # type: () -> Any
         mode = theano.compile.get_mode("FAST_RUN")
-        # Kept off cuDNN, so that its faults fail its own check and no other.
         return mode if self.cudnn else mode.excluding("cudnn", "conv_dnn")
+
+    def by_route(self, gpuarray, old, cudnn=None, opencl=None, old_cudnn=None):
+        # type: (list[str], list[str], list[str] | None, list[str] | None, list[str] | None) -> list[str]
+        """Return the ops to expect on this backend, with or without cuDNN."""
+        if self.name == "old":
+            return (old_cudnn or cudnn or old) if self.cudnn else old
+        if self.name == "opencl":
+            return opencl or gpuarray
+        return (cudnn or gpuarray) if self.cudnn else gpuarray
+
+    def through_cudnn(self):
+        # type: () -> str
+        return ", through cuDNN" if self.cudnn else ""
+
+    def convolution_tolerance(self):
+        # type: () -> float
+        """From cuDNN 8, Ampere and later round to TF32 unless Theano forbids it, as the patched one does."""
+        forbidden = self.setup["patched"] and "THEANO_ALLOW_TF32" not in theano.config.gcc.cxxflags
+        has_tf32 = self.cudnn and int(self.setup["libraries"]["cudnn"]["version"].split(".")[0]) >= 8
+        return TF32 if has_tf32 and not forbidden else FLOAT32
 
     def function(self, inputs, outputs, ops, updates=None):
         # type: (list[Any], list[Any], Sequence[str], list[Any] | None) -> Any
@@ -96,9 +130,12 @@ class Backend(object):
         """A function that draws from one generator for each of `kinds`, all seeded alike."""
         return self._generators(kinds, count, None)
 
-    def require_pool(self):
-        # type: () -> None
-        raise Skipped("Needs a card.")
+    def fill_card(self, room):
+        # type: (int) -> None
+        """Take the card's memory, in the current context, until only `room` bytes are free."""
+        free = Driver().fill(room)
+        if abs(free - room) > room // 4:
+            raise Skipped("The card could not be filled to %d MiB free: %d are." % (room >> 20, free >> 20))
 
 
 class Device(Backend):
@@ -110,7 +147,12 @@ class Device(Backend):
 
     def cudnn_refusal(self):
         # type: () -> str | None
+        """Return Theano's reason for not using cuDNN, or None if it uses it."""
         raise NotImplementedError
+
+    def start_cudnn(self):
+        # type: () -> None
+        """Raise Failed unless cuDNN can make a handle on the card."""
 
     def module(self, name):
         # type: (str) -> Any
@@ -119,7 +161,7 @@ class Device(Backend):
     def function(self, inputs, outputs, ops, updates=None):
         # type: (list[Any], list[Any], Sequence[str], list[Any] | None) -> Any
         run = Backend.function(self, inputs, outputs, ops, updates)
-        require_ops(run.maker.fgraph.toposort(), ops)
+        require_ops(nodes_of(run), ops)
         return run
 
     def require_cudnn(self):
@@ -142,16 +184,9 @@ class Device(Backend):
         return correlate(contiguous(images), contiguous(filters[:, :, ::-1, ::-1]))
 
 
-def _require_held(free, total):
-    # type: (int, int) -> None
-    if free > 0.25 * total:
-        raise Skipped("Theano's pool did not take 80%% of the card: %d%% is free." % (100 * free // total))
-
-
 class Gpuarray(Device):
-    package = "theano.gpuarray"
+    name, package = "gpuarray", "theano.gpuarray"
     generator = "cuRAND on the card"
-    reduction, mrg = "GpuCAReduceCuda", "GPUA_mrg_uniform"
 
     def load(self):
         # type: () -> Any
@@ -171,13 +206,18 @@ class Gpuarray(Device):
         # type: (str) -> None
         """Started by hand: under device=cuda, Theano logs a failure and goes on with the CPU."""
         backend = self.load()
-        backend.use(device, force=True)
+        try:
+            backend.use(device, force=True)
+        except RuntimeError as error:
+            if "Error creating cudnn handle" in str(error):
+                raise cudnn.start_failure(self.setup, error.args[1])
+            raise
         if not backend.pygpu_activated:
             raise Failed("Theano fell back to the CPU: its gpuarray backend did not start.")
         self.context = backend.get_context(None)
         self.title = decode(self.context.devname)
         if device.startswith("opencl"):
-            self.reduction = "GpuCAReduceCPY"
+            self.name = "opencl"
 
     def cudnn_refusal(self):
         # type: () -> str | None
@@ -189,16 +229,10 @@ class Gpuarray(Device):
         self.context.__enter__()  # cuRAND works in the current context; it stays so until the check ends
         return self._generators(kinds, count, Driver())
 
-    def require_pool(self):
-        # type: () -> None
-        with self.context:
-            _require_held(*Driver().memory())
-
 
 class Old(Device):
-    package = "theano.sandbox.cuda"
+    name, package = "old", "theano.sandbox.cuda"
     generator = "Theano's cuRAND ops"
-    reduction, mrg = "GpuCAReduce", "GPU_mrg_uniform"
 
     def start(self, device):
         # type: (str) -> None
@@ -212,6 +246,10 @@ class Old(Device):
         # type: () -> str | None
         available = self.module("dnn").dnn_available
         return None if available() else str(available.msg)
+
+    def start_cudnn(self):
+        # type: () -> None
+        cudnn.start(self.setup)  # here each op makes a handle of its own, and none has run yet
 
     def curand(self, kinds, count):
         # type: (Sequence[str], int) -> Callable[[], list[Any]]
@@ -228,10 +266,3 @@ class Old(Device):
                 raise curand.decoded(error)
 
         return draw
-
-    def require_pool(self):
-        # type: () -> None
-        driver = Driver()
-        if not hasattr(theano.config.lib, "cnmem"):  # Theano 0.7 has no pool, so hold as much by hand
-            driver.allocate(int(0.8 * driver.memory()[1]))
-        _require_held(*driver.memory())

@@ -4,18 +4,19 @@ import re
 from functools import partial
 
 from smoke import driver, steps
-from smoke.evidence import CHECKS, FAILED, measurement
+from smoke.checks import CUDNN, FAILED, USUAL
+from smoke.evidence import measurement
 from smoke.session import measured
 from smoke.text import native
 
 MYPY = False
 if MYPY:
-    from typing import Any, Callable  # noqa: F401
+    from typing import Any, Callable, Sequence  # noqa: F401
 
+    from smoke.checks import Check  # noqa: F401
     from smoke.evidence import Measurement  # noqa: F401
     from smoke.session import Session  # noqa: F401
 
-CUDA_ONLY = ("conv-cudnn", "curand", "curand-pressure")
 _MB = 1 << 20
 _OUT_OF_MEMORY = re.compile(
     r"(?i)out.of.memory|ALLOC(ATION)?_FAILED|MemoryError|of free GPU memory|preallocate"
@@ -41,22 +42,8 @@ def theano_device(device, backend, ordinal):
 
 def _is_shared(card):
     # type: (dict[str, Any]) -> bool
-    """Whether others hold so much of the card that a pool of 80% would not fit."""
-    return bool(card["free"] < 0.8 * card["total"] + 100 * _MB)
-
-
-def _tried(session, name, evidence, step):
-    # type: (Session, str, str, Callable[[], Any]) -> tuple[Measurement, bool]
-    """The measurement, and whether the last try passed. A failure that may not last gets a second try."""
-    first = session.run(step)
-    entry = measured(name, evidence, first)
-    if first.status not in FAILED or first.lasting:
-        return entry, first.status == "pass"
-    session.progress(name, "retry", first.detail)
-    second = session.run(step)
-    if second.status not in (first.status, "not-run"):
-        entry.update(flaky=True, detail="%s (Flaky: a second try gave `%s`.)" % (first.detail, second.status))
-    return entry, second.status == "pass"
+    """Whether other programs hold much of the card. The suite's own context may take up to a gigabyte."""
+    return bool(card["total"] - card["free"] > max(card["total"] // 5, 1024 * _MB))
 
 
 def _numbers(version):
@@ -69,40 +56,124 @@ def _host_fault(entry, card, toolkit):
     if entry["status"] not in FAILED:
         return None
     if entry["name"] == "device" and _numbers(card["cuda"]) < _numbers(toolkit):
-        return "The driver is too old for this stack: it supports CUDA %s, and the toolkit is %s." % (
-            card["cuda"],
-            toolkit,
-        )
-    if _is_shared(card) and entry["status"] == "fail" and _OUT_OF_MEMORY.search(entry["detail"]):
-        facts = card["free"] // _MB, card["total"] // _MB, entry["name"]
-        return "The card is busy: only %d of %d MiB were free, and `%s` ran out of memory." % facts
+        facts = card["cuda"], toolkit
+        return "The driver is too old for this stack: it supports CUDA %s, and the toolkit is %s." % facts
+    if entry["cause"] == "driver-too-old":
+        return "The driver is too old for this stack: %s" % entry["detail"]
+    busy = _is_shared(card) or card["free"] < card["total"] // 2
+    if (
+        busy
+        and entry["status"] == "fail"
+        and _OUT_OF_MEMORY.search(entry["detail"] + entry["output"][-4000:])
+    ):
+        state = card["free"] // _MB, card["total"] // _MB, entry["name"]
+        return "The card is busy: only %d of %d MiB were free, and `%s` ran out of memory." % state
     return None
 
 
-def run(session, setup, device):
-    # type: (Session, dict[str, Any], str) -> bool
-    """Whether the backend started."""
-    report, card = session.report, session.report.card
-    evidence = "gpu" if card else "cpu"
-    passed = set()
-    for name in CHECKS:
-        if (not card and name in CUDA_ONLY) or (name == "conv-cudnn" and not setup["cudnn"]):
+class _DeviceRun(object):
+    def __init__(self, session, setup, device):
+        # type: (Session, dict[str, Any], str) -> None
+        self._session, self._setup, self._device = session, setup, device
+        self._card = session.report.card
+        self._evidence = "gpu" if self._card else "cpu"
+        self._cudnn_start = None  # type: Measurement | None
+        self._accepts_cudnn = False
+        self.passed = set()  # type: set[str]
+
+    def _run_with_retry(self, name, step):
+        # type: (str, Callable[[], Any]) -> tuple[Measurement, Any]
+        """Try again after a failure that may not last. Return the first measurement and the last value."""
+        first = self._session.run(step)
+        entry = measured(name, self._evidence, first)
+        if first.status not in FAILED or first.lasting:
+            return entry, first.value
+        self._session.progress(name, "retry", first.detail)
+        second = self._session.run(step)
+        if second.status not in (first.status, "not-run"):
+            entry.update(
+                flaky=True, detail="%s (Flaky: a second try gave `%s`.)" % (first.detail, second.status)
+            )
+        return entry, second.value
+
+    def _start_cudnn(self):
+        # type: () -> Measurement
+        """Start cuDNN once for all the checks, so that one hang does not cost each of them its time."""
+        if not self._cudnn_start:
+            step = partial(steps.start_cudnn, self._setup, self._session.cache("device"), self._device)
+            self._cudnn_start, accepted = self._run_with_retry("cuDNN", step)
+            self._accepts_cudnn = accepted is not False
+            if self._cudnn_start["status"] == "pass":
+                detail = "Theano uses it." if accepted else "Theano does not use it."
+                self._session.progress("start cuDNN", "done", detail)
+        return self._cudnn_start
+
+    def _uses_cudnn(self, check, route):
+        # type: (Check, str) -> bool
+        if route != USUAL:
+            return route == CUDNN
+        if not (self._card and self._setup["cudnn"]) or (
+            check.cudnn_after and check.cudnn_after not in self.passed
+        ):
+            return False
+        self._start_cudnn()
+        return self._accepts_cudnn
+
+    def _on_route(self, name, cudnn):
+        # type: (str, bool) -> tuple[Measurement, bool]
+        """Return the measurement, and whether the last try passed."""
+        if cudnn and self._start_cudnn()["status"] != "pass":
+            return dict(self._start_cudnn(), name=name), False
+        step = partial(steps.on_device, name, self._setup, self._session.cache("device"), self._device, cudnn)
+        entry, sentence = self._run_with_retry(name, step)
+        return entry, bool(sentence)
+
+    def measure(self, check):
+        # type: (Check) -> Measurement
+        """Run the check on each of its routes. The first that does not pass stands, else the last."""
+        if check.whole_card and self._card and _is_shared(self._card):
+            detail = "Other programs use the card, and would be left no memory: only %d of %d MiB are free."
+            detail %= self._card["free"] // _MB, self._card["total"] // _MB
+            return measurement(check.name, "not-run", self._evidence, detail)
+        routes = sorted({self._uses_cudnn(check, route) for route in check.routes})
+        for cudnn in routes:
+            entry, passed_at_last = self._on_route(check.name, cudnn)
+            if entry["status"] != "pass":
+                break
+        if passed_at_last:
+            self.passed.add(check.name)
+        if cudnn and entry["status"] == "pass" and len(routes) > 1:
+            entry["detail"] += " It passed without cuDNN too."
+        fails_with_cudnn = cudnn and entry["status"] in FAILED and not check.needs_cudnn
+        if fails_with_cudnn and (len(routes) > 1 or self._on_route(check.name, False)[0]["status"] == "pass"):
+            entry["detail"] = entry["detail"].rstrip(".") + ". It passes with dnn.enabled=False."
+        return entry
+
+
+def _compiler_refuses_card(session, setup):
+    # type: (Session, dict[str, Any]) -> bool
+    """Ask first: on a card that it does not know, cuBLAS can outlast any timeout in the driver's JIT."""
+    refusals = session.run(
+        partial(steps.refusals, setup, session.cache("host"), session.report.card_arch)
+    ).value
+    if refusals:
+        session.keep("device compiled", refusals)
+    return bool(refusals)
+
+
+def run(session, setup, device, checks):
+    # type: (Session, dict[str, Any], str, Sequence[Check]) -> bool
+    """Run the checks on the device, and return whether the backend started."""
+    report, runner = session.report, _DeviceRun(session, setup, device)
+    if report.card and _compiler_refuses_card(session, setup):
+        return False
+    for check in checks:
+        if not (report.card or check.on_opencl) or (check.needs_cudnn and not setup["cudnn"]):
             continue
-        label = "%s on %s" % (name, device)
-        if card and name == "curand-pressure" and _is_shared(card):
-            detail = "Only %d of %d MiB are free, so a pool cannot take 80%% of the card."
-            detail %= card["free"] // _MB, card["total"] // _MB
-            session.keep(label, [measurement(name, "not-run", evidence, detail)])
-            continue
-        cudnn = bool(card) and setup["cudnn"] and name in ("device", "conv-cudnn")
-        cudnn = cudnn or (name == "train" and "conv-cudnn" in passed)
-        step = partial(steps.on_device, name, setup, session.cache("device"), device, cudnn)
-        entry, works = _tried(session, name, evidence, step)
-        if works:
-            passed.add(name)
-        if card:
-            report.card_fault = _host_fault(entry, card, report.observed.get("cuda", ""))
-        session.keep(label, [entry])
-        if report.card_fault or "device" not in passed:
+        entry = runner.measure(check)
+        if report.card:
+            report.card_fault = _host_fault(entry, report.card, report.observed.get("cuda", ""))
+        session.keep("%s on %s" % (check.name, device), [entry])
+        if report.card_fault or (check.name == "device" and "device" not in runner.passed):
             return False
     return True

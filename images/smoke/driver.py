@@ -1,10 +1,13 @@
 """Asks NVIDIA's driver directly, so that a fault of the host is not taken for one of the stack."""
 
 import ctypes
+import glob
 import json
+import os
 import sys
 
 from smoke.evidence import Failed
+from smoke.libraries import output_of, program
 from smoke.text import decode
 
 MYPY = False
@@ -12,6 +15,7 @@ if MYPY:
     from typing import Any  # noqa: F401
 
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+_GRANULE = 2 << 20  # the driver hands out memory in multiples of this
 
 
 class Driver(object):
@@ -50,6 +54,21 @@ class Driver(object):
         self.call("cuMemAlloc_v2", ctypes.byref(pointer), ctypes.c_size_t(size))
         return pointer
 
+    def fill(self, room):
+        # type: (int) -> int
+        """Allocate until `room` bytes are free, or no more can be had. Return the free bytes."""
+        free = self.memory()[0]
+        size = free - room
+        while size >= _GRANULE:
+            try:
+                self.allocate(size - size % _GRANULE)
+            except Failed:
+                size //= 2  # the free memory need not be one block
+                continue
+            before, free = free, self.memory()[0]
+            size = min(size, free - room) if free < before else 0  # some drivers page to the host instead
+        return free
+
 
 def _release():
     # type: () -> str
@@ -62,10 +81,19 @@ def _release():
     return next((word for word in words if word[:3].isdigit() and "." in word), "")
 
 
+def _is_fitted():
+    # type: () -> bool
+    """Whether the host has an NVIDIA card that the user has not hidden, whatever libcuda says."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip() in ("", "-1", "NoDevFiles"):
+        return False
+    smi = program("nvidia-smi")
+    return bool(glob.glob("/dev/nvidia[0-9]*")) or bool(smi and "GPU 0:" in output_of([smi, "-L"])[1])
+
+
 def describe(ordinal):
     # type: (int) -> dict[str, Any]
-    """The card, with `fault` set where the host keeps it from being used."""
-    card = {"fault": None}  # type: dict[str, Any]
+    """Return the card. `fault` says why it cannot be used, and `present` whether there is one at all."""
+    card = {"fault": None, "present": True}  # type: dict[str, Any]
     try:
         driver = Driver()
         driver.call("cuInit", 0)
@@ -78,7 +106,12 @@ def describe(ordinal):
             for part in (_CAPABILITY_MAJOR, _CAPABILITY_MINOR)
         ]
     except Failed as fault:
-        return {"fault": "A GPU was asked for, but none is visible to the suite: %s." % fault.detail}
+        if ordinal == 0 and _is_fitted():
+            return dict(
+                card, fault="This host has an NVIDIA card, but it cannot be opened: %s." % fault.detail
+            )
+        absence = "A GPU was asked for, but none is visible to the suite: %s." % fault.detail
+        return {"fault": absence, "present": False}
     card.update(name=decode(name.value), capability="%d.%d" % tuple(capability), driver=_release())
     card.update(cuda="%d.%d" % (version // 1000, version % 1000 // 10))
     try:

@@ -66,7 +66,7 @@ def nodes_of(name, backend):
 
     vars(backend)["function"] = function
     try:
-        cases.CASES[name](backend)
+        cases.run(name, backend)
     except _Optimised as graph:
         return list(graph.args[0])
     raise AssertionError("%s compiled no function" % name)

@@ -1,25 +1,13 @@
 """Measurements, and which of them stands for a check on one card."""
 
+from smoke.checks import FAILED, NAMES, PROJECT
+
 MYPY = False
 if MYPY:
     from typing import Any
 
     Measurement = dict[str, Any]
 
-CHECKS = (
-    "device",
-    "transfer",
-    "reshape",
-    "reduce",
-    "gemm",
-    "conv-gemm",
-    "conv-cudnn",
-    "curand",
-    "curand-pressure",
-    "mrg",
-    "train",
-)
-FAILED = ("fail", "crash", "timeout")
 _STRENGTH = ("rule", "cpu", "compile", "gpu")
 
 
@@ -34,6 +22,10 @@ class Failed(Exception):
 
 class Skipped(Exception):
     """A check cannot be tried here, through no fault of the stack."""
+
+
+class NotApplicable(Exception):
+    """The stack has no such feature."""
 
 
 def measurement(name, status, evidence, detail="", **more):
@@ -67,7 +59,7 @@ def standing(measurements, arch, on_card):
         # Code that builds is no credit where the backend cannot start.
         relevant = [e for e in relevant if (e["evidence"], e["status"]) != ("compile", "pass")]
     chosen = []
-    for name in CHECKS + ("project",):
+    for name in NAMES + (PROJECT,):
         entries = [entry for entry in relevant if entry["name"] == name]
         if entries:
             warnings = sorted({warning for entry in entries for warning in entry["warnings"]})

@@ -12,7 +12,7 @@ import time
 import traceback
 
 from smoke import text
-from smoke.evidence import Failed, Skipped
+from smoke.evidence import Failed, NotApplicable, Skipped
 
 MYPY = False
 if MYPY:
@@ -83,6 +83,8 @@ def _call(function):
         return {"status": "pass", "value": function()}
     except Skipped as reason:
         return {"status": "not-run", "detail": text.decode(reason.args[0])}
+    except NotApplicable as reason:
+        return {"status": "n/a", "detail": text.decode(reason.args[0])}
     except Failed as fault:
         detail = text.shorten(text.decode(fault.detail))
         return {"status": "fail", "detail": detail, "cause": fault.cause, "lasting": fault.lasting}

@@ -6,6 +6,7 @@ import theano
 
 from smoke import dry, libraries
 from smoke.backends import Gpuarray
+from smoke.checks import OWN, USUAL
 from smoke.evidence import Failed, measurement
 from smoke.nvrtc import Nvrtc, architecture
 from smoke.text import telling_line
@@ -75,7 +76,8 @@ def _device(compiler, arch, option):
 def _kernels(name, nodes, options):
     # type: (str, list[Any], list[tuple[str, str]]) -> list[Measurement]
     compiler = Nvrtc()
-    if compiler.header is None:  # libgpuarray 0.6 builds its preamble another way
+    nodes = [node for node in nodes if hasattr(node.op, "gpu_kernels")]
+    if not nodes or compiler.header is None:  # libgpuarray 0.6 builds its preamble another way
         return []
     kernels = [kernel for node in nodes for kernel in node.op.gpu_kernels(node, "probe")]
     # Kernels are kept as the text of C string literals.
@@ -91,32 +93,52 @@ def _kernels(name, nodes, options):
     return results
 
 
-def _cudnn(backend, nodes, options):
-    # type: (Gpuarray, list[Any], list[tuple[str, str]]) -> list[Measurement]
-    descriptor = nodes[0].inputs[3].owner
-    for node in dry.one_of_each(nodes + [descriptor]):
+def _cudnn(name, route, backend, nodes, options):
+    # type: (str, str, Gpuarray, list[Any], list[tuple[str, str]]) -> list[Measurement]
+    ops = [node for node in nodes if type(node.op).__name__.startswith("GpuDnn")]
+    makers = [given.owner for node in ops for given in node.inputs if given.owner]
+    for node in dry.one_of_each(
+        ops + [node for node in makers if type(node.op).__name__ == "GpuDnnConvDesc"]
+    ):
         dry.build(node)
+    detail = "The C of %s compiles and links against this cuDNN." % dry.names(ops)
     results = []
     for arch, option in options:
         backend.context.bin_id = option.encode()
         try:
             backend.require_cudnn()
-            detail = "The C of %s compiles and links against this cuDNN." % dry.names(nodes)
-            results.append(measurement("conv-cudnn", "pass", "compile", detail, arch=arch))
+            results.append(measurement(name, "pass", "compile", detail, arch=arch, through_cudnn=True))
         except Failed as fault:
-            results.append(
-                measurement("conv-cudnn", "fail", "compile", fault.detail, arch=arch, cause=fault.cause)
-            )
+            if route != USUAL:  # or else Theano takes its own kernels on this card
+                results.append(
+                    measurement(name, "fail", "compile", fault.detail, arch=arch, cause=fault.cause)
+                )
     return results
 
 
-def probe(name, setup, arches):
-    # type: (str, dict[str, Any], list[str]) -> list[Measurement]
-    options = [(arch, architecture(arch, setup["patched"])) for arch in arches]
+def _options(setup, arches):
+    # type: (dict[str, Any], list[str]) -> list[tuple[str, str]]
+    return [(arch, architecture(arch, setup["patched"])) for arch in arches]
+
+
+def refusals(setup, arches):
+    # type: (dict[str, Any], list[str]) -> list[Measurement]
+    compiler = Nvrtc()
+    entries = [_device(compiler, arch, option) for arch, option in _options(setup, arches)]
+    return [entry for entry in entries if entry["cause"] == "arch-mismatch"]
+
+
+def probe(name, route, setup, arches):
+    # type: (str, str, dict[str, Any], list[str]) -> list[Measurement]
+    options = _options(setup, arches)
     if name == "device":
         _start_up(setup)
         compiler = Nvrtc()
         return [_device(compiler, arch, option) for arch, option in options]
-    backend = pretend(setup, cudnn=name == "conv-cudnn")
+    backend = pretend(setup, cudnn=route != OWN)
+    if route == USUAL:
+        backend.cudnn = backend.cudnn_refusal() is None
     nodes = dry.nodes_of(name, backend)
-    return _cudnn(backend, nodes, options) if backend.cudnn else _kernels(name, nodes, options)
+    return (_cudnn(name, route, backend, nodes, options) if backend.cudnn else []) + _kernels(
+        name, nodes, options
+    )

@@ -14,6 +14,7 @@ import theano
 
 from smoke import dry, fatbin, libraries, settings
 from smoke.backends import Old
+from smoke.checks import CUDNN, USUAL
 from smoke.evidence import Failed, measurement
 from smoke.text import telling_line
 
@@ -111,16 +112,16 @@ def _core_file():
     return os.path.join(theano.config.compiledir, "cuda_ndarray", "cuda_ndarray.so")
 
 
-def _refusals(setup, arches):
-    # type: (dict[str, Any], list[str]) -> dict[str, str]
+def refusals(setup, arches):
+    # type: (dict[str, Any], list[str]) -> list[Measurement]
     nvcc = libraries.program("nvcc", [os.path.join(setup["cuda_root"], "bin")])
-    refusals = {}
+    refused = []
     for arch in arches if nvcc else []:
         command = [str(nvcc), "--dryrun", "-arch=sm_" + (_pinned() or arch), "-x", "cu", "-c", os.devnull]
         output = libraries.output_of(command, theano.config.compiledir)[1]
         if _REFUSAL.search(output):
-            refusals[arch] = output
-    return refusals
+            refused.append(_failure("device", arch, output))
+    return refused
 
 
 def _failure(name, arch, output):
@@ -134,14 +135,13 @@ def _failure(name, arch, output):
 def _device(setup, arches):
     # type: (dict[str, Any], list[str]) -> list[Measurement]
     """Stock Theano builds its core module for nvcc's default card, the patched one for the card in use."""
-    refusals = _refusals(setup, arches)
-    accepted = [arch for arch in arches if arch not in refusals]
+    results = refusals(setup, arches)
+    accepted = [arch for arch in arches if arch not in [entry["arch"] for entry in results]]
     per_card = setup["patched"] and not _pinned()
     if per_card and accepted:
         theano.config.nvcc.flags += " -arch=sm_" + accepted[0]
     builds = _record_builds()
     _load(setup)
-    results = [_failure("device", arch, output) for arch, output in sorted(refusals.items())]
     code = fatbin.inspect([_core_file()])
     for arch in accepted:
         output = _device_code(builds[0], arch) if per_card else None
@@ -171,12 +171,14 @@ def pretend(setup, arch, cudnn):
     return Old(setup, cudnn)
 
 
-def probe(name, setup, arches):
-    # type: (str, dict[str, Any], list[str]) -> list[Measurement]
+def probe(name, route, setup, arches):
+    # type: (str, str, dict[str, Any], list[str]) -> list[Measurement]
     if name == "device":
         return _device(setup, arches)
+    if route == USUAL:  # of the checks that are compiled here, only `reduce`; it has no cuDNN op to add
+        return []
     pinned = _pinned()
-    nodes = dry.one_of_each(dry.nodes_of(name, pretend(setup, arches[0], cudnn=name == "conv-cudnn")))
+    nodes = dry.one_of_each(dry.nodes_of(name, pretend(setup, arches[0], cudnn=route == CUDNN)))
     builds = _record_builds()
     for node in nodes:
         dry.build(node)
@@ -186,7 +188,7 @@ def probe(name, setup, arches):
         output = _device_code(builds[0], pinned or arch) if builds else None
         if output:
             results.append(_failure(name, arch, output))
-        elif name == "conv-cudnn" and int(arch) < 30:
+        elif route == CUDNN and int(arch) < 30:
             detail = "Theano refuses cuDNN below capability 3.0."
             results.append(measurement(name, "fail", "compile", detail, arch=arch, cause="arch-mismatch"))
         else:

@@ -1,8 +1,6 @@
-"""What the answers should be, by NumPy alone, and the comparisons with them."""
+"""What the answers should be, by NumPy alone and in float64."""
 
 import numpy as np
-
-from smoke.evidence import Failed
 
 MYPY = False
 if MYPY:
@@ -12,35 +10,6 @@ if MYPY:
 def sample(seed, *shape):
     # type: (int, *int) -> Any
     return np.random.RandomState(seed).uniform(-1, 1, shape).astype("float32")
-
-
-def wrong(detail):
-    # type: (str) -> Failed
-    return Failed(detail, "wrong-results", lasting=False)
-
-
-def finite(what, values):
-    # type: (str, Any) -> Any
-    values = np.asarray(values, dtype="float64")
-    for name, bad in (("NaN", np.isnan(values)), ("infinite", np.isinf(values))):
-        if bad.any():
-            raise wrong("%s: %d of %d values are %s." % (what, bad.sum(), values.size, name))
-    return values
-
-
-def compare(what, values, expected, tolerance=0.0):
-    # type: (str, Any, Any, float) -> None
-    """`tolerance` is a share of the largest expected value."""
-    values, expected = finite(what, values), np.asarray(expected, dtype="float64")
-    if values.shape != expected.shape:
-        raise wrong("%s: the shape is %s, and should be %s." % (what, values.shape, expected.shape))
-    errors = np.abs(values - expected).ravel()
-    count, worst = (errors > tolerance * np.abs(expected).max()).sum(), errors.argmax()
-    if count:
-        raise wrong(
-            "%s: %d of %d values are wrong; the worst is %.7g where NumPy has %.7g."
-            % (what, count, values.size, values.flat[worst], expected.flat[worst])
-        )
 
 
 def _taps(filters):
@@ -91,35 +60,75 @@ def mrg31k3p(states, rounds):
     return np.array(rows)
 
 
-_DECILES = {
-    "uniforms": np.linspace(0.1, 0.9, 9),
-    "normals": np.array([-1.28155, -0.84162, -0.5244, -0.25335, 0, 0.25335, 0.5244, 0.84162, 1.28155]),
-}
+def pool(images, size, stride, pad, kind, top):
+    # type: (Any, int, int, int, str, Any) -> tuple[Any, Any]
+    """Return square windows' maxima or means, and the gradient by the images. Padding counts as zeros."""
+    padded = np.pad(images.astype("float64"), ((0, 0), (0, 0), (pad, pad), (pad, pad)), "constant")
+    pooled, gradient = np.zeros(top.shape), np.zeros_like(padded)
+    for row, column in np.ndindex(*top.shape[2:]):
+        window = np.s_[:, :, row * stride : row * stride + size, column * stride : column * stride + size]
+        output = np.s_[:, :, row : row + 1, column : column + 1]
+        if kind == "max":
+            pooled[output] = padded[window].max((2, 3), keepdims=True)
+            gradient[window] += top[output] * (padded[window] == pooled[output])
+        else:
+            pooled[output] = padded[window].mean((2, 3), keepdims=True)
+            gradient[window] += top[output] / float(size * size)
+    return pooled, gradient[:, :, pad : pad + images.shape[2], pad : pad + images.shape[3]]
 
 
-def distributed(kind, values):
-    # type: (str, Any) -> None
-    """Bounds of six standard errors: a sound generator does not miss them by chance."""
-    values = finite("The " + kind, values).ravel()
-    margin = 6 / np.sqrt(values.size)
-    low, high = (0, 1) if kind == "uniforms" else (-7, 7)
-    if values.min() < low or values.max() > high:
-        raise wrong("The %s range from %.4g to %.4g." % (kind, values.min(), values.max()))
-    shares = np.bincount(np.searchsorted(_DECILES[kind], values), minlength=10) / float(values.size)
-    if np.abs(shares - 0.1).max() > 0.3 * margin:
-        raise wrong(
-            "The %s are badly distributed: mean %.4g, deviation %.4g." % (kind, values.mean(), values.std())
-        )
-    if abs(np.corrcoef(values[:-1], values[1:])[0, 1]) > margin:
-        raise wrong("Neighbouring %s are correlated." % kind)
+def softmax(scores):
+    # type: (Any) -> Any
+    powers = np.exp(scores.astype("float64") - scores.max(1, keepdims=True))
+    return powers / powers.sum(1, keepdims=True)
 
 
-def random_draws(kind, first, second, again):
-    # type: (str, Any, Any, Any) -> None
-    """Two draws of one generator, and the first of another with the same seed."""
-    distributed(kind, first)
-    distributed(kind, second)
-    if (np.asarray(first) == np.asarray(second)).mean() > 0.01:
-        raise wrong("A second draw of %s repeats the first." % kind)
-    if not np.array_equal(first, again):
-        raise wrong("The same seed gave different %s." % kind)
+def softmax_gradient(scores, top):
+    # type: (Any, Any) -> Any
+    shares = softmax(scores)
+    return shares * (top - (top * shares).sum(1, keepdims=True))
+
+
+def cross_entropy(scores, labels):
+    # type: (Any, Any) -> tuple[Any, Any]
+    """Return each row's loss, and the gradient of their sum by the scores."""
+    shares, chosen = softmax(scores), np.eye(scores.shape[1])[labels]
+    return -np.log((shares * chosen).sum(1)), shares - chosen
+
+
+def normalise(images, scale, shift, mean, variance, epsilon):
+    # type: (Any, Any, Any, Any, Any, float) -> Any
+    return scale * (images.astype("float64") - mean) / np.sqrt(variance.astype("float64") + epsilon) + shift
+
+
+def channel_statistics(images):
+    # type: (Any) -> tuple[Any, Any]
+    values = images.astype("float64")
+    return values.mean((0, 2, 3), keepdims=True), values.var((0, 2, 3), keepdims=True)
+
+
+def batchnorm_gradients(images, scale, epsilon, top):
+    # type: (Any, Any, float, Any) -> tuple[Any, Any, Any]
+    """Return the gradients by the images, the scale and the shift, with the statistics of this batch."""
+    mean, variance = channel_statistics(images)
+    standard, top = normalise(images, 1, 0, mean, variance, epsilon), top.astype("float64")
+    by_scale, by_shift = [terms.sum((0, 2, 3), keepdims=True) for terms in (top * standard, top)]
+    centred = top - (by_shift + standard * by_scale) * images.shape[1] / images.size
+    return scale * centred / np.sqrt(variance + epsilon), by_scale, by_shift
+
+
+def recurrent_step(table, weights, words, rate):
+    # type: (Any, Any, Any, float) -> tuple[Any, Any, Any]
+    """Return the states h = tanh(table[word] + h weights), then the table and the weights after one step of
+    gradient descent on half the states' sum of squares."""
+    table, weights = table.astype("float64"), weights.astype("float64")
+    states = [np.zeros((words.shape[1], len(weights)))]
+    for row in words:
+        states.append(np.tanh(table[row] + states[-1].dot(weights)))
+    by_table, by_weights, from_later = np.zeros_like(table), np.zeros_like(weights), 0
+    for time in reversed(range(len(words))):
+        before_tanh = (states[time + 1] + from_later) * (1 - states[time + 1] ** 2)
+        np.add.at(by_table, words[time], before_tanh)
+        by_weights += states[time].T.dot(before_tanh)
+        from_later = before_tanh.dot(weights.T)
+    return np.array(states[1:]), table - rate * by_table, weights - rate * by_weights

@@ -4,7 +4,8 @@ import os
 import shutil
 
 from smoke import isolate, text
-from smoke.evidence import FAILED, measurement
+from smoke.checks import FAILED
+from smoke.evidence import measurement
 
 MYPY = False
 if MYPY:
@@ -26,7 +27,7 @@ class Session(object):
         # type: (Report, str, float, float) -> None
         self.report, self.work = report, work
         self._timeout, self._end = timeout, isolate.clock() + budget
-        self._started = isolate.clock()
+        self._last_line = isolate.clock()
 
     def cache(self, name):
         # type: (str) -> str
@@ -39,12 +40,12 @@ class Session(object):
 
     def run(self, function, timeout=None):
         # type: (Callable[[], Any], float | None) -> isolate.Outcome
-        self._started = isolate.clock()
-        if timeout is None and self._started + self._timeout > self._end:
+        started = isolate.clock()
+        if timeout is None and started + self._timeout > self._end:
             return isolate.Outcome("not-run", "Earlier checks used up the suite's time.")
         outcome = isolate.run(function, timeout or self._timeout)
         if timeout:  # a step with a deadline of its own is outside the budget
-            self._end += isolate.clock() - self._started
+            self._end += isolate.clock() - started
         for name in os.listdir(self.work):  # a step that was killed may have held Theano's compile lock
             shutil.rmtree(os.path.join(self.work, name, "modules", "lock_dir"), ignore_errors=True)
         if outcome.status in FAILED:
@@ -64,7 +65,9 @@ class Session(object):
 
     def progress(self, label, status, detail):
         # type: (str, str, str) -> None
-        text.say("%-26s %-8s %5.1f s  %s" % (label, status, isolate.clock() - self._started, detail))
+        """Print a line, with the time since the last. The host side recognises these lines by their form."""
+        since, self._last_line = self._last_line, isolate.clock()
+        text.say("%-26s %-8s %5.1f s  %s" % (label, status, self._last_line - since, detail))
 
     def keep(self, label, entries, output="", status=None):
         # type: (str, list[Measurement], str, str | None) -> None
@@ -73,6 +76,7 @@ class Session(object):
         for entry in failures:
             self.require_disk(entry["output"])
         self.report.measurements += entries
+        self.report.save()
         if entries:
             shown = (failures or entries)[0]
             word = status if status and not failures else shown["status"]
@@ -80,11 +84,11 @@ class Session(object):
         for printed in sorted({entry["output"].strip() for entry in failures} | {output.strip()}):
             if printed:
                 text.say("\n".join("    " + line for line in printed.splitlines()))
-        self.report.save()
 
 
 def measured(name, evidence, outcome):
     # type: (str, str, isolate.Outcome) -> Measurement
     detail = outcome.detail or text.decode(outcome.value or "")
     output = outcome.output if outcome.status in FAILED else ""
+    evidence = "rule" if outcome.status == "n/a" else evidence  # nothing was tried
     return measurement(name, outcome.status, evidence, detail, cause=outcome.cause, output=output)

@@ -14,6 +14,7 @@ if MYPY:
 
 # Files that only the patched releases have. Each changes which architecture Theano compiles for.
 _PATCHED = ("gpuarray/architecture.py", "sandbox/cuda/core_build.py")
+_POOL_MB = 64
 
 
 def add_flags(flags):
@@ -51,8 +52,8 @@ def for_device(cache, backend, device, cudnn, pool):
         flags["cmodule.remove_gxx_opt"] = "True"
     if not cudnn:
         flags["dnn.enabled"] = "False"
-    if pool:
-        flags["lib.cnmem" if backend == "old" else "gpuarray.preallocate"] = "0.8"
+    if pool:  # for Theano's own arrays, once the rest of the card is taken
+        flags["lib.cnmem" if backend == "old" else "gpuarray.preallocate"] = str(_POOL_MB)
     add_flags(flags)
 
 

@@ -1,18 +1,21 @@
-"""What runs in each check's own process. Theano is imported only here, once its flags are set."""
+"""What runs in each step's own process. Theano is imported only here, once its flags are set."""
 
 from smoke import settings
+from smoke.checks import BY_NAME
 
 MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401
 
+    from smoke.backends import Device  # noqa: F401
+    from smoke.evidence import Measurement  # noqa: F401
 
-def on_device(name, setup, cache, device, cudnn):
-    # type: (str, dict[str, Any], str, str, bool) -> str
-    """The `device` check starts the backend as a user's program would, with cuDNN if there is one."""
-    settings.for_device(cache, setup["backend"], device, cudnn, pool=name == "curand-pressure")
+
+def _start(setup, cache, device, cudnn, pool=False):
+    # type: (dict[str, Any], str, str, bool, bool) -> Device
+    settings.for_device(cache, setup["backend"], device, cudnn, pool)
     try:
-        from smoke import backends, cases, quick
+        from smoke import backends, quick
     except EnvironmentError as error:
         if "nvcc was not found" in str(error):
             raise settings.nvcc_failure(setup["cuda_root"])
@@ -21,7 +24,24 @@ def on_device(name, setup, cache, device, cudnn):
     if device.startswith("opencl"):
         quick.compile_less(numpy_ops=True)
     backend.start(device)
-    return cases.CASES[name](backend)
+    return backend
+
+
+def on_device(name, setup, cache, device, cudnn):
+    # type: (str, dict[str, Any], str, str, bool) -> str
+    from smoke import cases
+
+    return cases.run(name, _start(setup, cache, device, cudnn, pool=BY_NAME[name].whole_card))
+
+
+def start_cudnn(setup, cache, device):
+    # type: (dict[str, Any], str, str) -> bool
+    """Start the backend as a user's program would, and return whether Theano then uses cuDNN."""
+    backend = _start(setup, cache, device, cudnn=True)
+    if backend.cudnn_refusal() is not None:
+        return False
+    backend.start_cudnn()
+    return True
 
 
 def on_cpu(name, setup):
@@ -30,12 +50,26 @@ def on_cpu(name, setup):
 
     quick.leave_cuda_alone()
     quick.compile_less(numpy_ops=name != "device")
-    return cases.CASES[name](backends.Backend(setup))
+    return cases.run(name, backends.Backend(setup))
 
 
-def probe(name, setup, arches):
-    # type: (str, dict[str, Any], list[str]) -> list[dict[str, Any]]
-    from smoke import probe_gpuarray, probe_old, quick
+def _compiler(setup):
+    # type: (dict[str, Any]) -> Any
+    from smoke import probe_gpuarray, probe_old
+
+    return probe_old if setup["backend"] == "old" else probe_gpuarray
+
+
+def refusals(setup, cache, arch):
+    # type: (dict[str, Any], str, str) -> list[Measurement]
+    """Return a failure of `device` if the stack's compiler refuses the architecture, else nothing."""
+    settings.for_cpu(cache)
+    return list(_compiler(setup).refusals(setup, [arch]))
+
+
+def probe(name, route, setup, arches):
+    # type: (str, str, dict[str, Any], list[str]) -> list[Measurement]
+    from smoke import quick
 
     quick.compile_less(numpy_ops=True)
-    return (probe_old.probe if setup["backend"] == "old" else probe_gpuarray.probe)(name, setup, arches)
+    return list(_compiler(setup).probe(name, route, setup, arches))

@@ -2,6 +2,7 @@
 
 A job is a JSON object, every key optional:
     device   null, "cuda" for the NVIDIA card numbered `ordinal`, or an OpenCL device such as "opencl0:0"
+    checks   the names of the checks to run; by default, all
     targets  architectures to compile for, such as "86"
     probe    false to leave out the CPU's and the compilers' evidence, where the card's is all that is wanted
     backend  "gpuarray" or "old"; by default the one that this Theano calls its own
@@ -17,6 +18,7 @@ import tempfile
 from functools import partial
 
 from smoke import device_run, libraries, offline_run, project, settings
+from smoke.checks import CHECKS
 from smoke.evidence import measurement
 from smoke.report import Report
 from smoke.session import HostFault, Session, measured
@@ -26,11 +28,13 @@ MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401
 
+    from smoke.checks import Check  # noqa: F401
+
 
 def _observe(cache, backend):
     # type: (str, str) -> dict[str, Any]
     settings.for_cpu(cache)
-    __import__("smoke.cases")
+    __import__("smoke.backends")
     return settings.observe(backend)
 
 
@@ -65,7 +69,10 @@ def _set_up(session, job):
     report.observed.update(versions)
     session.progress("load the libraries", "done", ", ".join("%s %s" % v for v in sorted(versions.items())))
     if not setup["cudnn"]:
-        report.measurements.append(measurement("conv-cudnn", "n/a", "rule", "This stack has no cuDNN."))
+        absent = [check.name for check in CHECKS if check.needs_cudnn]
+        report.measurements += [
+            measurement(name, "n/a", "rule", "This stack has no cuDNN.") for name in absent
+        ]
     return setup
 
 
@@ -77,19 +84,21 @@ def _project(session, job, device):
     session.keep("project on " + device, [measured("project", evidence, outcome)], outcome.output)
 
 
-def _without_device(session, setup, arches, names):
-    # type: (Session, dict[str, Any], list[str], list[str]) -> None
+def _without_device(session, setup, arches, checks, on_opencl):
+    # type: (Session, dict[str, Any], list[str], list[Check], bool) -> None
+    on_cpu = [check for check in checks if check.on_cpu and not (on_opencl and check.on_opencl)]
     if "error" in setup["libraries"]["curand"] and not arches:  # only a CPU or OpenCL was asked about
-        names = [name for name in names if name != "curand"]
+        on_cpu = [check for check in on_cpu if check.library != "curand"]
     offline_run.warm_up(session)
-    offline_run.run_on_cpu(session, setup, names)
+    offline_run.run_on_cpu(session, setup, on_cpu)
     if arches:
-        offline_run.run_compilers(session, setup, arches)
+        offline_run.run_compilers(session, setup, arches, checks)
 
 
 def _steps(session, job, arches):
     # type: (Session, dict[str, Any], list[str]) -> None
     report, device, ordinal = session.report, job.get("device"), job.get("ordinal", 0)
+    checks = [check for check in CHECKS if check.name in job.get("checks", [check.name])]
     if device == "cuda":
         device_run.find_card(session, ordinal)
     else:
@@ -102,17 +111,16 @@ def _steps(session, job, arches):
     started = False
     if setup and device and usable:
         device = device_run.theano_device(device, setup["backend"], ordinal)
-        started = device_run.run(session, setup, device)
+        started = device_run.run(session, setup, device, checks)
     if job.get("project") and (started or not usable):
         _project(session, job, str(device) if started else "cpu")
     if not setup:
         return
     if job.get("probe", True):
-        on_opencl = usable and not report.card
-        _without_device(session, setup, arches, ["curand"] if on_opencl else list(offline_run.ON_CPU))
+        _without_device(session, setup, arches, checks, on_opencl=usable and not report.card)
     scanned = sorted(set(arches + [report.card_arch]) - {""})
     if scanned:
-        offline_run.read_libraries(session, setup["libraries"], scanned)
+        offline_run.read_libraries(session, setup["libraries"], scanned, checks)
 
 
 def run(job, out):

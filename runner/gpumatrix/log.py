@@ -7,6 +7,7 @@ from collections.abc import Callable
 from gpumatrix.redact import redact
 
 HEAD = TAIL = 256 * 1024
+LINE_START = 200
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
@@ -17,8 +18,11 @@ def clip(text: str, head: int, tail: int) -> str:
 
 
 class Log:
-    def __init__(self, on_step: Callable[[str], None] = lambda step: None) -> None:
-        self._on_step = on_step
+    def __init__(
+        self, on_step: Callable[[str], None] = lambda step: None, on_line: Callable[[str], None] | None = None
+    ) -> None:
+        """`on_line` gets the start of each line as soon as the line is whole."""
+        self._on_step, self._on_line, self._line = on_step, on_line, b""
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
         self._lock = threading.Lock()
 
@@ -30,6 +34,10 @@ class Log:
             if (excess := len(self._tail) - TAIL) > 0:
                 del self._tail[:excess]
                 self._dropped += excess
+            if self._on_line:
+                *whole, self._line = (line[:LINE_START] for line in (self._line + chunk).split(b"\n"))
+                for line in whole:
+                    self._on_line(line.decode(errors="replace"))
 
     def step(self, text: str) -> None:
         """Start a step: a line in the log, and the cell's state in the progress display."""

@@ -1,8 +1,11 @@
 """python -m gpumatrix.portable --out FILE: the archive for a GPU host with no network."""
 
+import io
+import json
 import re
 import sys
 import tarfile
+import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -20,7 +23,7 @@ from gpumatrix.store import Store
 
 LIMIT = 60 << 20
 TOP = "gpumatrix-portable"
-_CELL = "cuda12.4-nocudnn-theano1.0.5-patched"  # only its Python and its Theano are packed
+RELEASES = {"gpuarray": "1.0.5-patched", "old": "0.9.0-patched"}
 _NEVER = r"(.*/)?__pycache__$"
 # What the suite never loads. Theano works without SciPy, and imports two of its own test modules.
 _LEFT_OUT = {
@@ -38,9 +41,10 @@ def _say(message: str) -> None:
     click.echo(redact(message), err=True)
 
 
-def _components() -> dict[str, Path]:
+def _components(theano: str) -> dict[str, Path]:
+    """Install and return the Python and the Theano of a cell. Its CUDA is not packed."""
     settings = Settings.load()
-    locked = Locks(DEFAULT_MATRIX, settings, _say).of(plan.cell_from_id(_CELL, {}))
+    locked = Locks(DEFAULT_MATRIX, settings, _say).of(plan.cell_from_id(f"cuda12.4-nocudnn-theano{theano}"))
     store, log = Store(settings), Log(_say)
     return {c.kind: store.ensure(c, log) for c in locked.components if c.kind in ("python", "theano")}
 
@@ -59,11 +63,14 @@ def _packing(folder: str, left_out: str) -> Callable[[tarfile.TarInfo], tarfile.
     return pack
 
 
-def build(out: Path) -> None:
+def build(out: Path, backend: str) -> None:
     if not out.name.endswith((".tar.gz", ".tgz", ".tar.xz")):
         raise InputError(f"{out} should end in .tar.gz or .tar.xz.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    parts = {**_components(), "suite/smoke": IMAGES / "smoke", "run": IMAGES / "smoke/portable/run"}
+    parts = _components(RELEASES[backend]) | {
+        "suite/smoke": IMAGES / "smoke",
+        "run": IMAGES / "smoke/portable/run",
+    }
     partial = out.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         xz = out.suffix == ".xz"
@@ -72,6 +79,10 @@ def build(out: Path) -> None:
         ):
             for folder, path in parts.items():
                 archive.add(path, f"{TOP}/{folder}", filter=_packing(folder, _LEFT_OUT.get(folder, "$")))
+            about = json.dumps({"theano": RELEASES[backend], "backend": backend}).encode()
+            entry = tarfile.TarInfo(f"{TOP}/archive.json")
+            entry.size, entry.mtime = len(about), int(time.time())
+            archive.addfile(entry, io.BytesIO(about))
         if (size := partial.stat().st_size) > LIMIT:
             raise HostError(
                 f"The archive came to {size >> 20} MiB, over its limit of {LIMIT >> 20}. Try .tar.xz."
@@ -83,12 +94,21 @@ def build(out: Path) -> None:
 
 @click.command()
 @click.option(
-    "--out", type=click.Path(path_type=Path, dir_okay=False), default=f"out/{TOP}.tar.gz", show_default=True
+    "--backend",
+    type=click.Choice(list(RELEASES)),
+    default="gpuarray",
+    help="old is device=gpu, on Theano 0.9.",
 )
-def command(out: Path) -> None:
-    """Pack Python, Theano 1.0.5-patched, pygpu and the suite for a GPU host with no network."""
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help=f"Default: out/{TOP}.tar.gz, or out/{TOP}-old.tar.gz.",
+)
+def command(backend: str, out: Path | None) -> None:
+    """Pack Python, a patched Theano and the suite for a GPU host with no network."""
+    out = out or Path(f"out/{TOP}{'-old' if backend == 'old' else ''}.tar.gz")
     try:
-        build(out)
+        build(out, backend)
     except (GpumatrixError, OSError) as error:
         _say(f"error: {error}")
         sys.exit(getattr(error, "exit_status", 3))

@@ -6,28 +6,18 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from gpumatrix.checks import registry, rule
+
 FORMAT = 1
 
 Status = Literal["pass", "fail", "crash", "timeout", "n/a", "not-run"]
 Evidence = Literal["gpu", "compile", "cpu", "rule"]
 Verdict = Literal["error", "broken", "partial", "works", "unverified"]
 
-CHECKS = (
-    "device",
-    "transfer",
-    "reshape",
-    "reduce",
-    "gemm",
-    "conv-gemm",
-    "conv-cudnn",
-    "curand",
-    "curand-pressure",
-    "mrg",
-    "train",
-)
-PROJECT_CHECK = "project"  # the user's own command, present only where the matrix has one
+CHECKS = registry.NAMES
+PROJECT_CHECK = registry.PROJECT
 STRENGTH: dict[Evidence, int] = {"rule": 0, "cpu": 1, "compile": 2, "gpu": 3}
-FAILED = frozenset({"fail", "crash", "timeout"})
+FAILED = frozenset(registry.FAILED)
 
 
 class Model(BaseModel):
@@ -120,20 +110,26 @@ class Results(Model):
     history: list[Result] = Field([], description="Records that no longer stand")
 
 
+def _outcomes(checks: Sequence[Check]) -> list[tuple[str, str, str, str | None]]:
+    return [(check.name, check.status, check.evidence, check.cause) for check in checks]
+
+
 def verdict_of(checks: Sequence[Check], failure: Failure | None = None) -> Verdict:
-    """The first verdict that fits."""
-    if failure:
-        return "error"
-    failed = {check.name for check in checks if check.status in FAILED}
-    if "device" in failed:
-        return "broken"
-    if failed:
-        return "partial"
-    ran = {check.name for check in checks if check.status == "pass" and check.evidence == "gpu"}
-    settled = ran | {check.name for check in checks if check.status == "n/a"}
-    if "device" in ran and settled >= {*CHECKS, *(check.name for check in checks)}:
-        return "works"
-    return "unverified"
+    return rule.verdict(_outcomes(checks), failure is not None)
+
+
+def memory_failure(checks: Sequence[Check]) -> Failure | None:
+    """Return the host's failure if a check was killed because the host ran out of memory."""
+    killed = rule.killed_for_memory(_outcomes(checks))
+    for check in checks:
+        if check.name == killed:
+            advice = "Free some memory, lower --jobs or raise GPUMATRIX_MEMORY_LIMIT."
+            return Failure(phase="host", message=f"`{check.name}`: {check.detail} {advice}")
+    return None
+
+
+def is_from_older_suite(result: Result) -> bool:
+    return rule.edition(check.name for check in result.checks) < rule.edition(CHECKS)
 
 
 def now() -> datetime:

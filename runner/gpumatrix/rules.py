@@ -2,6 +2,7 @@
 
 from gpumatrix import catalog
 from gpumatrix.catalog import Gpu
+from gpumatrix.checks import registry
 from gpumatrix.records import CHECKS, Check, Stack
 from gpumatrix.versions import parts, series
 
@@ -60,10 +61,9 @@ def predict(stack: Stack, gpu: Gpu) -> list[Check]:
     """One entry per check. A rule can foresee a failure, never a pass."""
     checks = {name: _check(name, None) for name in CHECKS}
     checks["device"] = _check("device", _device(stack, gpu))
-    if stack.cudnn is None:
-        checks["conv-cudnn"] = Check(
-            name="conv-cudnn", status="n/a", evidence="rule", detail="This stack has no cuDNN."
-        )
-    else:
-        checks["conv-cudnn"] = _check("conv-cudnn", _cudnn(stack, stack.cudnn, gpu))
+    for name in (check.name for check in registry.CHECKS if check.needs_cudnn):
+        if stack.cudnn is None:
+            checks[name] = Check(name=name, status="n/a", evidence="rule", detail="This stack has no cuDNN.")
+        else:
+            checks[name] = _check(name, _cudnn(stack, stack.cudnn, gpu))
     return list(checks.values())

@@ -1,6 +1,7 @@
-"""Runs the real suite with faults planted in its checks: planted.py JOB FAULTS OUT.
+"""Runs the real suite with faults planted in its checks: planted.py JOB FAULTS OUT CACHE.
 
-FAULTS maps a check to a fault's name. Under "*", every other check only says that it passed.
+FAULTS maps a check to a fault's name. Under "*", every other check only says that it passed. CACHE, unless
+empty, keeps Theano's compiled modules from one run to the next.
 """
 
 import ctypes
@@ -11,9 +12,9 @@ import subprocess
 import sys
 import time
 
-from smoke import isolate, steps, suite
+from smoke import isolate, session, steps, suite
 
-job, faults, out = json.loads(sys.argv[1]), json.loads(sys.argv[2]), sys.argv[3]
+job, faults, out, cache = json.loads(sys.argv[1]), json.loads(sys.argv[2]), sys.argv[3], sys.argv[4]
 real_step, real_run = steps.on_device, isolate.run
 
 
@@ -83,20 +84,6 @@ def hang(*_):
     time.sleep(1000)
 
 
-def once(*_):
-    mark = os.path.join(out, "tried")
-    if not os.path.exists(mark):
-        open(mark, "w").close()
-        raise RuntimeError("unspecified launch failure")
-
-
-def raising(error):
-    def fault(*_):
-        raise error
-
-    return fault
-
-
 FAULTS = {
     "real": real_step,
     "none": lambda *_: "Not tried: this is a test.",
@@ -109,10 +96,7 @@ FAULTS = {
     "hang": hang,
     "silent": lambda *_: os._exit(0),
     "killed": lambda *_: os.kill(os.getpid(), signal.SIGKILL),
-    "once": once,
     "disk": lambda *_: os.write(os.open("/dev/full", os.O_WRONLY), b"x"),
-    "card-memory": raising(MemoryError("cuMemAlloc: CUDA_ERROR_OUT_OF_MEMORY: out of memory")),
-    "ptx": raising(RuntimeError("cuLinkAddData: CUDA_ERROR_UNSUPPORTED_PTX_VERSION")),
 }
 
 
@@ -130,4 +114,6 @@ def run(function, timeout):
 
 
 steps.on_device, isolate.run = step, run
+if cache:
+    session.Session.cache = lambda _, name: os.path.join(cache, name)
 suite.run(job, out)

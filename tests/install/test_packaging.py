@@ -24,6 +24,7 @@ def test_it_runs_outside_the_checkout(need, tmp_path, route):
         call(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
         [source] = tmp_path.glob("*.whl")
     call(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", source)
+    assert not list((tmp_path / "site").rglob("*simcard*"))
     (tmp_path / "empty").mkdir()
     options = {"cwd": tmp_path / "empty", "env": {**os.environ, "PYTHONPATH": str(tmp_path / "site")}}
     where = call(sys.executable, "-c", "from gpumatrix import paths; print(paths.IMAGES)", **options)

@@ -1,4 +1,4 @@
-"""Theano 1.0.5's cuDNN ops, built against real cuDNN. The card is a stand-in, so none computes anything."""
+"""Theano 1.0.5's cuDNN ops, built against real cuDNN, and their choice of algorithm on the simulated card."""
 
 import json
 
@@ -35,13 +35,13 @@ THE_REST = [
     ids=["7.6", "8.9"],
 )
 def test_ops_compile_and_link_with_no_warning(ask, stack, card, ops):
-    answer, _ = ask(f"{stack}-theano1.0.5-patched", "cudnn_ops.py", card, *ops)
+    answer, _ = ask(f"{stack}-theano1.0.5-patched", "cudnn_ops.py", *ops, capability=card)
     assert answer["ops"] == dict.fromkeys(ops, "linked")
     assert answer["warnings"] == []
 
 
 def test_on_cudnn_9_every_op_links_or_is_refused_with_advice(ask):
-    answer, _ = ask(CUDNN_9, "cudnn_ops.py", "90")
+    answer, _ = ask(CUDNN_9, "cudnn_ops.py")
     assert answer["ops"] == dict.fromkeys(CONVOLUTIONS + LAYERS + THE_REST, "linked")
     assert answer["warnings"] == []
     assert "Use cuDNN 8" in answer["refused"]["recurrent"]
@@ -49,14 +49,14 @@ def test_on_cudnn_9_every_op_links_or_is_refused_with_advice(ask):
 
 
 def test_the_stock_convolution_does_not_compile_against_cudnn_8(ask):
-    answer, _ = ask("cuda11.8-cudnn8.9-theano1.0.5", "cudnn_ops.py", "80", "GpuDnnConv")
+    answer, _ = ask("cuda11.8-cudnn8.9-theano1.0.5", "cudnn_ops.py", "GpuDnnConv")
     assert "'cudnnGetConvolutionForwardAlgorithm' was not declared" in answer["ops"]["GpuDnnConv"]
     assert "more recent than Theano" in answer["warnings"][0]
 
 
 FREE = 64 << 20
-FITS = FREE // 4  # the limit: libgpuarray takes a quarter of the free memory to be one block
-TOO_BIG = FITS + 1
+LIMIT = FREE // 4  # libgpuarray takes a quarter of the free memory to be one block
+FITS, TOO_BIG = LIMIT - (64 << 10), LIMIT + 1  # the op's output takes a little first
 DEFAULT_MATH, FMA_MATH = 0, 3
 
 
@@ -89,6 +89,7 @@ def chosen(ask):
     cases["more is free"] = cases["the best is too big"] | {"free": FREE * 2}
     cases["timed"] = cases["the best fits"] | {"how": "time", "ranking": [entry(1, 512, listed=0)]}
     cases["float16"] = cases["the best fits"] | {"dtype": "float16", "only": ["forward"]}
+    cases["named"] = cases["the best fits"] | {"how": "named", "ranking": [entry(0, 256)]}
     return ask(CUDNN_9, "choose_algorithm.py", json.dumps(cases))[0]
 
 
@@ -107,6 +108,10 @@ def test_the_limit_follows_the_free_memory(chosen):
 
 def test_a_timed_choice_gets_the_workspace_that_it_needs_under_its_math_type(chosen):
     assert set(used(chosen["timed"]).values()) == {(1, 512)}
+
+
+def test_a_named_algorithm_that_cudnn_9_refuses_for_its_shape_gives_way_to_the_plainest(chosen):
+    assert set(used(chosen["named"]).values()) == {(0, 256)}
 
 
 @pytest.mark.parametrize("name", DEAD_ENDS)

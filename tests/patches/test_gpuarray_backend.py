@@ -9,13 +9,13 @@ PATCHED = f"{STOCK}-patched"
 
 
 def test_kernels_build_for_hopper(ask):
-    built, _ = ask(PATCHED, "nvrtc_kernels.py", "90", "float32")
+    built, _ = ask(PATCHED, "nvrtc_kernels.py", "float32")
     assert set(built.values()) == {"built"}, built
     assert {"GpuTopKOp", "GpuCorrMM", "GpuCAReduceCuda", "GpuSoftmax", "GpuPool"} <= set(built)
 
 
 def test_stock_topk_does_not(ask):
-    built, _ = ask(STOCK, "nvrtc_kernels.py", "90", "float32", "GpuTopKOp")
+    built, _ = ask(STOCK, "nvrtc_kernels.py", "float32", "GpuTopKOp")
     assert "'vote' without '.sync' is not supported" in built["GpuTopKOp"]
 
 
@@ -33,7 +33,7 @@ def test_topk_is_right_when_threads_run_apart(ask):
     ids=["stock", "patched"],
 )
 def test_the_architecture_of_a_blackwell_card(ask, cell, expected):
-    assert ask(cell, "architecture.py", "120")[0] == expected
+    assert ask(cell, "architecture.py", capability=120)[0] == expected
 
 
 IMPORT = "import theano"

@@ -1,4 +1,4 @@
-"""Theano 0.9.0's old backend, built by real nvcc. The card is a stand-in, so no kernel runs on one."""
+"""Theano 0.9.0's old backend, built by real nvcc and run on the simulated card."""
 
 import pytest
 
@@ -10,7 +10,7 @@ OPS = ["GpuCorrMM", "GpuCAReduce", "GpuSoftmax", "CURAND_Normal", "CURAND_Unifor
 
 @pytest.fixture(scope="module")
 def on_hopper(ask):
-    return ask(CELL, "old_backend.py", "90", "", *OPS)
+    return ask(CELL, "old_backend.py", "", *OPS)
 
 
 def test_the_core_module_and_the_ops_are_built_for_the_card(on_hopper):
@@ -27,20 +27,15 @@ def test_with_cudnn_9_convolutions_fall_to_gemm_and_theano_says_so_once(on_hoppe
     assert log.count("too new for the old backend") == 1
 
 
+def test_reductions_are_right_when_threads_run_apart(ask, on_hopper):
+    wrong, _ = ask(CELL, "lockstep.py")
+    assert wrong == {"sum": [], "maximum": [], "softmax": []}
+
+
 def test_the_core_module_is_rebuilt_only_when_what_it_is_for_changes(ask, on_hopper):
     def start(cards, flags=""):
-        return ask(CELL, "old_backend.py", cards, flags)[0]
+        return ask(CELL, "old_backend.py", flags, capability=cards)[0]
 
     assert start("90")["core_built_at"] == on_hopper[0]["core_built_at"]
-    assert start("75 35 86")["core"] == ["sm_75", "sm_86"]  # CUDA 12 does not know sm_35
+    assert start("75,35,86")["core"] == ["sm_75", "sm_86"]  # CUDA 12 does not know sm_35
     assert start("90", "nvcc.flags=-arch=sm_80")["core"] == ["sm_80"]
-
-
-def test_stock_reductions_are_wrong_when_threads_run_apart(ask):
-    wrong, _ = ask("cuda12.4-nocudnn-theano0.9.0", "lockstep.py")
-    assert [kernel for kernel, lengths in wrong.items() if 1000 not in lengths] == []
-
-
-def test_patched_reductions_are_right_when_threads_run_apart(ask):
-    wrong, _ = ask(CELL, "lockstep.py")
-    assert wrong == {"sum": [], "maximum": [], "softmax": [], "long_softmax": []}

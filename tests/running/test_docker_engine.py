@@ -16,6 +16,7 @@ from gpumatrix.engines.docker.base import BOOTSTRAPPED
 from gpumatrix.engines.docker.engine import DockerEngine
 from gpumatrix.log import HEAD, TAIL, Log
 from gpumatrix.settings import Settings
+from installer import driver_link
 from support import QUICK, SMALL, Running, eventually, free_port, results
 
 pytestmark = pytest.mark.stack
@@ -88,7 +89,9 @@ def test_a_rendered_folder_builds_the_same_image_and_theano_convolves_in_it(gpum
     command = gpumatrix("render", "--only", cell, "--out", tmp_path / "out", env=cache).stdout.split()
     docker_cli(*command[1:])
     assert docker_cli("run", "--rm", "--user=1234", cell, "python", "-c", CONVOLVE) == "cuda 9.0\n"
-    assert "libcuda.so" not in docker_cli("run", "--rm", cell, "find", "/", "-xdev", "-name", "libcuda.*")
+    # No driver: only the few hundred bytes that lead libgpuarray to the host's.
+    found = docker_cli("run", "--rm", cell, "find", "/", "-xdev", "-name", "libcuda.*", "-printf", "%p %s")
+    assert found == f"/opt/stack/python/lib/libcuda.so {len(driver_link.library())}"
     assert gpumatrix(*RUN, "--only", cell, "--build-only", env=cache, cwd=tmp_path).returncode == 0
     [ours] = api.images(f"gpumatrix:{cell}-*", quiet=True)
     plain, assembled = (docker_cli("run", "--rm", image, "sh", "-c", FINGERPRINT) for image in (cell, ours))

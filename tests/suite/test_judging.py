@@ -5,8 +5,9 @@ import json
 import pytest
 
 from gpumatrix import catalog, records, suite
-from gpumatrix.records import Stack, verdict_of
-from smoke import evidence, fatbin, libraries, text
+from gpumatrix.records import Stack
+from gpumatrix.report import load
+from smoke import fatbin, libraries, text
 from smoke.evidence import measurement
 from smoke.portable import record
 from smoke.report import Report
@@ -28,10 +29,6 @@ def report(tmp_path):
 def standing(report, name, gpu=T4, on_card=False):
     [check] = [check for check in suite.judge(report, STACK, gpu, on_card).checks if check.name == name]
     return check.status, check.evidence
-
-
-def test_both_sides_name_the_same_checks():
-    assert (evidence.CHECKS, set(evidence.FAILED)) == (records.CHECKS, records.FAILED)
 
 
 @pytest.mark.parametrize(
@@ -94,16 +91,41 @@ def test_another_stack_than_the_one_named_is_no_verdict(report, observed, differ
     assert bool(suite.judge(report(observed=observed), STACK, T4, False).failure) == differs
 
 
-@pytest.mark.parametrize("name", ["device", "conv-cudnn"])
-@pytest.mark.parametrize("status", ["pass", "fail", "timeout", "not-run", "n/a"])
-@pytest.mark.parametrize("fault", [None, "The card is busy."])
-def test_the_portable_record_has_the_hosts_verdict(report, name, status, fault):
-    status = "pass" if (name, status) == ("device", "n/a") else status
-    entries = [measurement(check, status if check == name else "pass", "gpu") for check in records.CHECKS]
+@pytest.mark.parametrize(
+    ("name", "status", "cause", "fault", "verdict"),
+    [
+        ("pool", "pass", None, None, "works"),
+        ("pool", "n/a", None, None, "works"),
+        ("pool", "not-run", None, None, "unverified"),
+        ("pool", "timeout", None, None, "partial"),
+        ("device", "fail", None, None, "broken"),
+        ("device", "crash", "out-of-memory", None, "error"),
+        ("pool", "pass", None, "The card is busy.", "error"),
+    ],
+)
+def test_the_archive_and_report_give_one_verdict(report, tmp_path, name, status, cause, fault, verdict):
+    entries = [measurement(check, "pass", "gpu") for check in records.CHECKS if check != name]
+    entries.append(measurement(name, status, "gpu", cause=cause))
     raw = report(*entries, card={"name": "Tesla T4", "capability": "7.5"}, card_fault=fault)
-    [card, *_] = records.Results.model_validate(record.results(json.loads(raw), "cuda", {})).results
-    found = suite.judge(raw, STACK, T4, True)
-    assert card.verdict == verdict_of(found.checks, found.failure)
+    content = record.content(json.loads(raw), "cuda", "the log", [])
+    assert records.Results.model_validate(content).results[0].verdict == verdict
+    content["results"][0]["verdict"] = "unverified"  # `report` reads the raw report, not this
+    (tmp_path / "results.json").write_text(json.dumps(content))
+    judged = load(tmp_path / "results.json").results
+    assert [(result.gpu, result.card) for result in judged] == [
+        ("Tesla T4", "T4"),
+        ("sm_75",) * 2,
+        ("sm_80",) * 2,
+    ]
+    assert (judged[0].verdict, judged[0].log) == (verdict, "the log")
+
+
+def test_report_finds_the_cause_that_the_archive_could_not(report, tmp_path):
+    entry = measurement("device", "fail", "gpu", "cuLinkAddData: CUDA_ERROR_UNSUPPORTED_PTX_VERSION")
+    raw = report(entry, card={"name": "Tesla T4", "capability": "7.5"})
+    (tmp_path / "results.json").write_text(json.dumps(record.content(json.loads(raw), "cuda", "", [])))
+    judged = load(tmp_path / "results.json").results[0]
+    assert (judged.verdict, judged.checks[0].cause) == ("error", "driver-too-old")
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def out(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def planted(run_suite, opencl, out):
-    return run_suite(CELL, device=opencl, faults=FAULTS, out=out)
+    return run_suite(CELL, device=opencl, faults=FAULTS, out=out, checks=list(FAULTS))
 
 
 @pytest.mark.parametrize(

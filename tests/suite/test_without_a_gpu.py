@@ -1,6 +1,5 @@
 """Real stacks, real compilers and real libraries."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -25,10 +24,10 @@ def test_a_sound_stack_is_unverified(cuda10):
     assert cuda10.verdict("T4") == "unverified"
     assert list(checks) == list(CHECKS)
     assert {name for name, check in checks.items() if outcome(check) == ("pass", "compile", None)} == {
-        *("device", "reduce", "gemm", "conv-gemm", "conv-cudnn", "mrg")
+        *("device", "reduce", "gemm", "conv-gemm", "conv-cudnn", "mrg", "pool", "softmax", "batchnorm")
     }
     assert {name for name, check in checks.items() if outcome(check) == ("pass", "cpu", None)} == {
-        *("transfer", "reshape", "curand", "train")
+        *("transfer", "reshape", "curand", "scan", "train")
     }
     assert checks["curand-pressure"].status == "not-run"
     assert found.notes == []
@@ -49,6 +48,18 @@ def test_a_library_with_no_code_for_the_card_fails_its_check(cuda10):
     check = cuda10.checks("GTX 480")["conv-cudnn"]
     assert outcome(check) == ("fail", "compile", "arch-mismatch")
     assert "cuDNN holds no code that sm_20 can load" in check.detail
+
+
+def test_a_cudnn_with_no_code_for_the_card_fails_the_layers_that_theano_gives_it(run_suite):
+    run = run_suite("cuda11.8-cudnn8.9-theano1.0.5", ["K40"], checks=["device", "conv-cudnn", "pool", "gemm"])
+    checks = run.checks("K40")
+    assert outcome(checks["pool"]) == ("fail", "compile", "arch-mismatch")
+    assert outcome(checks["gemm"]) == ("pass", "compile", None)
+
+
+def test_a_release_without_an_op_gets_not_applicable(run_suite):
+    checks = run_suite("cuda12.4-nocudnn-theano0.8.2", checks=["pool", "softmax", "batchnorm"]).checks("T4")
+    assert [checks[name].status for name in ("pool", "softmax", "batchnorm")] == ["pass", "pass", "n/a"]
 
 
 def test_blackwell_is_asked_for_as_libgpuarray_asks(cuda10):
@@ -75,23 +86,8 @@ def test_patched_old_backend_builds_for_each_card(run_suite):
     assert outcome(run.checks("K40")["device"]) == ("fail", "compile", "arch-mismatch")
 
 
-@pytest.mark.parametrize("cell", ["cuda10.2-cudnn7.6-theano1.0.5", "cuda12.4-nocudnn-theano0.9.0-patched"])
-def test_each_backend_gives_the_ops_that_a_card_will_be_asked_for(in_cell, tmp_path, cell):
-    """For the graphs that no probe takes through the GPU optimiser."""
-    names = ["device", "transfer", "reshape", "gemm", "train", "train+cudnn"]
-    done = in_cell(cell, "python", IN_CELL / "dry_graphs.py", tmp_path, *names)
-    assert json.loads(done.stdout) == {
-        "device": "GpuElemwise",
-        "transfer": "GpuDimShuffle, GpuFromHost, HostFromGpu",
-        "reshape": "GpuDimShuffle, GpuReshape, GpuSubtensor",
-        "gemm": "GpuDot22",
-        "train": "GpuCorrMM, GpuCorrMM_gradInputs, GpuCorrMM_gradWeights",
-        "train+cudnn": "GpuDnnConv, GpuDnnConvGradI, GpuDnnConvGradW",
-    }
-
-
-def test_references_and_curand(in_cell, fake_driver):
-    done = in_cell("cuda10.2-nocudnn-theano1.0.5", *fake_driver, "python", IN_CELL / "values.py")
+def test_references_and_curand(in_cell):
+    done = in_cell("cuda10.2-nocudnn-theano1.0.5", "python", IN_CELL / "values.py")
     assert done.returncode == 0, done.stderr
 
 

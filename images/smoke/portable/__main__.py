@@ -1,10 +1,11 @@
-"""python -m smoke.portable [OPTIONS]: what the archive's `run` calls."""
+"""What the archive's `run` calls."""
 
 import argparse
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,9 +16,16 @@ from smoke.portable import finding, record
 
 MYPY = False
 if MYPY:
-    from typing import Any  # noqa: F401
+    from typing import Any, Callable  # noqa: F401
 
 _EXIT = {"error": 3, "broken": 1, "partial": 1}
+_DEVICES = {
+    "gpuarray": (r"cpu|cuda[0-9]{0,3}|opencl[0-9]+:[0-9]+", "cuda, cuda1, opencl0:0 or cpu"),
+    "old": (r"cpu|(cuda|gpu)[0-9]{0,3}", "gpu, gpu1 or cpu"),
+}
+_ROOT = os.path.dirname(sys.prefix)
+with open(os.path.join(_ROOT, "archive.json")) as _stream:
+    _ARCHIVE = json.load(_stream)  # its Theano's release and backend
 
 
 def _matching(pattern, example):
@@ -33,14 +41,15 @@ def _matching(pattern, example):
 
 def _arguments():
     # type: () -> argparse.Namespace
-    parser = argparse.ArgumentParser("run", description="Tests Theano 1.0.5-patched on this host's CUDA.")
+    description = "Tests Theano %s on this host's CUDA." % _ARCHIVE["theano"]
+    parser = argparse.ArgumentParser("run", description=description)
     add = parser.add_argument
     add("--out", default="results.json", metavar="FILE", help="default: results.json")
-    devices = _matching(r"cpu|cuda[0-9]{0,3}|opencl[0-9]+:[0-9]+", "cuda, cuda1, opencl0:0 or cpu")
-    add("--device", type=devices, help="cuda, cuda1, opencl0:0 or cpu; default: the first card, if any")
+    pattern, examples = _DEVICES[_ARCHIVE["backend"]]
+    add("--device", type=_matching(pattern, examples), help=examples + "; default: the first card, if any")
     arches = _matching("sm_[1-9][0-9]{1,2}", "sm_90")
     add("--gpu", type=arches, action="append", default=[], metavar="sm_XY", help="also compile for this card")
-    add("--cuda", metavar="FOLDER", help="a toolkit, or a site-packages with NVIDIA's wheels")
+    add("--cuda", metavar="FOLDER", help="a toolkit, or a virtual environment with NVIDIA's wheels")
     add("--cudnn", metavar="FOLDER", help="the same for cuDNN, or `none`")
     arguments = parser.parse_args()
     for folder in (arguments.cuda, arguments.cudnn != "none" and arguments.cudnn):
@@ -61,8 +70,10 @@ def _find(arguments, needs_cuda):
     if not (needs_cuda or arguments.cuda):
         return found
     usual = finding.usual_places()
-    found.add_cuda([arguments.cuda] if arguments.cuda else usual)
-    if arguments.cudnn != "none":
+    old = _ARCHIVE["backend"] == "old"
+    found.add_cuda([arguments.cuda] if arguments.cuda else usual, with_nvcc=old)
+    # The old backend can use only cuDNN 5 and earlier, so it is not given whatever the host has.
+    if arguments.cudnn != "none" and (arguments.cudnn or not old):
         try:
             found.add_cudnn([arguments.cudnn] if arguments.cudnn else [found.roots["CUDA"]] + usual, usual)
         except finding.Missing as lack:
@@ -81,6 +92,9 @@ def _environment(found, work):
     for link, folder in zip(headers, found.headers):
         os.symlink(folder, link)
     flags = ["cuda.root=" + work, "blas.ldflags=-L%s/lib -lblas" % prefix]
+    if found.toolkit:  # nvcc finds the rest from where it really is
+        for name in ("bin", "include"):
+            os.symlink(os.path.join(found.toolkit, name), os.path.join(work, name))
     if headers:
         flags += ["dnn.include_path=" + headers[0], "cuda.include_path=" + headers[1]]
         flags += ["dnn.library_path=" + libraries, "dnn.bin_path=" + libraries]
@@ -89,6 +103,7 @@ def _environment(found, work):
     }
     environment.update(THEANO_FLAGS=",".join(flags), THEANORC=os.devnull)
     for name, folders in (
+        ("PATH", [os.path.join(found.toolkit, "bin")] if found.toolkit else []),
         ("LD_LIBRARY_PATH", [libraries]),
         ("LIBRARY_PATH", [libraries, prefix + "/lib"]),
         ("CPATH", headers + [prefix + "/include"]),
@@ -97,54 +112,80 @@ def _environment(found, work):
     return environment
 
 
-def _run_suite(job, found, work):
-    # type: (dict[str, Any], finding.Found, str) -> tuple[dict[str, Any], str]
-    command, log = [sys.executable, "-I", "-m", "smoke", json.dumps(job), work], text.Capped()
+def _run_suite(job, found, work, write):
+    # type: (dict[str, Any], finding.Found, str, Callable[[dict[str, Any], str], None]) -> None
+    """Calls `write` with the report and the log after every step, so that a run which is cut short is kept."""
+    command, log = [sys.executable, "-E", "-s", "-m", "smoke", json.dumps(job), work], text.Capped()
     suite = subprocess.Popen(
-        command, env=_environment(found, work), stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        command, cwd=work, env=_environment(found, work), stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
-    for line in suite.stdout or []:
-        log.add(line)
-        text.say(text.decode(line).rstrip("\n"))
-    suite.wait()
-    with open(os.path.join(work, "report.json")) as report:
-        return json.load(report), log.text()
+    assert suite.stdout
+
+    def save():
+        # type: () -> None
+        with open(os.path.join(work, "report.json")) as report:
+            write(json.load(report), log.text())
+
+    try:
+        for line in iter(suite.stdout.readline, b""):
+            log.add(line)
+            if not line.startswith(b" ") and os.path.exists(os.path.join(work, "report.json")):
+                save()
+            text.say(text.decode(line).rstrip("\n"))
+    except BaseException:
+        suite.terminate()
+        raise
+    finally:
+        suite.wait()
+    save()
 
 
-def _sees_a_card():
+def _has_a_card():
     # type: () -> bool
-    return "capability" in (isolate.run(lambda: driver.describe(0), 120).value or {})
+    """A driver that hangs or crashes counts as a card, so that the suite reports it."""
+    return bool((isolate.run(lambda: driver.describe(0), 120).value or {"present": True})["present"])
 
 
 def main(work):
     # type: (str) -> int
     arguments = _arguments()
-    device = arguments.device or ("cuda" if _sees_a_card() else "cpu")
-    on_card = device.startswith("cuda")
-    found = _find(arguments, on_card or bool(arguments.gpu))
-    notes = ["%s is the host's, from %s." % item for item in sorted(found.roots.items())]
+    device = arguments.device or ("cuda" if _has_a_card() else "cpu")
+    card = re.match(r"(?:cuda|gpu)(\d*)", device)
+    found = _find(arguments, bool(card or arguments.gpu))
+    notes = [
+        "%s is the host's, from %s." % (name, text.decode(root)) for name, root in sorted(found.roots.items())
+    ]
     for note in notes:
         text.say(note)
     job = {
-        "device": "cuda" if on_card else None if device == "cpu" else device,
-        "ordinal": int(device[4:] or 0) if on_card else 0,
+        "device": "cuda" if card else None if device == "cpu" else device,
+        "ordinal": int(card.group(1) or 0) if card else 0,
         "targets": [name[3:] for name in arguments.gpu],
-        "probe": bool(arguments.gpu) or not on_card,
+        "probe": bool(arguments.gpu) or not card,
         "cudnn": "cuDNN" in found.roots,
+        "timeout": 600,
+        "budget": 4800,
     }
-    report, log = _run_suite(job, found, work)
-    results = record.results(report, device, {"log": log, "notes": notes})
-    with open(arguments.out + ".partial", "w") as stream:
-        json.dump(results, stream, indent=1)
-    os.rename(arguments.out + ".partial", arguments.out)
-    for result in results["results"]:
+    records = []  # type: list[dict[str, Any]]
+
+    def write(report, log):
+        # type: (dict[str, Any], str) -> None
+        content = record.content(report, device, log, notes)
+        with open(arguments.out + ".partial", "w") as stream:
+            json.dump(content, stream, indent=1)
+        os.rename(arguments.out + ".partial", arguments.out)
+        records[:] = content["results"]
+
+    _run_suite(job, found, work, write)
+    for result in records:
         reason = ". " + result["failure"]["message"] if result["failure"] else ""
         text.say("%s on %s: %s%s" % (result["cell"], result["gpu"], result["verdict"], reason))
-    text.say("Wrote %s. Merge it with `gpumatrix report`." % arguments.out)
-    return max(_EXIT.get(result["verdict"], 0) for result in results["results"])
+    text.say("Wrote %s. `gpumatrix report` judges it, and names the causes." % text.decode(arguments.out))
+    return max(_EXIT.get(result["verdict"], 0) for result in records)
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     scratch = tempfile.mkdtemp(prefix="gpumatrix-")
     try:
         sys.exit(main(scratch))

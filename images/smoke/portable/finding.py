@@ -23,15 +23,34 @@ def _numbers(name):
     return [int(part) for part in re.findall(r"\d+", name)]
 
 
+def _wheels(root):
+    # type: (str) -> list[str]
+    """Return the folders of NVIDIA's wheels, given one of them, `nvidia`, a site-packages or a venv."""
+    holders = [path for path in (root, os.path.dirname(root)) if os.path.basename(path) == "nvidia"]
+    holders.append(os.path.join(root, "nvidia"))
+    for lib in (os.path.join(root, name) for name in ("lib", "lib64")):
+        pythons = sorted(os.listdir(lib)) if os.path.isdir(lib) and os.access(lib, os.R_OK) else []
+        holders += [
+            os.path.join(lib, name, "site-packages/nvidia") for name in pythons if name[:6] == "python"
+        ]
+    folders = [os.path.join(h, name) for h in holders if os.path.isdir(h) for name in sorted(os.listdir(h))]
+    # From CUDA 13 a release has one folder. It comes first, so that no older wheel beside it is mixed in.
+    whole = [folder for folder in folders if re.match(r"cu\d+$", os.path.basename(folder))]
+    return sorted(whole, key=_numbers, reverse=True) + [folder for folder in folders if folder not in whole]
+
+
 class Source(object):
-    """A toolkit's folder, a prefix such as /usr, or a folder of wheels with one subfolder per library."""
+    """A toolkit's folder, a prefix such as /usr, or a place that has NVIDIA's wheels."""
 
     def __init__(self, root):
         # type: (str) -> None
         self.root = os.path.abspath(root)
-        wheels = self.root if os.path.basename(self.root) == "nvidia" else os.path.join(self.root, "nvidia")
-        parts = sorted(os.listdir(wheels)) if os.path.isdir(wheels) else []
-        self._prefixes = [self.root] + [os.path.join(wheels, part) for part in parts]
+        self._prefixes = [self.root] + _wheels(self.root)
+
+    def toolkit(self):
+        # type: () -> str | None
+        """Return the folder that has bin/nvcc."""
+        return next((p for p in self._prefixes if os.access(os.path.join(p, "bin/nvcc"), os.X_OK)), None)
 
     def _folders(self, names):
         # type: (tuple[str, ...]) -> list[str]
@@ -43,11 +62,12 @@ class Source(object):
         """Files by name, with the unversioned names that Theano opens and wheels lack."""
         found = {}  # type: dict[str, str]
         for folder in self._folders(_LIBRARY_FOLDERS):
-            for name in filter(pattern.match, os.listdir(folder)):
-                if os.path.exists(os.path.join(folder, name)):
-                    found.setdefault(name, os.path.join(folder, name))
-        for name in sorted(found, key=_numbers, reverse=True):
-            found.setdefault(name.split(".so")[0] + ".so", found[name])
+            names = [
+                n for n in os.listdir(folder) if pattern.match(n) and os.path.exists(os.path.join(folder, n))
+            ]
+            for name in sorted(names, key=lambda name: (name.endswith(".so"), _numbers(name)), reverse=True):
+                for known_as in (name, name.split(".so")[0] + ".so"):
+                    found.setdefault(known_as, os.path.join(folder, name))
         return found
 
     def header_folder(self, header):
@@ -74,16 +94,17 @@ def usual_places():
     loader = [path.rstrip("/") for path in os.environ.get("LD_LIBRARY_PATH", "").split(":")]
     roots += [os.path.dirname(path) for path in loader if not path.endswith("stubs")]
     roots += ["/usr/local/cuda"] + sorted(glob.glob("/usr/local/cuda-*"), key=_numbers, reverse=True)
-    roots += ["/opt/cuda", "/usr/local", "/usr"] + _site_packages()
+    roots += ["/opt/cuda", "/usr/local", "/usr", os.environ.get("VIRTUAL_ENV", "")] + _site_packages()
     return [root for index, root in enumerate(roots) if os.path.isdir(root) and root not in roots[:index]]
 
 
-def _first(sources, pattern, libraries, header, what, option):
-    # type: (list[Source], re.Pattern[str], tuple[str, ...], str | None, str, str) -> Source
+def _first(sources, pattern, libraries, header, what, option, with_nvcc=False):
+    # type: (list[Source], re.Pattern[str], tuple[str, ...], str | None, str, str, bool) -> Source
     lacks = []
     for source in sources:
         absent = [name for name in libraries if name not in source.libraries(pattern)]
         absent += [header] if header and not source.header_folder(header) else []
+        absent += ["bin/nvcc"] if with_nvcc and not source.toolkit() else []
         if not absent:
             return source
         lacks.append("\n  %s lacks %s" % (source.root, ", ".join(absent)))
@@ -96,11 +117,15 @@ class Found(object):
         self.libraries = {}  # type: dict[str, str]
         self.headers = []  # type: list[str]
         self.roots = {}  # type: dict[str, str]
+        self.toolkit = None  # type: str | None  # the folder of bin/nvcc, where that is needed
 
-    def add_cuda(self, places):
-        # type: (list[str]) -> None
-        needed = ("libnvrtc.so", "libcublas.so", "libcurand.so")
-        source = _first(list(map(Source, places)), _CUDA_LIBRARIES, needed, None, "CUDA toolkit", "--cuda")
+    def add_cuda(self, places, with_nvcc=False):
+        # type: (list[str], bool) -> None
+        needed = ("libcudart.so" if with_nvcc else "libnvrtc.so", "libcublas.so", "libcurand.so")
+        header = "cublas_v2.h" if with_nvcc else None
+        sources = list(map(Source, places))
+        source = _first(sources, _CUDA_LIBRARIES, needed, header, "CUDA toolkit", "--cuda", with_nvcc)
+        self.toolkit = source.toolkit() if with_nvcc else None
         self.libraries.update(source.libraries(_CUDA_LIBRARIES))
         self.roots["CUDA"] = source.root
 

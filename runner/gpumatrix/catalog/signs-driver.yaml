@@ -115,7 +115,8 @@ entries:
       - libcuda.so[.\d]{0,12} (cannot open shared object|file too short)
     means:
       - {cause: no-gpu-visible, weight: 87,
-         says: "libcuda belongs to the driver, not the toolkit: no driver is installed, or the container was not given it."}
+         says: "libcuda belongs to the driver, not the toolkit: no driver is installed, or the container was not given it.",
+         fix: "Install the driver, or give the container a GPU. If `ldconfig -p` lists only libcuda.so.1, as under WSL, link libcuda.so to it in a folder on LD_LIBRARY_PATH: libgpuarray opens that name."}
   - id: driver-stub
     source: cuda
     match: [CUDA_ERROR_STUB_LIBRARY, driver is a stub library]

@@ -86,6 +86,8 @@ entries:
       - Could not (load library|locate) (libcudnn|cudnn|zlibwapi)
       - Library not loaded rpath/libcudnn
       - Unable to load any of libcudnn
+      - CUDNN_STATUS_(SUBLIBRARY_LOADING_FAILED|NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE)
+      - sign of a too old driver. (1008|3009)(?!\d)
     means:
       - {cause: cudnn-missing, weight: 79, says: cuDNN's library is not where the loader looks.}
       - {cause: cudnn-version, weight: 82, when: [cudnn >= 8, windows], says: Theano knows the names of cuDNN's DLLs only up to version 7.}
@@ -94,6 +96,7 @@ entries:
     match:
       - Mixed dnn version
       - CUDNN_STATUS_(SUBLIBRARY_)?VERSION_MISMATCH
+      - sign of a too old driver. (14|1002)(?!\d)
     means:
       - {cause: cudnn-version, weight: 83, says: cuDNN's header and the library that was loaded are from different releases.,
          fix: "Remove the other cuDNN, or point dnn.include_path, dnn.library_path and LD_LIBRARY_PATH at the same one. Then delete ~/.theano."}
@@ -116,7 +119,7 @@ entries:
     match:
       - CUDNN_STATUS_(NOT_SUPPORTED_)?ARCH_MISMATCH
       - (able to use it|We got this error|as it is not available|on context None|cuDNN) Device not supported
-      - sign of a too old driver. 6(?!\d)
+      - sign of a too old driver. (6|3007)(?!\d)
     means:
       - {cause: arch-mismatch, weight: 84, says: cuDNN does not support this card's compute capability.,
          fix: "Use a cuDNN built for this card, or set dnn.enabled=False. No cuDNN runs below capability 3.0."}
@@ -124,18 +127,36 @@ entries:
     source: cuda
     match:
       - CUDNN_STATUS_NOT_INITIALIZED
-      - sign of a too old driver(?!. [246](?!\d))
+      - sign of a too old driver(?!. ([246]|14|[1-5]0\d\d)(?!\d))
       - RuntimeError error creating cudnn handle(?!.)
     means:
       - {cause: driver-too-old, weight: 60, says: "cuDNN could not start its runtime, mostly because it was built for a CUDA newer than the driver.",
          fix: "Use the cuDNN that was built for your toolkit, or update the driver."}
       - {cause: out-of-memory, weight: 42, says: It says the same when the card has no memory left for its handle.}
       - {cause: out-of-memory, weight: 66, when: [large-pool], says: Theano's pool leaves cuDNN little room for its handle.}
+  # cuDNN 9 has a status for an unsuitable driver, so its others point elsewhere.
+  - id: cudnn9-handle-driver
+    source: cuda
+    match:
+      - CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDA_DRIVER
+      - sign of a too old driver. 3005(?!\d)
+    means:
+      - {cause: driver-too-old, weight: 84, says: cuDNN was built for a CUDA newer than the driver supports.,
+         fix: "Use the cuDNN that was built for your toolkit, or update the driver."}
+  - id: cudnn9-handle
+    source: cuda
+    match:
+      - CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDART
+      - sign of a too old driver. (?!100[28]|300[579]|400[034])[1-5]0\d\d(?!\d)
+    means:
+      - {cause: cudnn-version, weight: 62, says: "cuDNN 9 could not start, though Theano had opened the card. Theano blames the driver for every such status.",
+         fix: "Use the cuDNN that was built for your toolkit, and keep any other off LD_LIBRARY_PATH. CUDNN_LOGLEVEL_DBG=2 with CUDNN_LOGDEST_DBG=stderr prints cuDNN's own reason."}
+      - {cause: driver-too-old, weight: 30, says: A cuDNN built for a newer CUDA than the driver's can fail here too.}
   - id: cudnn-handle-memory
     source: cuda
     match:
       - cuDNN handle CUDNN_STATUS_INTERNAL_ERROR
-      - sign of a too old driver. [24](?!\d)
+      - sign of a too old driver. (2|4|400[034])(?!\d)
     means:
       - {cause: out-of-memory, weight: 64, says: "cuDNN allocates its handle outside Theano's pool, and reports a full card as an internal error."}
       - {cause: driver-too-old, weight: 30, says: A cuDNN built for a newer CUDA than the driver's can fail here too.}

@@ -12,21 +12,31 @@ from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from gpumatrix.errors import InputError
-from gpumatrix.records import FAILED, FORMAT, Check, Result, Results, verdict_of
+from gpumatrix.records import FORMAT, Check, Result, Results, memory_failure, verdict_of
 from gpumatrix.report.text import one_line
+from gpumatrix.suite.host_runs import archive_records
+from gpumatrix.suite.reading import ArchiveRun
 
 MAX_BYTES = 2 << 30
 _SHOWN_PROBLEMS = 5
 _YEARS = range(1970, 9999)
+_WORST_FIRST = ("error", "broken", "partial", "unverified", "works")
+
+
+class _File(Results):
+    suite: ArchiveRun | None = (
+        None  # from the portable archive. It is judged anew, and the records are not read
+    )
 
 
 def load(path: Path) -> Results:
     """The content of a `results.json`, in UTF-8, UTF-16 or UTF-32."""
     text = _read(path)
     try:
-        results = _parse(text)
+        file = _parse(text)
     except ValidationError as error:
         raise InputError(f"{path} {_refusal(text, error)}") from None
+    results = Results(results=archive_records(file.suite)) if file.suite else file
     for plan in results.planned:
         if plan.date and plan.date.year not in _YEARS:
             raise InputError(
@@ -35,11 +45,15 @@ def load(path: Path) -> Results:
     for result in (*results.results, *results.history):
         if problem := _contradiction(result):
             raise InputError(f"{path}: the record of {one_line(f'{result.cell} on {result.gpu}')} {problem}.")
-    honest = {name: list(map(_honest, getattr(results, name))) for name in ("results", "history")}
-    return results.model_copy(update=honest)
+    return Results.model_construct(
+        results=list(map(_recompute_verdict, results.results)),
+        planned=results.planned,
+        excluded=results.excluded,
+        history=list(map(_recompute_verdict, results.history)),
+    )
 
 
-def _parse(text: str | bytearray) -> Results:
+def _parse(text: str | bytearray) -> _File:
     """Records repeat most of their checks. Sharing those saves most of a large file's time and memory."""
     with suppress(ValueError, TypeError, LookupError, AttributeError):
         data = from_json(text, allow_inf_nan=False)
@@ -47,8 +61,8 @@ def _parse(text: str | bytearray) -> Results:
         for record in (*data["results"], *data.get("history", ())):
             if isinstance(record["checks"], list):
                 record["checks"] = list(map(check_from, map(to_json, record["checks"])))
-        return Results.model_validate(data)
-    return Results.model_validate_json(text)  # says what is wrong, and where
+        return _File.model_validate(data)
+    return _File.model_validate_json(text)  # says what is wrong, and where
 
 
 def _read(path: Path) -> str | bytearray:
@@ -103,16 +117,11 @@ def _contradiction(result: Result) -> str | None:
     return None
 
 
-def _honest(result: Result) -> Result:
-    """A verdict that claims more than its checks show gives way to theirs."""
-    if result.verdict not in ("works", "unverified"):
-        return result
-    outcomes = {(check.status, check.evidence) for check in result.checks if check.status != "n/a"}
-    if result.verdict == "works":
-        supported = outcomes == {("pass", "gpu")}
-    else:
-        supported = all(status not in FAILED for status, _ in outcomes)
-    if supported and not result.failure:
+def _recompute_verdict(result: Result) -> Result:
+    """Return the record with the rule's verdict, where the file claims a better one."""
+    verdict = verdict_of(result.checks, result.failure)
+    if _WORST_FIRST.index(result.verdict) <= _WORST_FIRST.index(verdict):
         return result
     notes = [*result.notes, "Its file gave a better verdict than its checks support."]
-    return result.model_copy(update={"verdict": verdict_of(result.checks, result.failure), "notes": notes})
+    failure = result.failure or memory_failure(result.checks)
+    return result.model_copy(update={"verdict": verdict, "notes": notes, "failure": failure})

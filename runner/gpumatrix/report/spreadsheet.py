@@ -3,6 +3,7 @@
 import csv
 import io
 
+from gpumatrix.checks import rule
 from gpumatrix.report.table import Entry, Table
 
 
@@ -40,13 +41,15 @@ def _facts(entry: Entry) -> dict[str, str]:
 def render(table: Table) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
+    # Checks of later editions go last, so that no column ever moves.
+    columns = sorted(table.checks, key=lambda name: rule.edition([name]))
     for entry in table.entries[:1]:
-        names = [name for check in table.checks for name in (check, f"{check} evidence")]
+        names = [name for check in columns for name in (check, f"{check} evidence")]
         writer.writerow(map(_inert, [*_facts(entry), *names]))
     for entry in table.entries:
         row = [_inert(value) for value in _facts(entry).values()]
         checks = {check.name: (check.status, check.evidence) for check in entry.result.checks}
-        for name in table.checks:
+        for name in columns:
             row += checks.get(name, ("", ""))
         writer.writerow(row)
     return text.getvalue()

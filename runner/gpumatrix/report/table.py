@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
-from gpumatrix.records import CHECKS, FAILED, PROJECT_CHECK, STRENGTH, Check, Evidence, Result, Results
+from gpumatrix.records import (
+    CHECKS,
+    FAILED,
+    PROJECT_CHECK,
+    STRENGTH,
+    Check,
+    Evidence,
+    Result,
+    Results,
+    is_from_older_suite,
+)
 from gpumatrix.report.identity import card_order, slot_of, strength_of
 from gpumatrix.report.text import count
 from gpumatrix.versions import series
@@ -89,7 +99,9 @@ class Entry:
     @cached_property
     def flags(self) -> list[str]:
         flaky = any(check.flaky for check in self.result.checks)
-        return [word for word, holds in [("outdated", self.result.outdated), ("flaky", flaky)] if holds]
+        fewer = self.state == "works" and is_from_older_suite(self.result)
+        flags = {"outdated": self.result.outdated, "flaky": flaky, "older suite": fewer}
+        return [word for word, holds in flags.items() if holds]
 
     @property
     def project(self) -> Check | None:

@@ -131,8 +131,8 @@ def _legend(table: Table, *, symbols: bool) -> Iterator[Text]:
         yield Text("  ".join(f"{SYMBOLS[s]} {words[s]}" for s in SYMBOLS if s in states), "dim")
     used = {entry.evidence for entry in table.entries}
     keys = [f"{_LETTERS[evidence]} {words[0]}" for evidence, words in EVIDENCE.items() if evidence in used]
-    if any(entry.flags for entry in table.entries):
-        keys.append("* outdated or flaky")
+    if flags := sorted({flag for entry in table.entries for flag in entry.flags}):
+        keys.append(f"* {' or '.join(flags)}")
     yield Text("  ".join(keys), "dim")
     if any(entry.wording != entry.brief for entry in table.entries):
         yield Text(

@@ -27,6 +27,12 @@ class Progress:
         if not self._console.is_terminal and not text.startswith(_WAITING):
             self._console.print(f"{cell}: {redact(text)}")
 
+    def check(self, cell: str, text: str, on_card: bool) -> None:
+        """Show a finished check. On a terminal a card's lines stay; the others give way to the next."""
+        self._steps[cell] = redact(text), time.monotonic()
+        if on_card or not self._console.is_terminal:
+            self._console.print(f"{cell}: {redact(text)}")
+
     def finished(self, cell: str, summary: str) -> None:
         with self._mutex:
             self._steps.pop(cell, None)

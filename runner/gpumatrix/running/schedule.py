@@ -34,7 +34,7 @@ def run_all(tasks: Sequence[Task], budget: Budget, output: Output, workers: int)
     def work(task: Task) -> None:
         cell = task.cell.id
         try:
-            task.run(lambda text: progress.step(cell, text), lambda: budget.built(cell))
+            task.run(progress, lambda: budget.built(cell))
             with contextlib.suppress(OSError, HostError):  # the last write of the run reports it, if it lasts
                 output.add(cell, task.results, "".join(task.logs))
                 if not task.reused:

@@ -4,6 +4,7 @@ import errno
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from gpumatrix import process, suite
@@ -20,6 +21,7 @@ from gpumatrix.redact import redact
 from gpumatrix.running import saved, scrub
 from gpumatrix.running.entries import Entries
 from gpumatrix.running.jobs import Job, Slots
+from gpumatrix.running.progress import Progress
 from gpumatrix.running.saved import Measurement
 from gpumatrix.settings import Settings
 from gpumatrix.store import FetchError
@@ -178,9 +180,14 @@ class Task:
                 self.problem = redact(str(error))
         return locked, image
 
-    def run(self, on_step: Callable[[str], None], on_built: Callable[[], None]) -> None:
+    def _show_check(self, progress: Progress, on_card: bool, line: str) -> None:
+        if summary := suite.step_summary(line):
+            progress.check(self.cell.id, summary, on_card)
+
+    def run(self, progress: Progress, on_built: Callable[[], None]) -> None:
         if self.reused and not self._context.always_builds:
             return
+        on_step = partial(progress.step, self.cell.id)
         log = Log(on_step)
         try:
             locked, image = self._build(log)
@@ -197,7 +204,7 @@ class Task:
             self.logs.insert(0, log.text())
         on_built()
         for job in self._todo:
-            log = Log(on_step)
+            log = Log(on_step, partial(self._show_check, progress, bool(job.cards)))
             on_step("waiting for its turn")
             try:
                 with self._context.slots.take(job) as card:

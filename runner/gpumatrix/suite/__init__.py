@@ -2,5 +2,6 @@
 
 from gpumatrix.suite.job import deadline, make_job
 from gpumatrix.suite.judging import Findings, judge
+from gpumatrix.suite.reading import step_summary
 
-__all__ = ["Findings", "deadline", "judge", "make_job"]
+__all__ = ["Findings", "deadline", "judge", "make_job", "step_summary"]

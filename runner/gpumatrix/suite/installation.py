@@ -13,13 +13,11 @@ from pathlib import Path
 from gpumatrix import catalog, process
 from gpumatrix.catalog import Gpu
 from gpumatrix.errors import HostError, InputError
-from gpumatrix.log import Log, clip
+from gpumatrix.log import Log
 from gpumatrix.paths import IMAGES
-from gpumatrix.records import Result, Results, Stack, now, verdict_of
+from gpumatrix.records import Results, Stack, now
+from gpumatrix.suite.host_runs import HostRun
 from gpumatrix.suite.job import deadline, make_job
-from gpumatrix.suite.judging import judge
-from gpumatrix.suite.reading import Card, Report, read
-from gpumatrix.versions import series
 
 DEFAULT_TARGETS = ("T4", "A100")
 _HAS_THEANO = (
@@ -88,8 +86,8 @@ class Installation:
             said = f" It said: {answer[-1][:200]}" if answer else ""
             raise InputError(f"{self._python} does not run as Python 2.7 or 3.{said}")
 
-    def sees_a_card(self) -> bool:
-        return '"capability"' in self._answer("-m", "smoke.driver", "0")
+    def has_a_card(self) -> bool:
+        return '"present": true' in self._answer("-m", "smoke.driver", "0")
 
     def run(self, job: dict[str, object], output: Callable[[bytes], None]) -> bytes | None:
         try:
@@ -98,67 +96,6 @@ class Installation:
             output(b"The suite outran its deadline.\n")
         report = self._folder / "out/report.json"
         return report.read_bytes() if report.exists() else None
-
-
-def stack_of(report: Report | None) -> Stack:
-    seen = report.observed if report else {}
-    toolkits = catalog.load().toolkits.get(seen.get("cuda", ""), [])
-    versions = {
-        name: seen[name]
-        for name in ("cuda", "cudnn", "theano", "python", "numpy", "pygpu", "compiler")
-        if name in seen
-    }
-    driver = toolkits[-1].driver if toolkits else ""
-    return Stack.model_validate(
-        {**versions, "backend": report.backend if report else "", "source": "host", "min_driver": driver}
-    )
-
-
-def cell_id(stack: Stack) -> str:
-    """The suffix keeps it apart from the cell that gpumatrix builds from the same versions."""
-    cuda = f"cuda{series(stack.cuda)}" if stack.cuda else "nocuda"
-    cudnn = f"cudnn{series(stack.cudnn)}" if stack.cudnn else "nocudnn"
-    return f"{cuda}-{cudnn}-theano{stack.theano or 'unknown'}-host"
-
-
-def _gpu_of(card: Card | None) -> Gpu:
-    if not card or not card.capability:
-        return Gpu("cuda", "")
-    known = catalog.load().gpus.find(card.name)
-    return known if known and known.capability == card.capability else Gpu(card.name, card.capability)
-
-
-def records(raw: bytes | None, targets: dict[str, Gpu], on_card: bool, log: str, rerun: str) -> Results:
-    report = read(raw)
-    stack, card = stack_of(report), report.card if report else None
-    present = _gpu_of(card) if on_card else None
-    if present and present not in targets.values():
-        targets = {present.name: present, **targets}
-    results = []
-    for name, gpu in targets.items():
-        found = judge(raw, stack, gpu, gpu == present)
-        ran_on = card if gpu == present and card else Card()
-        results.append(
-            Result(
-                cell=cell_id(stack),
-                gpu=name,
-                verdict=verdict_of(found.checks, found.failure),
-                checks=found.checks,
-                card=gpu.name,
-                capability=gpu.capability,
-                stack=stack,
-                date=now(),
-                engine="host",
-                device=ran_on.name or None,
-                driver=ran_on.driver or None,
-                observed=found.observed,
-                notes=found.notes,
-                failure=found.failure,
-                log=clip(log, 8192, 24576),
-                rerun=rerun,
-            )
-        )
-    return Results(results=results)
 
 
 def check(
@@ -181,7 +118,7 @@ def check(
         installation = Installation(find_python(python), Path(folder))
         installation.require_theano()
         if not chosen:
-            chosen = Device("cuda" if installation.sees_a_card() else None)
+            chosen = Device("cuda" if installation.has_a_card() else None)
             if not chosen.name and not targets:
                 gpus = catalog.load().gpus
                 targets = {name: gpu for name in DEFAULT_TARGETS if (gpu := gpus.find(name))}
@@ -192,4 +129,5 @@ def check(
         if timeout:
             job |= {"timeout": timeout, "budget": max(job["budget"], 8 * timeout)}
         raw = installation.run(job, keep)
-    return records(raw, targets, chosen.name == "cuda", log.text(), rerun)
+    run = HostRun(raw, targets, chosen.name == "cuda", log.text(), now(), rerun=rerun)
+    return Results(results=run.records("host"))

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from gpumatrix import rules
 from gpumatrix.catalog import Gpu
-from gpumatrix.records import CHECKS, FAILED, PROJECT_CHECK, Check, Failure, Stack
+from gpumatrix.checks import registry
+from gpumatrix.records import CHECKS, FAILED, PROJECT_CHECK, Check, Failure, Stack, memory_failure
 from gpumatrix.redact import redact
 from gpumatrix.suite.reading import Measurement, Report, read
 from gpumatrix.versions import PATCHED, parts
@@ -15,7 +16,7 @@ _HOST_CAUSES = {
 }
 _TITLES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
 _ONLY_ON_A_CARD = {
-    "curand-pressure": "Needs a card.",
+    **{check.name: "Needs a card." for check in registry.CHECKS if check.whole_card},
     PROJECT_CHECK: "The command ran on the card that is present, which is not this one.",
 }
 
@@ -114,10 +115,8 @@ def _failure(report: Report, stack: Stack, checks: list[Check], on_card: bool) -
         return Failure(phase="host", message=message)
     if not report.complete:
         return Failure(phase="suite", message="The suite was stopped before it had finished; see its log.")
-    for check in checks:
-        if check.name != PROJECT_CHECK and (check.status, check.cause) == ("crash", "out-of-memory"):
-            advice = "Free some memory, lower --jobs or raise GPUMATRIX_MEMORY_LIMIT."
-            return Failure(phase="host", message=f"`{check.name}`: {check.detail} {advice}")
+    if failure := memory_failure(checks):
+        return failure
     message = _card_fault(report, checks) if on_card else None
     return Failure(phase="host", message=message) if message else None
 

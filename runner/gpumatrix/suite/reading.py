@@ -1,10 +1,13 @@
 """The suite's report.json. It comes from inside a cell, so it is checked like any other input."""
 
+import re
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from gpumatrix.records import Evidence, Status
+
+_STEP_LINE = re.compile(r"(?P<step>\w[\w' :-]{0,60}?) +(?P<status>[a-z/-]+) +(?P<time>\d+\.\d s)  ")
 
 
 class Measurement(BaseModel):
@@ -35,6 +38,22 @@ class Report(BaseModel):
     project: bool = False
     on_card: list[Measurement] = []
     targets: dict[str, list[Measurement]] = {}  # by architecture; "" has what holds for every card
+
+
+class ArchiveRun(BaseModel):
+    """The part `suite` of the file that the portable archive writes."""
+
+    report: Report
+    device: str
+    date: AwareDatetime
+    log: str = ""
+    notes: list[str] = []
+
+
+def step_summary(line: str) -> str | None:
+    """Return "gemm on cuda0: pass (3.5 s)" for a line that ends a step of the suite, else None."""
+    found = _STEP_LINE.match(line)
+    return found and f"{found['step']}: {found['status']} ({found['time']})"
 
 
 def read(report: bytes | None) -> Report | None:

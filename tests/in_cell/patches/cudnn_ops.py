@@ -1,13 +1,13 @@
-"""Compiles and links cuDNN ops against the cell's real cuDNN: cudnn_ops.py SCRATCH CARD [OP...]."""
+"""Compiles and links cuDNN ops against the cell's real cuDNN: cudnn_ops.py SCRATCH [OP...]."""
 
 import sys
 import warnings
 
-import stand_ins
+import harness
 
 with warnings.catch_warnings(record=True) as caught:
     warnings.simplefilter("always")
-    stand_ins.start_gpuarray(sys.argv[2], "gcc.cxxflags=-Werror=return-type")
+    harness.start_gpuarray("gcc.cxxflags=-Werror=return-type")
 
 import theano
 from theano import tensor
@@ -66,11 +66,11 @@ for make in recurrent, dropout:
 
 for node in theano.gof.graph.io_toposort(theano.gof.graph.inputs(outputs), outputs):
     name = type(node.op).__name__
-    if type(node.op).__module__ == dnn.__name__ and name not in ops and name in (sys.argv[3:] or [name]):
+    if type(node.op).__module__ == dnn.__name__ and name not in ops and name in (sys.argv[2:] or [name]):
         try:
-            stand_ins.link(node)
+            harness.link(node)
             ops[name] = "linked"
         except Exception as error:
             ops[name] = str(error)
 warned = [str(warning.message) for warning in caught if "cuDNN" in str(warning.message)]
-stand_ins.answer({"ops": ops, "refused": refused, "warnings": warned})
+harness.answer({"ops": ops, "refused": refused, "warnings": warned})

@@ -1,4 +1,4 @@
-"""Builds Theano's kernels with the cell's real NVRTC: nvrtc_kernels.py SCRATCH CARD DTYPE [OP...].
+"""Builds Theano's kernels with the cell's real NVRTC: nvrtc_kernels.py SCRATCH DTYPE [OP...].
 
 Where the cell has ptxas, it then assembles each, as the driver would.
 """
@@ -8,10 +8,10 @@ import os
 import subprocess
 import sys
 
-import stand_ins
+import harness
 
-card, dtype, wanted = sys.argv[2], sys.argv[3], sys.argv[4:]
-driver = stand_ins.start_gpuarray(card, "dnn.enabled=False")
+card, dtype, wanted = os.environ["SIM_CAPABILITY"], sys.argv[2], sys.argv[3:]
+harness.start_gpuarray("dnn.enabled=False")
 
 import pygpu  # noqa: E402
 import theano  # noqa: E402
@@ -23,7 +23,7 @@ from theano.tensor import nnet  # noqa: E402
 from theano.tensor.nnet.neighbours import images2neibs  # noqa: E402
 from theano.tensor.signal.pool import pool_2d  # noqa: E402
 
-PTXAS = os.path.join(stand_ins.STACK, "cuda", "bin", "ptxas")
+PTXAS = os.path.join(harness.STACK, "cuda", "bin", "ptxas")
 
 
 def array(ndim, dtype=dtype):
@@ -59,10 +59,10 @@ def expressions():
 def build(kernel):
     source = kernel.code.replace("\\\\", "\\")  # Theano passes it through a C string
     pygpu.gpuarray.GpuKernel(source, kernel.name, [], context=get_context(None), **kernel.flags)
-    ptx = ctypes.c_char_p.in_dll(driver, "stand_in_ptx").value
+    ptx = ctypes.c_char_p.in_dll(ctypes.CDLL("libcuda.so.1"), "sim_last_ptx").value
     assert (".target sm_%s" % card).encode() in ptx
     if os.path.exists(PTXAS):
-        path = os.path.join(stand_ins.SCRATCH, "kernel.ptx")
+        path = os.path.join(harness.SCRATCH, "kernel.ptx")
         with open(path, "wb") as file:
             file.write(ptx)
         command = [PTXAS, "-O0", "-arch=sm_" + card, path, "-o", os.devnull]
@@ -72,7 +72,7 @@ def build(kernel):
 
 
 results = {}
-for node in stand_ins.optimised(expressions()):
+for node in harness.optimised(expressions()):
     name = type(node.op).__name__
     if isinstance(node.op, GpuKernelBase) and name not in results and name in (wanted or [name]):
         try:
@@ -83,4 +83,4 @@ for node in stand_ins.optimised(expressions()):
             results[name] = "\n".join(
                 line for line in str(error).splitlines() if "error" in line.lower() and not line[0].isdigit()
             )
-stand_ins.answer(results)
+harness.answer(results)

@@ -1,6 +1,6 @@
-"""Starts the old backend on a stand-in card and builds ops with the cell's real nvcc.
+"""Starts the old backend on the card and builds ops with the cell's real nvcc.
 
-old_backend.py SCRATCH CARDS FLAGS [OP...]; the op "all" stands for every GPU op in the graph.
+old_backend.py SCRATCH FLAGS [OP...]; the op "all" stands for every GPU op in the graph.
 """
 
 import os
@@ -8,12 +8,10 @@ import re
 import subprocess
 import sys
 
-import stand_ins
+import harness
 
-os.environ["STAND_IN_CARDS"], flags, wanted = sys.argv[2], sys.argv[3], sys.argv[4:]
-stand_ins.load("stand_in_driver.c", "libcuda.so.1")
-stand_ins.load("stand_in_runtime.cpp", "libstandin.so")
-stand_ins.add_flags("device=gpu0", "force_device=False", "enable_initial_driver_test=False", flags)
+flags, wanted = sys.argv[2], sys.argv[3:]
+harness.add_flags("device=gpu0", "force_device=False", "enable_initial_driver_test=False", flags)
 
 import theano  # noqa: E402
 from theano import tensor  # noqa: E402
@@ -65,11 +63,11 @@ result = {
     "ops": {},
 }
 if wanted:
-    nodes = [node for node in stand_ins.optimised(expressions()) if isinstance(node.op, cuda.GpuOp)]
+    nodes = [node for node in harness.optimised(expressions()) if isinstance(node.op, cuda.GpuOp)]
     result["graph"] = sorted({type(node.op).__name__ for node in nodes})
     legacy = cuda.blas.GpuConv("valid", imshp=(3, 8, 8), kshp=(3, 3), max_threads_dim0=1024)
     for node in nodes + [legacy.make_node(cuda.ftensor4(), cuda.ftensor4())]:
         name = type(node.op).__name__
         if name not in result["ops"] and (name in wanted or wanted == ["all"]):
-            result["ops"][name] = architectures(stand_ins.link(node))
-stand_ins.answer(result)
+            result["ops"][name] = architectures(harness.link(node))
+harness.answer(result)

@@ -1,28 +1,11 @@
-"""Builds and loads the stand-ins for a card. Scripts here take a scratch folder and print JSON last."""
+"""For the scripts here. Each runs on the simulated card, takes a scratch folder and prints JSON last."""
 
-import ctypes
 import json
 import os
-import subprocess
 import sys
 
-HERE = os.path.dirname(os.path.abspath(__file__))
 SCRATCH = sys.argv[1]
 STACK = os.environ["GPUMATRIX_STACK"]
-
-
-def build(source, library, *flags):
-    output = os.path.join(SCRATCH, library)
-    language = "c" if source.endswith(".c") else "c++"
-    includes = ["-I" + os.path.join(STACK, part, "include") for part in ("cuda", "cudnn")]
-    command = ["g++", "-shared", "-fPIC", "-x", language, os.path.join(HERE, source), "-o", output]
-    subprocess.check_call(command + includes + list(flags))
-    return output
-
-
-def load(source, library, *flags):
-    """The library's name is its soname, so a later dlopen of that name finds it loaded."""
-    return ctypes.CDLL(build(source, library, "-Wl,-soname," + library, *flags), ctypes.RTLD_GLOBAL)
 
 
 def add_flags(*flags):
@@ -32,17 +15,11 @@ def add_flags(*flags):
     os.environ["THEANO_FLAGS"] = ",".join(common + flags)
 
 
-def start_gpuarray(cards, *flags):
-    """Start the real pygpu, libgpuarray and NVRTC on a stand-in card. Returns the driver."""
-    os.environ["STAND_IN_CARDS"] = cards
-    driver = load("stand_in_driver.c", "libcuda.so")
-    load("stand_in_driver.c", "libcublas.so")
+def start_gpuarray(*flags):
     add_flags("device=cpu", "force_device=False", "gpuarray.cache_path=", *flags)
     import theano.gpuarray
 
-    theano.gpuarray.dnn._make_handle = lambda context: ctypes.c_void_p(1)
     theano.gpuarray.use("cuda0")
-    return driver
 
 
 def link(node):
@@ -61,7 +38,7 @@ def optimised(outputs):
 
     inputs = [v for v in theano.gof.graph.inputs(outputs) if not isinstance(v, theano.gof.Constant)]
     graph = theano.gof.FunctionGraph(inputs, outputs)
-    # Folding would run GPU ops, which needs a card.
+    # Folding would compile and run ops that nothing here asks about.
     theano.gof.Op.do_constant_folding = lambda op, node: not type(op).__name__.startswith("Gpu")
     theano.compile.get_mode("FAST_RUN").excluding("inplace").optimizer.optimize(graph)
     return graph.toposort()
@@ -69,5 +46,3 @@ def optimised(outputs):
 
 def answer(value):
     print("\n" + json.dumps(value))
-    sys.stdout.flush()
-    os._exit(0)  # or real libraries would free the stand-ins' handles

@@ -1,0 +1,76 @@
+"""The registry of checks. The host side reads it too, so it imports nothing.
+
+To add a check, add an entry here and write its case under cases/.
+"""
+
+MYPY = False
+if MYPY:
+    from typing import Sequence  # noqa: F401
+
+# A route says whether Theano may use cuDNN.
+OWN = "own"  # no: Theano's own kernels, and cuBLAS
+CUDNN = "cudnn"  # it must; on a stack without cuDNN the check is n/a
+USUAL = "usual"  # as for a user's program: cuDNN wherever Theano accepts the stack's
+
+GPUARRAY, OLD = "gpuarray", "old"
+FAILED = ("fail", "crash", "timeout")
+PROJECT = "project"  # the user's own command, present only where the matrix has one
+
+
+class Check(object):
+    """
+    case          its function under cases/, which takes a Backend and returns a sentence on what passed
+    routes        it must pass on each
+    cudnn_after   a check that must have passed for this one to use cuDNN
+    on_cpu        whether it runs on a CPU where there is no card
+    on_opencl     whether it runs on an OpenCL device
+    compiled_for  the backends on which its ops are compiled for each target
+    library       the library that must hold code for the card, besides cuDNN
+    whole_card    whether it takes nearly all of the card's memory
+    since         the edition of the suite that added it. A record is judged by the checks of its own edition
+    """
+
+    def __init__(
+        self,
+        name,  # type: str
+        case,  # type: str
+        routes=(OWN,),  # type: Sequence[str]
+        cudnn_after=None,  # type: str | None
+        on_cpu=True,  # type: bool
+        on_opencl=True,  # type: bool
+        compiled_for=(),  # type: Sequence[str]
+        library=None,  # type: str | None
+        whole_card=False,  # type: bool
+        since=1,  # type: int
+    ):
+        # type: (...) -> None
+        self.name, self.case, self.routes, self.cudnn_after = name, case, routes, cudnn_after
+        self.on_cpu, self.on_opencl, self.compiled_for = on_cpu, on_opencl, compiled_for
+        self.library, self.whole_card, self.since = library, whole_card, since
+
+    @property
+    def needs_cudnn(self):
+        # type: () -> bool
+        return CUDNN in self.routes
+
+
+_BOTH = (GPUARRAY, OLD)
+CHECKS = (
+    Check("device", "arrays.device"),
+    Check("transfer", "arrays.transfer"),
+    Check("reshape", "arrays.reshape"),
+    Check("reduce", "arrays.reduce", routes=(OWN, USUAL), compiled_for=_BOTH),
+    Check("gemm", "arrays.gemm", library="cublas"),
+    Check("conv-gemm", "convolution.by_gemm", compiled_for=_BOTH, library="cublas"),
+    Check("conv-cudnn", "convolution.by_cudnn", (CUDNN,), on_cpu=False, on_opencl=False, compiled_for=_BOTH),
+    Check("curand", "generators.curand", on_opencl=False, compiled_for=(OLD,), library="curand"),
+    Check("curand-pressure", "generators.curand_pressure", on_cpu=False, on_opencl=False, whole_card=True),
+    Check("mrg", "generators.mrg", compiled_for=(GPUARRAY,)),
+    Check("pool", "layers.pool", routes=(USUAL,), compiled_for=(GPUARRAY,), since=2),
+    Check("softmax", "layers.softmax", routes=(USUAL,), compiled_for=(GPUARRAY,), since=2),
+    Check("batchnorm", "layers.batchnorm", routes=(USUAL,), compiled_for=(GPUARRAY,), since=2),
+    Check("scan", "networks.scan", routes=(USUAL,), cudnn_after="reduce", since=2),
+    Check("train", "networks.train", routes=(USUAL,), cudnn_after="conv-cudnn"),
+)
+NAMES = tuple(check.name for check in CHECKS)
+BY_NAME = dict(zip(NAMES, CHECKS))

@@ -1,0 +1,55 @@
+import pytest
+
+from gpumatrix.records import CHECKS
+from support import checks, results
+
+
+@pytest.fixture(scope="module")
+def on_card(run_suite, tmp_path_factory):
+    """Runs `device` and some other checks on the simulated card. A file's tests share compiled modules."""
+    root = tmp_path_factory.mktemp("compiled")
+
+    def run(cell, *names, card=(), cache="shared", **job):
+        card = {"capability": 80, **dict(card)}
+        gpu, folder = f"sm_{str(card['capability'])[-2:]}", root / f"{cell}-{cache}"
+        done = run_suite(cell, [gpu], "cuda", cache=folder, card=card, checks=["device", *names], **job)
+        return (
+            done.verdict(gpu, on_card=True),
+            done.checks(gpu, on_card=True),
+            done.findings(gpu, True),
+            done.log,
+        )
+
+    return run
+
+
+@pytest.fixture
+def run_to_works(gpumatrix, tmp_path):
+    """Runs `gpumatrix run` on the simulated card, requires `works`, and returns the record and stderr."""
+
+    def run(cell, engine, env=None, **card):
+        gpu = f"sm_{card['capability']}"
+        words = [
+            "--engine",
+            engine,
+            "--cell",
+            cell,
+            "--gpu",
+            gpu,
+            "--require-gpu",
+            "--force",
+            "--out",
+            tmp_path,
+        ]
+        done = gpumatrix("run", *words, env=env, card=card, timeout=3600)
+        assert done.returncode == 0, done.stdout + done.stderr
+        record = results(tmp_path)[cell, gpu]
+        assert record["verdict"] == "works", (tmp_path / record["log_file"]).read_text()
+        absent = {"conv-cudnn"} if "nocudnn" in cell else set()
+        absent |= {"batchnorm"} if "theano0.8" in cell else set()
+        assert {name: (check["status"], check["evidence"]) for name, check in checks(record).items()} == {
+            name: ("n/a", "rule") if name in absent else ("pass", "gpu") for name in CHECKS
+        }
+        return record, done.stderr
+
+    return run

@@ -1,0 +1,54 @@
+"""The checks can fail on a card, each with the right verdict and cause: the old backend."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from gpumatrix.paths import IMAGES
+
+pytestmark = pytest.mark.stack
+CELL = "cuda12.4-cudnn9.10-theano0.9.0-patched"
+
+
+def outcome(check):
+    return check.status, check.evidence, check.cause
+
+
+def test_the_founding_invalid_device_function(on_card):
+    verdict, checks, _, _ = on_card(CELL, "transfer", card={"faults": "k_copy_4d=98"})
+    assert (verdict, outcome(checks["transfer"])) == ("partial", ("fail", "gpu", "arch-mismatch"))
+    assert "k_copy_4d: invalid device function" in checks["transfer"].detail
+
+
+def test_the_founding_curand_102(on_card):
+    verdict, checks, _, _ = on_card(CELL, "curand-pressure", card={"faults": "curand-state=2048"})
+    assert (verdict, outcome(checks["curand-pressure"])) == ("partial", ("fail", "gpu", "out-of-memory"))
+    assert "curand error generating random normals 102" in checks["curand-pressure"].detail
+
+
+def test_a_cudnn_that_theano_refuses_leaves_the_layers_to_its_own_kernels(on_card):
+    _, checks, _, _ = on_card(CELL, "conv-cudnn", "pool")
+    assert outcome(checks["conv-cudnn"]) == ("fail", "gpu", "cudnn-version")
+    assert checks["pool"].status == "pass" and "cuDNN" not in checks["pool"].detail
+
+
+def test_without_the_lockstep_patch_sums_are_wrong(on_card, in_cell, tmp_path):
+    stack = Path(in_cell(CELL, "printenv", "GPUMATRIX_STACK").stdout.strip())
+    shutil.copytree(stack / "theano/theano", tmp_path / "theano", ignore=shutil.ignore_patterns("*.pyc"))
+    [patch] = IMAGES.glob("patches/0.9.0/*-reductions-without-lockstep.patch")
+    subprocess.run(["patch", "--reverse", "-p1", "-i", patch], cwd=tmp_path, check=True)
+    verdict, checks, _, _ = on_card(CELL, variables=[f"PYTHONPATH={tmp_path}"])
+    assert (verdict, outcome(checks["device"])) == ("broken", ("fail", "gpu", "wrong-results"))
+
+
+def test_stock_theano_starts_for_real_as_far_as_nvcc(on_card):
+    verdict, checks, _, _ = on_card("cuda12.4-nocudnn-theano0.9.0", "train")
+    assert (verdict, outcome(checks["device"])) == ("broken", ("fail", "gpu", "nvcc-version"))
+    assert checks["train"].status == "not-run"
+
+
+def test_a_card_that_nvcc_does_not_know_is_refused_before_anything_starts(on_card):
+    verdict, checks, _, _ = on_card(CELL, card={"capability": 35, "faults": "cublasCreate_v2=hang"})
+    assert (verdict, outcome(checks["device"])) == ("broken", ("fail", "compile", "arch-mismatch"))
