@@ -5,6 +5,9 @@ import nox
 nox.options.sessions = ["lint", "tests"]
 nox.options.reuse_venv = "yes"
 
+# By file, in the order of their names: the longest tests come first, and a file's tests share their set-up.
+TWO_AT_ONCE = ["--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder"]
+
 
 @nox.session
 def matrix(session: nox.Session) -> None:
@@ -17,7 +20,30 @@ def matrix(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests. Those that need a Docker engine or a browser are skipped without one."""
     session.install("-e", ".[test]")
-    session.run("pytest", "--numprocesses=2", "--dist=loadfile", *session.posargs)
+    session.run("pytest", *TWO_AT_ONCE, *session.posargs)
+
+
+@nox.session
+def slow(session: nox.Session) -> None:
+    """Run the tests that CI has no time for: more stacks, and both archives, on the simulated card."""
+    session.install("-e", ".[test]")
+    session.run("pytest", *TWO_AT_ONCE, "-m", "slow", *session.posargs)
+
+
+@nox.session
+def coverage(session: nox.Session) -> None:
+    """Measure which lines of the suite the tests run."""
+    session.install("-e", ".[test]")
+    tests = session.posargs or ["tests/card", "tests/suite"]
+    session.run("python", "tests/suite_coverage/measure.py", *TWO_AT_ONCE, *tests)
+
+
+@nox.session
+def rehearse(session: nox.Session) -> None:
+    """Run the matrix on the simulated card. Its records are no evidence, so they get a folder of their own."""
+    session.install("-e", ".")
+    run = ["gpumatrix", "run", "--engine", "local", "--out", ".nox/rehearsal", *session.posargs]
+    session.run("tests/simcard/simcard", *run, external=True, interrupt_timeout=60)
 
 
 @nox.session

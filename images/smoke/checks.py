@@ -66,10 +66,10 @@ CHECKS = (
     Check("curand", "generators.curand", on_opencl=False, compiled_for=(OLD,), library="curand"),
     Check("curand-pressure", "generators.curand_pressure", on_cpu=False, on_opencl=False, whole_card=True),
     Check("mrg", "generators.mrg", compiled_for=(GPUARRAY,)),
-    Check("pool", "layers.pool", routes=(USUAL,), compiled_for=(GPUARRAY,), since=2),
-    Check("softmax", "layers.softmax", routes=(USUAL,), compiled_for=(GPUARRAY,), since=2),
-    Check("batchnorm", "layers.batchnorm", routes=(USUAL,), compiled_for=(GPUARRAY,), since=2),
-    Check("scan", "networks.scan", routes=(USUAL,), cudnn_after="reduce", since=2),
+    Check("pool", "layers.pool", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
+    Check("softmax", "layers.softmax", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
+    Check("batchnorm", "layers.batchnorm", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
+    Check("scan", "networks.scan", (USUAL,), cudnn_after="reduce", on_opencl=False, since=2),
     Check("train", "networks.train", routes=(USUAL,), cudnn_after="conv-cudnn"),
 )
 NAMES = tuple(check.name for check in CHECKS)

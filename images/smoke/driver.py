@@ -15,6 +15,7 @@ if MYPY:
     from typing import Any  # noqa: F401
 
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+_FAULTS_OF_A_CARD = ("SYSTEM_DRIVER_MISMATCH", "SYSTEM_NOT_READY", "COMPAT_NOT_SUPPORTED", "UNAVAILABLE")
 _GRANULE = 2 << 20  # the driver hands out memory in multiples of this
 
 
@@ -106,7 +107,7 @@ def describe(ordinal):
             for part in (_CAPABILITY_MAJOR, _CAPABILITY_MINOR)
         ]
     except Failed as fault:
-        if ordinal == 0 and _is_fitted():
+        if ordinal == 0 and (any(name in fault.detail for name in _FAULTS_OF_A_CARD) or _is_fitted()):
             return dict(
                 card, fault="This host has an NVIDIA card, but it cannot be opened: %s." % fault.detail
             )

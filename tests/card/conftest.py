@@ -9,7 +9,9 @@ def on_card(run_suite, tmp_path_factory):
     """Runs `device` and some other checks on the simulated card. A file's tests share compiled modules."""
     root = tmp_path_factory.mktemp("compiled")
 
-    def run(cell, *names, card=(), cache="shared", **job):
+    def run(cell, *names, card=(), cache="shared", flags="", variables=(), **job):
+        # The host's code is not optimised, which halves the time. The whole runs use a user's flags.
+        job["variables"] = [f"THEANO_FLAGS=cmodule.remove_gxx_opt=True,gcc.cxxflags=-g0{flags}", *variables]
         card = {"capability": 80, **dict(card)}
         gpu, folder = f"sm_{str(card['capability'])[-2:]}", root / f"{cell}-{cache}"
         done = run_suite(cell, [gpu], "cuda", cache=folder, card=card, checks=["device", *names], **job)

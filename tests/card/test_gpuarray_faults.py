@@ -8,6 +8,7 @@ pytestmark = pytest.mark.stack
 STOCK = "cuda11.8-cudnn8.9-theano1.0.5"
 PATCHED = f"{STOCK}-patched"
 CUDNN_9 = "cuda12.4-cudnn9.10-theano1.0.5-patched"
+SECOND_CARD = {"card": {"capability": "80,80"}, "ordinal": 1}
 
 
 def outcome(check):
@@ -27,12 +28,13 @@ def test_a_convolution_rounded_to_tf32_is_wrong(on_card):
     assert "over 64 channels" in checks["conv-cudnn"].detail
 
 
+@pytest.mark.slow
 def test_tf32_passes_where_the_user_has_allowed_it(on_card):
-    allowed = ["THEANO_FLAGS=gcc.cxxflags=-DTHEANO_ALLOW_TF32,cmodule.remove_gxx_opt=True"]
-    _, checks, _, _ = on_card(PATCHED, "conv-cudnn", variables=allowed, cache="tf32")
+    _, checks, _, _ = on_card(PATCHED, "conv-cudnn", flags=" -DTHEANO_ALLOW_TF32", cache="tf32")
     assert checks["conv-cudnn"].status == "pass" and "TF32's accuracy" in checks["conv-cudnn"].detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "search", ["cudnnGetConvolutionBackwardDataAlgorithm_v7", "cudnnFindConvolutionBackwardFilterAlgorithmEx"]
 )
@@ -80,16 +82,19 @@ def test_the_compiler_is_asked_before_a_library_can_hang_in_the_drivers_jit(on_c
     assert checks["gemm"].status == "not-run"
 
 
-def test_on_a_second_card_stock_theano_gives_cudnn_no_context_and_the_patched_one_does(on_card):
-    two = {"card": {"capability": "80,80"}, "ordinal": 1}
-    _, patched, _, log = on_card(PATCHED, "reduce", "batchnorm", **two)
+def test_patched_theano_reduces_and_normalises_on_a_second_card(on_card):
+    _, patched, _, log = on_card(PATCHED, "reduce", "batchnorm", **SECOND_CARD)
     assert [patched[name].status for name in ("reduce", "batchnorm")] == ["pass", "pass"]
     assert "batchnorm on cuda1" in log
-    _, stock, _, _ = on_card(STOCK, "reduce", **two)
+
+
+@pytest.mark.slow
+def test_stock_theano_does_not(on_card):
+    _, stock, _, _ = on_card(STOCK, "reduce", **SECOND_CARD)
     assert stock["reduce"].status == "fail" and "EXECUTION_FAILED" in stock["reduce"].detail
 
 
-@pytest.mark.parametrize("megabytes", [1024, 81920])
+@pytest.mark.parametrize("megabytes", [pytest.param(1024, marks=pytest.mark.slow), 81920])
 def test_the_pressure_on_curand_is_the_same_on_every_card(on_card, megabytes):
     """cuBLAS takes more of the simulated card than the check leaves, so it must have started before."""
     _, roomy, _, _ = on_card(
@@ -122,7 +127,7 @@ def test_a_shared_card_is_not_put_under_pressure(on_card):
 )
 def test_faults_of_the_host_are_errors(on_card, card, words):
     # libgpuarray would take kernels from its cache, and so not show them to this driver.
-    verdict, _, found, _ = on_card(PATCHED, card=card, variables=["THEANO_FLAGS=gpuarray.cache_path="])
+    verdict, _, found, _ = on_card(PATCHED, card=card, flags=",gpuarray.cache_path=")
     assert verdict == "error"
     assert words in found.failure.message
 

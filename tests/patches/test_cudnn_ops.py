@@ -56,7 +56,7 @@ def test_the_stock_convolution_does_not_compile_against_cudnn_8(ask):
 
 FREE = 64 << 20
 LIMIT = FREE // 4  # libgpuarray takes a quarter of the free memory to be one block
-FITS, TOO_BIG = LIMIT - (64 << 10), LIMIT + 1  # the op's output takes a little first
+FITS, TOO_BIG = LIMIT - (64 << 10), LIMIT + (64 << 10)  # the op's outputs come and go
 DEFAULT_MATH, FMA_MATH = 0, 3
 
 

@@ -67,7 +67,9 @@ def test_a_bad_file_is_refused_by_name(tmp_path, content, reason):
 @pytest.mark.parametrize(
     ("claim", "status", "evidence", "verdict"),
     [
-        ("works", "pass", "gpu", "works"),
+        ("works", "pass", "gpu", "unverified"),  # one check is not all
+        ("unverified", "pass", "compile", "unverified"),
+        ("partial", "fail", "gpu", "broken"),
         ("works", "pass", "compile", "unverified"),
         ("works", "n/a", "gpu", "unverified"),
         ("works", "crash", "gpu", "broken"),

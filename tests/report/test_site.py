@@ -99,7 +99,7 @@ def test_a_cell_opens_to_all_that_is_known_of_it(visit):
         assert fact in text
     for fact in ["2026-10-28", "FROM base\nRUN install", f"gpumatrix run --only {CELL}"]:
         assert fact in text
-    expect(dialog.locator("tbody tr")).to_have_count(11)
+    expect(dialog.locator("tbody tr")).to_have_count(15)
     assert page.url.endswith(f"#gpu=T4&cell={CELL}")
     page.go_back()
     expect(dialog).to_be_hidden()

@@ -26,9 +26,9 @@ def test_an_existing_installation_is_checked_and_its_record_merges(in_cell, gpum
 @pytest.mark.stack
 def test_a_card_that_cannot_be_opened_is_not_passed_over(in_cell):
     check = [sys.executable, "-m", "gpumatrix", "check"]
-    done = in_cell("cuda11.8-nocudnn-theano1.0.5", *check, card={"faults": "cuInit=999"})
+    done = in_cell("cuda11.8-nocudnn-theano1.0.5", *check, card={"faults": "cuInit=803"})
     assert done.returncode == 3
-    assert "cannot be opened: cuInit returned 999" in " ".join(done.stdout.split())
+    assert "cannot be opened: cuInit returned 803" in " ".join(done.stdout.split())
 
 
 def test_a_theano_that_cannot_be_imported_is_explained(gpumatrix, tmp_path):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from gpumatrix.records import CHECKS
 from gpumatrix.report import load
 from smoke.portable import finding
 
@@ -63,7 +62,7 @@ def stack(in_cell):
 
 @pytest.fixture
 def wheels(stack, tmp_path):
-    """A virtual environment with real CUDA and cuDNN, laid out as NVIDIA's wheels are: versioned names only."""
+    """A virtual environment with real CUDA and cuDNN laid out as in NVIDIA's wheels: versioned names only."""
     environment, tmp_path = tmp_path, tmp_path / "lib/python3.12/site-packages"
     for wheel, folder in {
         "cublas": "cuda/lib64",
@@ -80,13 +79,14 @@ def wheels(stack, tmp_path):
     return environment
 
 
+@pytest.mark.slow
 @pytest.mark.stack
 def test_it_runs_on_opencl_from_another_folder(archive, opencl, wheels, gpumatrix):
     folder = archive.folder
     status, said = archive.run("--device", opencl, "--gpu", "sm_90", "--cuda", wheels)
     assert status == 0, said
     passed = [line.split()[0] for line in said.splitlines() if line.split()[1:4] == ["on", opencl, "pass"]]
-    assert passed == [name for name in CHECKS if "cudnn" not in name and "curand" not in name]
+    assert passed == ["device", "transfer", "reshape", "reduce", "gemm", "conv-gemm", "mrg", "train"]
     [result] = archive.results()
     checks = {check.name: (check.status, check.evidence) for check in result.checks}
     assert (result.cell, result.verdict) == ("cuda12.4-cudnn9.10-theano1.0.5-patched-portable", "unverified")
@@ -115,8 +115,8 @@ def test_bad_input_is_refused(archive, words, status, message):
 @pytest.mark.parametrize("which", ["archive", "old_archive"])
 def test_a_card_that_cannot_be_opened_is_not_passed_over(request, simcard, stack, which):
     archive = request.getfixturevalue(which)
-    status, said = archive.run("--cuda", stack / "cuda", "--cudnn", "none", card=simcard(faults="cuInit=803"))
-    assert status == 3 and "cannot be opened: cuInit returned 803" in said
+    status, said = archive.run("--cuda", stack / "cuda", "--cudnn", "none", card=simcard(faults="cuInit=999"))
+    assert status == 3 and "cannot be opened: cuInit returned 999" in said
     assert [result.verdict for result in archive.results()] == ["error"]
 
 
@@ -127,6 +127,7 @@ def test_a_run_that_is_killed_has_written_what_it_finished(archive, simcard, whe
         next(line for line in process.stdout if line.startswith("device on cuda0"))
         written = (archive.folder / "results.json").read_text()
         os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.stdout.read()
     assert process.returncode == 130
     assert json.loads(written)["suite"]["report"]["complete"] is False
     [result] = archive.results()

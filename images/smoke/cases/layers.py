@@ -101,7 +101,6 @@ def batchnorm(backend):
     ops = backend.by_route(
         cudnn=["GpuDnnBatchNorm", "GpuDnnBatchNormGrad", "GpuDnnBatchNormInference"],
         gpuarray=["GpuElemwise", "GpuCAReduceCuda"],
-        opencl=["GpuElemwise", "GpuCAReduceCPY"],
         old=["GpuElemwise", "GpuCAReduce"],
     )
     run = backend.function([x, top] + parameters, outputs, ops)

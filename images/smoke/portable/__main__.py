@@ -114,7 +114,7 @@ def _environment(found, work):
 
 def _run_suite(job, found, work, write):
     # type: (dict[str, Any], finding.Found, str, Callable[[dict[str, Any], str], None]) -> None
-    """Calls `write` with the report and the log after every step, so that a run which is cut short is kept."""
+    """Call `write` with the report and the log after every step, so that a run cut short is kept."""
     command, log = [sys.executable, "-E", "-s", "-m", "smoke", json.dumps(job), work], text.Capped()
     suite = subprocess.Popen(
         command, cwd=work, env=_environment(found, work), stdout=subprocess.PIPE, stderr=subprocess.STDOUT

@@ -6,6 +6,8 @@
 
 #include "card.h"
 
+API int cuGetErrorString(int status, const char **text);
+
 static int selected, last_error;
 
 static int note(int status) { return status ? last_error = status : SUCCESS; }
@@ -27,6 +29,14 @@ API int cudaGetLastError() {
 }
 
 API int cudaPeekAtLastError() { return last_error; }
+
+API const char *cudaGetErrorString(int status) {
+    if (status == INVALID_CONFIGURATION) return "invalid configuration argument";
+    if (status == 98) return "invalid device function";
+    const char *text;
+    cuGetErrorString(status, &text);
+    return text;
+}
 
 // Devices
 
