@@ -34,7 +34,7 @@ def slow(session: nox.Session) -> None:
 def coverage(session: nox.Session) -> None:
     """Measure which lines of the suite the tests run."""
     session.install("-e", ".[test]")
-    tests = session.posargs or ["tests/card", "tests/suite"]
+    tests = session.posargs or ["tests/card", "tests/smoke_suite", "tests/cli/test_check_command.py"]
     session.run("python", "tests/suite_coverage/measure.py", *TWO_AT_ONCE, *tests)
 
 
@@ -48,18 +48,19 @@ def rehearse(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Check style and types."""
+    """Check style, types and the layers of imports."""
     session.install("-e", ".[lint]")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
+    session.run("lint-imports")
 
 
 @nox.session
 def bench(session: nox.Session) -> None:
     """Measure gpumatrix beside plainer ways of building the same cells."""
     session.install("-e", ".")
-    session.run("python", "-m", "gpumatrix.bench", *session.posargs)
+    session.run("python", "-m", "tools.bench", *session.posargs)
 
 
 @nox.session
@@ -80,4 +81,4 @@ def portable(session: nox.Session) -> None:
 def docs(session: nox.Session) -> None:
     """Regenerate the table in docs/ from the committed record."""
     session.install("-e", ".[test]")
-    session.run("python", "-m", "gpumatrix.report.docs", *session.posargs)
+    session.run("python", "-m", "tools.docs", *session.posargs)

@@ -5,10 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import docker
 import pytest
 
-from gpumatrix import catalog, plan, suite
-from support import SuiteRun
+from gpumatrix import catalog
+from gpumatrix.judging.job import make_job
+from gpumatrix.planning import plan
+from gpumatrix.results.cells import stack_of
+from support import QUICK, SMALL, SuiteRun, private_cache
 
 ROOT = Path(__file__).resolve().parents[1]
 collect_ignore = ["in_cell", "simcard"]
@@ -95,10 +99,8 @@ def run_suite(in_cell, tmp_path_factory):
         card=None,
         **job,
     ):
-        stack, out = plan.cell_from_id(cell).stack, out or tmp_path_factory.mktemp("suite")
-        text = json.dumps(
-            suite.make_job(stack, [*map(catalog.load().gpus.find, targets)], device, project) | job
-        )
+        stack, out = stack_of(plan.cell_from_id(cell)), out or tmp_path_factory.mktemp("suite")
+        text = json.dumps(make_job(stack, [*map(catalog.load().gpus.find, targets)], device, project) | job)
         words = ["-m", "smoke", text, out]
         if faults or cache:
             words = [ROOT / "tests/in_cell/planted.py", text, json.dumps(faults or {}), out, cache or ""]
@@ -107,3 +109,22 @@ def run_suite(in_cell, tmp_path_factory):
         return SuiteRun((out / "report.json").read_bytes(), stack, done.stdout)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def installed(gpumatrix):
+    """The small cells' components, in the shared cache."""
+    cells = [word for cell in (SMALL, QUICK, f"{SMALL}-patched") for word in ("--cell", cell)]
+    done = gpumatrix("run", "--build-only", "--engine", "local", *cells, "--out", ".nox/test-out")
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.fixture
+def cache(installed, tmp_path):
+    return private_cache(tmp_path / "cache")
+
+
+@pytest.fixture(scope="session")
+def api(need):
+    need(os.environ.get("GPUMATRIX_TEST_ENGINE"), "a Docker engine of the tests' own (GPUMATRIX_TEST_ENGINE)")
+    return docker.from_env(timeout=600).api

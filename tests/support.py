@@ -14,10 +14,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpumatrix import catalog, suite
+from gpumatrix import catalog
 from gpumatrix.catalog import Gpu
-from gpumatrix.paths import store_dir
-from gpumatrix.records import Stack, verdict_of
+from gpumatrix.judging.judge import judge
+from gpumatrix.results.records import Stack, verdict_of
+from gpumatrix.util.paths import store_dir
 
 ROOT = Path(__file__).resolve().parents[1]
 SMALL = "cuda10.2-nocudnn-theano1.0.5"  # the smallest real cell
@@ -104,7 +105,7 @@ class SuiteRun:
     log: str
 
     def findings(self, name, on_card=False):
-        return suite.judge(self.report, self.stack, catalog.load().gpus.find(name) or Gpu(name, ""), on_card)
+        return judge(self.report, self.stack, catalog.load().gpus.find(name) or Gpu(name, ""), on_card)
 
     def checks(self, name, on_card=False):
         return {check.name: check for check in self.findings(name, on_card).checks}
@@ -114,7 +115,7 @@ class SuiteRun:
         return verdict_of(found.checks, found.failure)
 
 
-class Running:
+class BackgroundRun:
     """The command line in the background."""
 
     def __init__(self, *args, env, cwd):

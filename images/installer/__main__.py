@@ -10,9 +10,9 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from installer import PREFIX, InstallError, conda, layout, patch, runfile
-from installer.download import File, fetch
-from installer.unpack import Place, decompressed, untar, unzip
+from . import PREFIX, InstallError, conda, layout, patch, runfile
+from .download import File, fetch
+from .unpack import Place, decompressed, untar, unzip
 
 DOWNLOADS_AT_ONCE = 4
 
@@ -27,7 +27,7 @@ def _unpack(kind: str, file: File, archive: Path, root: Path, site_packages: str
         conda.install(archive, root, f"{PREFIX}/{kind}", layout.wanted(kind), site_packages)
     elif kind == "theano":
         with decompressed(archive) as stream:
-            untar(stream, root, _under(r"[^/]+/(?=theano/|Theano\.egg-info/|.*LICENSE)", ""))
+            untar(stream, root, _under(r"[^/]+/(?=theano/|\w+\.egg-info/|.*LICENSE)", ""))
     elif archive.suffix == ".whl":  # headers, for a toolkit whose package has none
         unzip(archive, root, _under(r"nvidia/\w+/include/(?!.*\.py$)", "include/"))
     elif kind == "cuda":

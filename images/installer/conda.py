@@ -9,7 +9,7 @@ from pathlib import Path
 
 import zstandard
 
-from installer.unpack import CHUNK, Place, decompressed, untar
+from .unpack import CHUNK, Place, decompressed, untar
 
 _NOTES = {"info/paths.json", "info/has_prefix"}
 _OLD_PLACEHOLDER = "/opt/anaconda1anaconda2anaconda3"

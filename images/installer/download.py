@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 from urllib.parse import unquote, urljoin, urlsplit
 
-from installer import InstallError
+from . import InstallError
 
 T = TypeVar("T")
 File = dict[str, Any]  # one entry of a lock's "files"

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from installer import PREFIX, driver_link
-from installer.unpack import Place
+from . import PREFIX, driver_link
+from .unpack import Place
 
 _DOCS = r"share/(doc|man|info|locale|gdb)/|man/|etc/conda/|(.*/)?(pkgconfig|cmake)/|bin/\..*-link\.sh"
 _DROPPED = {

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from installer import InstallError
+from . import InstallError
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 

@@ -10,8 +10,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from installer import InstallError
-from installer.unpack import Place
+from . import InstallError
+from .unpack import Place
 
 _FOLDERS = {
     "bin": "bin",

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-from installer import InstallError
+from . import InstallError
 
 Place = Callable[[str], str | None]  # a member's name to its path in the component; None leaves it out
 CHUNK = 1 << 20

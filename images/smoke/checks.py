@@ -17,7 +17,7 @@ FAILED = ("fail", "crash", "timeout")
 PROJECT = "project"  # the user's own command, present only where the matrix has one
 
 
-class Check(object):
+class CheckSpec(object):
     """
     case          its function under cases/, which takes a Backend and returns a sentence on what passed
     routes        it must pass on each
@@ -56,21 +56,25 @@ class Check(object):
 
 _BOTH = (GPUARRAY, OLD)
 CHECKS = (
-    Check("device", "arrays.device"),
-    Check("transfer", "arrays.transfer"),
-    Check("reshape", "arrays.reshape"),
-    Check("reduce", "arrays.reduce", routes=(OWN, USUAL), compiled_for=_BOTH),
-    Check("gemm", "arrays.gemm", library="cublas"),
-    Check("conv-gemm", "convolution.by_gemm", compiled_for=_BOTH, library="cublas"),
-    Check("conv-cudnn", "convolution.by_cudnn", (CUDNN,), on_cpu=False, on_opencl=False, compiled_for=_BOTH),
-    Check("curand", "generators.curand", on_opencl=False, compiled_for=(OLD,), library="curand"),
-    Check("curand-pressure", "generators.curand_pressure", on_cpu=False, on_opencl=False, whole_card=True),
-    Check("mrg", "generators.mrg", compiled_for=(GPUARRAY,)),
-    Check("pool", "layers.pool", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
-    Check("softmax", "layers.softmax", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
-    Check("batchnorm", "layers.batchnorm", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
-    Check("scan", "networks.scan", (USUAL,), cudnn_after="reduce", on_opencl=False, since=2),
-    Check("train", "networks.train", routes=(USUAL,), cudnn_after="conv-cudnn"),
+    CheckSpec("device", "arrays.device"),
+    CheckSpec("transfer", "arrays.transfer"),
+    CheckSpec("reshape", "arrays.reshape"),
+    CheckSpec("reduce", "arrays.reduce", routes=(OWN, USUAL), compiled_for=_BOTH),
+    CheckSpec("gemm", "arrays.gemm", library="cublas"),
+    CheckSpec("conv-gemm", "convolution.by_gemm", compiled_for=_BOTH, library="cublas"),
+    CheckSpec(
+        "conv-cudnn", "convolution.by_cudnn", (CUDNN,), on_cpu=False, on_opencl=False, compiled_for=_BOTH
+    ),
+    CheckSpec("curand", "generators.curand", on_opencl=False, compiled_for=(OLD,), library="curand"),
+    CheckSpec(
+        "curand-pressure", "generators.curand_pressure", on_cpu=False, on_opencl=False, whole_card=True
+    ),
+    CheckSpec("mrg", "generators.mrg", compiled_for=(GPUARRAY,)),
+    CheckSpec("pool", "layers.pool", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
+    CheckSpec("softmax", "layers.softmax", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
+    CheckSpec("batchnorm", "layers.batchnorm", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
+    CheckSpec("scan", "networks.scan", (USUAL,), cudnn_after="reduce", on_opencl=False, since=2),
+    CheckSpec("train", "networks.train", routes=(USUAL,), cudnn_after="conv-cudnn"),
 )
 NAMES = tuple(check.name for check in CHECKS)
 BY_NAME = dict(zip(NAMES, CHECKS))

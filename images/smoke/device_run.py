@@ -13,7 +13,7 @@ MYPY = False
 if MYPY:
     from typing import Any, Callable, Sequence  # noqa: F401
 
-    from smoke.checks import Check  # noqa: F401
+    from smoke.checks import CheckSpec  # noqa: F401
     from smoke.evidence import Measurement  # noqa: F401
     from smoke.session import Session  # noqa: F401
 
@@ -109,7 +109,7 @@ class _DeviceRun(object):
         return self._cudnn_start
 
     def _uses_cudnn(self, check, route):
-        # type: (Check, str) -> bool
+        # type: (CheckSpec, str) -> bool
         if route != USUAL:
             return route == CUDNN
         if not (self._card and self._setup["cudnn"]) or (
@@ -129,7 +129,7 @@ class _DeviceRun(object):
         return entry, bool(sentence)
 
     def measure(self, check):
-        # type: (Check) -> Measurement
+        # type: (CheckSpec) -> Measurement
         """Run the check on each of its routes. The first that does not pass stands, else the last."""
         if check.whole_card and self._card and _is_shared(self._card):
             detail = "Other programs use the card, and would be left no memory: only %d of %d MiB are free."
@@ -162,7 +162,7 @@ def _compiler_refuses_card(session, setup):
 
 
 def run(session, setup, device, checks):
-    # type: (Session, dict[str, Any], str, Sequence[Check]) -> bool
+    # type: (Session, dict[str, Any], str, Sequence[CheckSpec]) -> bool
     """Run the checks on the device, and return whether the backend started."""
     report, runner = session.report, _DeviceRun(session, setup, device)
     if report.card and _compiler_refuses_card(session, setup):

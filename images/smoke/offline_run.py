@@ -13,7 +13,7 @@ MYPY = False
 if MYPY:
     from typing import Any, Sequence  # noqa: F401
 
-    from smoke.checks import Check  # noqa: F401
+    from smoke.checks import CheckSpec  # noqa: F401
     from smoke.session import Session  # noqa: F401
 
 _OLDEST_FOR_CUDNN = 30  # below this capability Theano leaves cuDNN alone
@@ -27,7 +27,7 @@ def warm_up(session):
 
 
 def run_on_cpu(session, setup, checks):
-    # type: (Session, dict[str, Any], Sequence[Check]) -> None
+    # type: (Session, dict[str, Any], Sequence[CheckSpec]) -> None
     for check in checks:
         outcome = session.run(partial(steps.on_cpu, check.name, setup))
         session.keep(check.name + " on the CPU", [measured(check.name, "cpu", outcome)])
@@ -44,7 +44,7 @@ def _probe(session, name, route, setup, arches):
 
 
 def run_compilers(session, setup, arches, checks):
-    # type: (Session, dict[str, Any], list[str], Sequence[Check]) -> None
+    # type: (Session, dict[str, Any], list[str], Sequence[CheckSpec]) -> None
     accepted = _probe(session, "device", OWN, setup, arches)
     for check in checks if accepted else ():
         if setup["backend"] in check.compiled_for and (setup["cudnn"] or not check.needs_cudnn):
@@ -61,7 +61,7 @@ def _also_through_cudnn(session, entries):
 
 
 def read_libraries(session, found, arches, checks):
-    # type: (Session, dict[str, dict[str, Any]], list[str], Sequence[Check]) -> None
+    # type: (Session, dict[str, dict[str, Any]], list[str], Sequence[CheckSpec]) -> None
     for library, facts in sorted(found.items()):
         title = TITLES[library]
         names = [c.name for c in checks if c.library == library or (library == "cudnn" and c.needs_cudnn)]

@@ -28,7 +28,7 @@ MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401
 
-    from smoke.checks import Check  # noqa: F401
+    from smoke.checks import CheckSpec  # noqa: F401
 
 
 def _observe(cache, backend):
@@ -85,7 +85,7 @@ def _project(session, job, device):
 
 
 def _without_device(session, setup, arches, checks, on_opencl):
-    # type: (Session, dict[str, Any], list[str], list[Check], bool) -> None
+    # type: (Session, dict[str, Any], list[str], list[CheckSpec], bool) -> None
     on_cpu = [check for check in checks if check.on_cpu and not (on_opencl and check.on_opencl)]
     if "error" in setup["libraries"]["curand"] and not arches:  # only a CPU or OpenCL was asked about
         on_cpu = [check for check in on_cpu if check.library != "curand"]

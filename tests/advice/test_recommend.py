@@ -4,12 +4,16 @@ import json
 
 import pytest
 
-from gpumatrix import catalog, plan, rules
-from gpumatrix.recommend import candidates, project, rank_key
-from gpumatrix.recommend.advice import advise
-from gpumatrix.recommend.fit import Request
-from gpumatrix.records import FAILED, Check, Failure, Result, Results, verdict_of
-from gpumatrix.versions import parts
+from gpumatrix import catalog
+from gpumatrix.advice import candidates, project
+from gpumatrix.advice.fit import Requirements
+from gpumatrix.advice.ranking import rank_key
+from gpumatrix.advice.recommend import advise
+from gpumatrix.planning import plan
+from gpumatrix.results import predictions
+from gpumatrix.results.cells import stack_of
+from gpumatrix.results.records import FAILED, Check, Failure, Result, Results, verdict_of
+from gpumatrix.util.versions import parts
 
 STOCK = "cuda10.2-cudnn7.6-theano1.0.5"
 PLAIN = "cuda11.8-nocudnn-theano1.0.5"
@@ -25,8 +29,8 @@ def card(name):
 
 def measured(cell, gpu, evidence="compile", fails=(), **fields):
     """As if every check that the rules allow had passed, but for `fails`."""
-    stack, checks = plan.cell_from_id(cell).stack, []
-    for check in rules.predict(stack, card(gpu)):
+    stack, checks = stack_of(plan.cell_from_id(cell)), []
+    for check in predictions.predict(stack, card(gpu)):
         status = "fail" if check.name in fails else check.status.replace("not-run", "pass")
         checks.append(Check(name=check.name, status=status, evidence=evidence, cause=check.cause))
     verdict = verdict_of(checks, fields.get("failure"))
@@ -45,7 +49,7 @@ def cells(choices):
 
 
 def ask(gpu, record=RECORD, **wishes):
-    return advise(record, Request(card(gpu), **wishes))
+    return advise(record, Requirements(card(gpu), **wishes))
 
 
 @pytest.mark.parametrize(
@@ -153,9 +157,10 @@ def test_every_generation_gets_a_stack_that_the_planner_builds():
         gpu.capability: gpu for gpu in catalog.load().gpus.models if parts(gpu.capability) < (10,)
     }
     for gpu in by_capability.values():
-        best = advise([], Request(gpu)).stacks[0].result
+        best = advise([], Requirements(gpu)).stacks[0].result
         assert not any(
-            check.status in FAILED for check in rules.predict(plan.cell_from_id(best.cell).stack, gpu)
+            check.status in FAILED
+            for check in predictions.predict(stack_of(plan.cell_from_id(best.cell)), gpu)
         )
 
 
@@ -183,5 +188,5 @@ def test_a_projects_needs_are_read_from_its_files(tmp_path, files, expected):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    request = project.narrowed(Request(card("T4")), project.clues(tmp_path))
+    request = project.narrowed(Requirements(card("T4")), project.clues(tmp_path))
     assert (request.backend, request.theano, request.needs) == expected

@@ -1,6 +1,6 @@
 import pytest
 
-from gpumatrix.records import CHECKS
+from gpumatrix.results.records import CHECKS
 from support import checks, results
 
 

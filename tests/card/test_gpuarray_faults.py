@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpumatrix.paths import IMAGES
+from gpumatrix.util.paths import IMAGES
 
 pytestmark = pytest.mark.stack
 STOCK = "cuda11.8-cudnn8.9-theano1.0.5"

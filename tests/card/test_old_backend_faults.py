@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gpumatrix.paths import IMAGES
+from gpumatrix.util.paths import IMAGES
 
 pytestmark = pytest.mark.stack
 CELL = "cuda12.4-cudnn9.10-theano0.9.0-patched"

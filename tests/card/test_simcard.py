@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from gpumatrix.paths import SHIPPED_RESULTS
+from gpumatrix.util.paths import SHIPPED_RESULTS
 from support import ROOT
 
 CELL = "cuda11.8-cudnn8.9-theano1.0.5-patched"

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from gpumatrix.records import CHECKS
+from gpumatrix.results.records import CHECKS
 from support import checks
 
 pytestmark = pytest.mark.stack

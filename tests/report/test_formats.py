@@ -10,11 +10,15 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from gpumatrix.paths import SHIPPED_RESULTS
-from gpumatrix.records import Check, Failure
-from gpumatrix.report import docs, load, merge, publish, show
+from gpumatrix.judging.loading import load
+from gpumatrix.report.publishing import publish
 from gpumatrix.report.table import Table
-from report.invented import CELL, HOSTILE, file, hostile, many, plan, record, varied
+from gpumatrix.report.terminal import show
+from gpumatrix.results.merging import merge
+from gpumatrix.results.records import Check, Failure
+from gpumatrix.util.paths import SHIPPED_RESULTS
+from invented import CELL, HOSTILE, file, hostile, many, plan, record, varied
+from tools import docs
 
 
 def shown(results, width=200, encoding="utf-8", out=None):

@@ -10,11 +10,12 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from gpumatrix.diagnose import describe
-from gpumatrix.recommend import rank_key
-from gpumatrix.report import merge, publish
-from gpumatrix.report.docs import BROWSER_FLAGS, find_browser
-from report.invented import CELL, HOSTILE, file, hostile, many, on, record, save, varied
+from gpumatrix.advice.ranking import rank_key
+from gpumatrix.diagnosis import describe
+from gpumatrix.report.publishing import publish
+from gpumatrix.results.merging import merge
+from invented import CELL, HOSTILE, file, hostile, many, on, record, save, varied
+from tools.docs import BROWSER_FLAGS, find_browser
 
 TILES = ".grid .tile:visible"
 expect.set_options(timeout=30_000)
@@ -242,7 +243,7 @@ def test_five_thousand_records_are_shown_one_card_at_a_time(visit):
 def test_the_docs_generator_writes_its_pages_and_a_picture(need, tmp_path):
     need(find_browser(), "chromium")
     results = save(tmp_path / "results.json", varied())
-    subprocess.run([sys.executable, "-m", "gpumatrix.report.docs", results, "--screenshot"], check=True)
+    subprocess.run([sys.executable, "-m", "tools.docs", results, "--screenshot"], check=True)
     assert (tmp_path / "site.png").read_bytes().startswith(b"\x89PNG")
     assert CELL in (tmp_path / "compatibility.md").read_text()
     assert "9 stacks for 2 GPUs" in (tmp_path / "summary.svg").read_text()

@@ -63,10 +63,10 @@ def _arguments():
 
 
 def _find(arguments, needs_cuda):
-    # type: (argparse.Namespace, bool) -> finding.Found
+    # type: (argparse.Namespace, bool) -> finding.HostLibraries
     if not program("g++"):
         raise finding.Missing("There is no g++ on the PATH, and Theano compiles every op with it.")
-    found = finding.Found()
+    found = finding.HostLibraries()
     if not (needs_cuda or arguments.cuda):
         return found
     usual = finding.usual_places()
@@ -82,7 +82,7 @@ def _find(arguments, needs_cuda):
 
 
 def _environment(found, work):
-    # type: (finding.Found, str) -> dict[str, str]
+    # type: (finding.HostLibraries, str) -> dict[str, str]
     """Links to what was found, in the layout that Theano expects, and none of the user's Theano settings."""
     libraries, prefix = os.path.join(work, "lib64"), sys.prefix
     os.mkdir(libraries)
@@ -113,7 +113,7 @@ def _environment(found, work):
 
 
 def _run_suite(job, found, work, write):
-    # type: (dict[str, Any], finding.Found, str, Callable[[dict[str, Any], str], None]) -> None
+    # type: (dict[str, Any], finding.HostLibraries, str, Callable[[dict[str, Any], str], None]) -> None
     """Call `write` with the report and the log after every step, so that a run cut short is kept."""
     command, log = [sys.executable, "-E", "-s", "-m", "smoke", json.dumps(job), work], text.Capped()
     suite = subprocess.Popen(

@@ -111,7 +111,7 @@ def _first(sources, pattern, libraries, header, what, option, with_nvcc=False):
     raise Missing("No whole %s was found. Name its folder with %s.%s" % (what, option, "".join(lacks)))
 
 
-class Found(object):
+class HostLibraries(object):
     def __init__(self):
         # type: () -> None
         self.libraries = {}  # type: dict[str, str]

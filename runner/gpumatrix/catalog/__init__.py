@@ -1,7 +1,7 @@
 """Facts about toolkits, cuDNN builds, Theano releases and GPUs, read from the YAML files here."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar
@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol, TypeVar
 import yaml
 
 from gpumatrix.catalog.gpus import Gpu, GpuIndex
-from gpumatrix.versions import PATCHED, matches, parts
+from gpumatrix.util.versions import PATCHED, matches, parts
 
 __all__ = ["Archive", "Backend", "Catalog", "Cudnn", "Gpu", "Theano", "Toolkit", "load", "read"]
 
@@ -56,6 +56,9 @@ class Theano:
     python: str
     numpy: str
     cudnn: Sequence[str]
+    project: str
+    scipy: str
+    requires: Sequence[str]
     backends: Sequence[Backend] = ()
     pygpu: str | None = None
     cuda_below: str | None = None
@@ -96,6 +99,7 @@ class Catalog:
     theano: Mapping[str, list[Theano]]
     gpus: GpuIndex
     sites: Mapping[str, str] = field(default_factory=dict)
+    theano_defaults: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -123,11 +127,12 @@ def _with_archive(entry: dict[str, Any], key: str) -> dict[str, Any]:
 
 @cache
 def load() -> Catalog:
-    toolkits = read("toolkits")
-    return Catalog.of(
+    toolkits, theano = read("toolkits"), read("theano")
+    catalog = Catalog.of(
         [Toolkit(**_with_archive(entry, "runfile")) for entry in toolkits["entries"]],
         [Cudnn(**_with_archive(entry, "tarball")) for entry in read("cudnn")["entries"]],
-        [Theano(**entry) for entry in read("theano")["entries"]],
+        [Theano(**theano["defaults"] | entry) for entry in theano["entries"]],
         GpuIndex(read("gpus")["entries"]),
         toolkits["sites"],
     )
+    return replace(catalog, theano_defaults=theano["defaults"])

@@ -4,9 +4,9 @@
 #   confirm   a command whose output tells this cause from its rivals
 #   stack_helps  false where another stack is not the cure
 #
-# The messages that point at them are in signs-*.yaml, where an entry has:
+# The messages that point at them are in patterns-*.yaml, where an entry has:
 #
-#   match     patterns, in the language that diagnose/patterns.py describes
+#   match     patterns, in the language that diagnosis/patterns.py describes
 #   source    who emits the message: a key of `sources` below
 #   within    packages, one of which must have raised it, where the log has a traceback
 #   needs_traceback  true if it does not count where the log has none
@@ -17,7 +17,7 @@
 #             80 and up is certain, 50 and up likely, and under 40 is listed only beside a better cause.
 #             A fault that stops the program outweighs one that Theano carries on from.
 #             `when` lists conditions that must all hold, `unless` those of which none may:
-#             another sign's id, a conflict's id from diagnose/facts.py, or a test such as `cuda >= 11`.
+#             another sign's id, a conflict's id from diagnosis/facts.py, or a test such as `cuda >= 11`.
 sources:
   theano: the source of Theano 0.7.0, 0.8.2, 0.9.0 and 1.0.5
   libgpuarray: the strings of libgpuarray 0.7.6, and its source

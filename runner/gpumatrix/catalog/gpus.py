@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gpumatrix.errors import suggest
+from gpumatrix.util.errors import suggest
+from gpumatrix.util.versions import parts
 
 _BRANDS = re.compile(r"nvidia|geforce|tesla|quadro|\bgrid")
 _PACKAGING = re.compile(
@@ -26,6 +27,10 @@ class Gpu:
     def arch(self) -> str:
         """The capability as compilers spell it: "86" of sm_86."""
         return self.capability.replace(".", "")
+
+    def is_dropped_by(self, driver: str) -> bool:
+        """Whether a driver is past this card's last branch. A branch spans five numbers: 470 has 474.30."""
+        return self.last_driver is not None and parts(driver)[0] >= int(self.last_driver) + 5
 
 
 def _key(name: str) -> str:

@@ -1,5 +1,9 @@
 # Theano releases and the environment that each gets.
 #
+#   project         its name on the package index, which must have PROJECT-VERSION.tar.gz
+#   python, numpy   their versions, unless the matrix overrides them
+#   scipy           a conda version constraint
+#   requires        other conda packages that it imports
 #   backend         "old" is device=gpu (theano.sandbox.cuda, compiled by nvcc); "gpuarray" is device=cuda
 #   backends        every backend that the release has, where that is more than `backend`
 #   cudnn           the least cuDNN that it accepts, and the first that it cannot compile against
@@ -13,6 +17,8 @@ sources:
   cudnn: each release's dnn.py, against the names that later cuDNN headers dropped
   python: each release's setup.py and release notes. NumPy 1.22 removed blas_opt_info, and 1.24 numpy.bool.
   cuda_below: nvcc_compiler.py parses the last line of `nvcc --version`, which changed in CUDA 11
+  scipy: Theano imports private parts of scipy.signal that SciPy 1.8 moved
+defaults: {project: Theano, scipy: "<1.8", requires: [six]}
 entries:
   - {version: "0.7.0", backend: old, python: "2.7", numpy: "1.16", cudnn: ["1", "4"], unverified: [cudnn]}
   - {version: "0.8.2", backend: old, python: "2.7", numpy: "1.16", cudnn: ["4.0.7", "6"],

@@ -12,19 +12,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gpumatrix import cards, environment, process, sizes
-from gpumatrix.cards import Card
-from gpumatrix.components import digest, folder_digest
-from gpumatrix.engines import MAX_REPORT, Exit, SuiteRun
+from gpumatrix.engines import cards
+from gpumatrix.engines.base import MAX_REPORT, DiskPlan, Engine, Exit, Image, SuiteRun
+from gpumatrix.engines.cards import Card
 from gpumatrix.engines.owner import Owner
-from gpumatrix.errors import HostError, InputError
-from gpumatrix.locks import LockedCell
-from gpumatrix.log import Log
-from gpumatrix.paths import IMAGES, store_dir
-from gpumatrix.project import Snapshot
-from gpumatrix.settings import Settings
-from gpumatrix.store import Store, clean_environment
-from gpumatrix.versions import parts
+from gpumatrix.stacks import environment, sizes
+from gpumatrix.stacks.locked import LockedCell
+from gpumatrix.stacks.project import Snapshot
+from gpumatrix.stacks.store import Store, clean_environment
+from gpumatrix.util import process
+from gpumatrix.util.digests import digest, folder_digest
+from gpumatrix.util.errors import HostError, InputError
+from gpumatrix.util.log import Log
+from gpumatrix.util.paths import IMAGES, store_dir
+from gpumatrix.util.settings import Settings
+from gpumatrix.util.versions import parts
 
 # All that a suite inherits. OpenBLAS's are set where its own choice of kernel is wrong for the processor.
 _INHERITED = re.compile(r"OPENBLAS_.*|OCL_ICD_.*|POCL_.*|TZ")
@@ -36,7 +38,7 @@ def _driver_folders() -> list[str]:
     return [name for name in folders if os.path.exists(f"{name}/libcuda.so.1") and "stubs" not in name]
 
 
-class LocalEngine:
+class LocalEngine(Engine):
     name = "local"
 
     def __init__(self, settings: Settings, jobs: int = 2) -> None:
@@ -50,43 +52,44 @@ class LocalEngine:
                 f"Theano cannot compile under {store_dir()}, which has {found[0]!r} in it. "
                 "Set GPUMATRIX_CACHE to a plainer path."
             )
+        super().__init__(settings, jobs)
         self._store = Store(settings, jobs)
         self._owner = Owner()
 
-    def describe(self) -> str:
-        return f"stacks in {store_dir()}"
-
-    def cards(self) -> list[Card]:
+    def cards(self, verify: bool = False) -> list[Card]:
         return cards.present()
 
-    def passes_cards(self) -> bool:
-        return True
-
-    def key(self, locked: LockedCell) -> str:
+    def _key(self, locked: LockedCell) -> str:
         keys = [component.key for component in locked.components]
         setup = environment.variables(locked.cell, ""), environment.theanorc(locked.cell)
         return digest(keys, setup, folder_digest(IMAGES / "smoke"))[:12]
 
     def _root(self, locked: LockedCell) -> Path:
-        return store_dir() / "cells" / self.key(locked)
+        return store_dir() / "cells" / self._key(locked)
 
-    def find(self, locked: LockedCell) -> str | None:
-        folders = [self._root(locked), *map(self._store.path, locked.components)]
-        return f"local:{self.key(locked)}" if all(folder.exists() for folder in folders) else None
+    def image(self, locked: LockedCell) -> Image:
+        key, folders = self._key(locked), [self._root(locked), *map(self._store.path, locked.components)]
+        return Image(key, f"local:{key}" if all(folder.exists() for folder in folders) else None)
 
-    def expect(self, cells: Sequence[LockedCell]) -> None:
-        """Cells share components here in any order."""
+    def prepare(self, cells: Sequence[LockedCell]) -> DiskPlan:
+        pieces = {
+            locked.cell.id: {
+                c.key: sizes.installed(c) for c in locked.components if not self._store.path(c).exists()
+            }
+            for locked in cells
+        }
+        return DiskPlan(pieces, [store_dir()], lambda piece: self._store.remove(piece, even_if_kept=True))
 
     def build(self, locked: LockedCell, log: Log) -> str:
         cell, root = locked.cell, self._root(locked)
-        if cell.source == "image":
+        if cell.source.in_base_image:
             raise HostError(f"This cell takes CUDA from the image {cell.base}, so it needs --engine docker.")
         self._store.ensure_all(locked.components, log)
         for component in locked.components:
             self._store.keep(component)
         if cell.compiler == "system":
             self._check_system_compiler(locked)
-        with process.waiting_for(root.with_suffix(".lock")):
+        with process.wait_for_flock(root.with_suffix(".lock")):
             if not root.exists():
                 partial = root.with_suffix(".partial")
                 shutil.rmtree(partial, ignore_errors=True)
@@ -99,9 +102,6 @@ class LocalEngine:
                 (partial / "theanorc").write_text(environment.theanorc(cell, str(root), compiled))
                 partial.rename(root)
         return f"local:{root.name}"
-
-    def push(self, locked: LockedCell, log: Log) -> None:
-        raise HostError("The local engine has no images to push.")
 
     def _check_system_compiler(self, locked: LockedCell) -> None:
         """A compiler that nvcc refuses is the host's fault, and must not be charged to the stack."""
@@ -169,18 +169,13 @@ class LocalEngine:
             finally:
                 signal.signal(signal.SIGINT, before)
 
-    def missing_pieces(self, locked: LockedCell) -> dict[str, int]:
-        missing = [component for component in locked.components if not self._store.path(component).exists()]
-        return {component.key: sizes.installed(component) for component in missing}
-
-    def is_scaffolding(self, piece: str) -> bool:
-        return False
-
-    def drop(self, piece: str) -> None:
-        self._store.remove(piece, even_if_kept=True)
-
-    def disks(self) -> list[Path]:
-        return [store_dir()]
-
     def close(self) -> None:
         self._owner.close()
+
+    @classmethod
+    def clean(cls, dry_run: bool) -> Iterator[str]:
+        """Remove the whole cache: this engine's cells are nothing but folders in it."""
+        if store_dir().exists():
+            if not dry_run:
+                shutil.rmtree(store_dir())
+            yield str(store_dir())

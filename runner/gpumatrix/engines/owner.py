@@ -5,9 +5,9 @@ import socket
 import uuid
 from contextlib import ExitStack
 
-from gpumatrix.components import digest
-from gpumatrix.files import locked
-from gpumatrix.paths import store_dir
+from gpumatrix.util.digests import digest
+from gpumatrix.util.files import flock
+from gpumatrix.util.paths import store_dir
 
 
 def cache_id() -> str:
@@ -16,7 +16,7 @@ def cache_id() -> str:
 
 def is_alive(run: str) -> bool:
     try:
-        with locked(store_dir() / "runs" / f"{run}.lock", wait=False):
+        with flock(store_dir() / "runs" / f"{run}.lock", wait=False):
             return False
     except BlockingIOError:
         return True
@@ -25,7 +25,7 @@ def is_alive(run: str) -> bool:
 def living() -> list[str]:
     """The runs that are using this cache now. Removes what the dead ones left in it."""
     found = []
-    with locked(store_dir() / "runs.lock"):
+    with flock(store_dir() / "runs.lock"):
         for lock in (store_dir() / "runs").glob("*.lock"):
             if is_alive(lock.stem):
                 found.append(lock.stem)
@@ -43,8 +43,8 @@ class Owner:
         self.id = uuid.uuid4().hex[:8]
         self.folder = store_dir() / "runs" / self.id
         self._held = ExitStack()
-        with locked(store_dir() / "runs.lock"):
-            self._held.enter_context(locked(self.folder.with_suffix(".lock")))
+        with flock(store_dir() / "runs.lock"):
+            self._held.enter_context(flock(self.folder.with_suffix(".lock")))
         self.folder.mkdir()
 
     def close(self) -> None:

@@ -7,9 +7,9 @@ from collections import Counter
 from functools import lru_cache
 from html import escape
 
-from gpumatrix.records import FAILED, Check
 from gpumatrix.report.problems import problems_of
-from gpumatrix.report.table import EVIDENCE, Entry, Table
+from gpumatrix.report.table import EVIDENCE, Table, TableEntry
+from gpumatrix.results.records import FAILED, Check
 
 _escape = lru_cache(maxsize=4096)(escape)
 
@@ -27,7 +27,7 @@ def _case(check: Check) -> Case:
     return check.name, "skipped", f'<skipped message="{reason}"/>'
 
 
-def _cases(entry: Entry) -> list[Case]:
+def _cases(entry: TableEntry) -> list[Case]:
     if entry.result.verdict != "error":
         return [_case(check) for check in entry.result.checks]
     return [

@@ -10,11 +10,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
-from gpumatrix.files import write_atomic
-from gpumatrix.records import Result, Results
-from gpumatrix.redact import redact
-from gpumatrix.report.identity import Slot, slot_of
-from gpumatrix.report.text import plain
+from gpumatrix.results.identity import Slot, slot_of
+from gpumatrix.results.records import Result, Results
+from gpumatrix.util.files import write_atomic
+from gpumatrix.util.redact import redact
+from gpumatrix.util.text import plain
 
 MAX_BYTES = 8 << 20
 _ENDING = 500  # how much of a record's excerpt identifies its log

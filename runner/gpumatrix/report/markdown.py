@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from gpumatrix.records import PROJECT_CHECK
 from gpumatrix.report import problems
-from gpumatrix.report.baseline import Comparison
 from gpumatrix.report.table import (
     EVIDENCE,
     STATES,
     SYMBOLS,
-    Entry,
     Table,
+    TableEntry,
     day,
     project_status,
     status_words,
 )
-from gpumatrix.report.text import one_line
+from gpumatrix.results.baseline import Comparison
+from gpumatrix.results.records import PROJECT_CHECK
+from gpumatrix.util.text import one_line
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # Markup, and what GitHub would turn into a link, a mention or a formula.
@@ -58,7 +58,7 @@ def _comparison(comparison: Comparison) -> Iterator[str]:
     yield from ["## The table", ""]
 
 
-def _verdict(table: Table, entry: Entry | None) -> str:
+def _verdict(table: Table, entry: TableEntry | None) -> str:
     if entry is None:
         return ""
     words = f"{SYMBOLS[entry.state]} {escape(entry.wording)}"

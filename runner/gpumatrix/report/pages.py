@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gpumatrix.report.table import EVIDENCE, STATES, SYMBOLS, day
-from gpumatrix.report.text import count
+from gpumatrix.util.text import count
 
 TEMPLATES = Path(__file__).with_name("templates")
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gpumatrix.report.table import Entry
-from gpumatrix.report.text import one_line
+from gpumatrix.diagnosis import describe
+from gpumatrix.report.table import TableEntry
+from gpumatrix.util.text import one_line
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,11 @@ class Problem:
 @lru_cache(maxsize=256)
 def advice(cause: str | None) -> tuple[str, str]:
     """What a cause means and how to fix it; both empty for a cause that this version does not know."""
-    from gpumatrix.diagnose import describe
-
     known = describe(cause) if cause else None
     return (one_line(known.meaning), one_line(known.fix, 2000)) if known else ("", "")
 
 
-def problems_of(entry: Entry) -> Iterator[tuple[Problem, str]]:
+def problems_of(entry: TableEntry) -> Iterator[tuple[Problem, str]]:
     """Each distinct cause in a result, with the detail of its first check."""
     if entry.result.verdict == "error":
         failure = entry.result.failure
@@ -52,7 +51,7 @@ def problems_of(entry: Entry) -> Iterator[tuple[Problem, str]]:
 class Case:
     """One cell that has a problem, on some cards."""
 
-    entries: list[Entry]
+    entries: list[TableEntry]
     detail: str
 
     @property
@@ -68,7 +67,7 @@ class Case:
         return self.entries[0].result.rerun
 
 
-def group(entries: Iterable[Entry]) -> dict[Problem, list[Case]]:
+def group(entries: Iterable[TableEntry]) -> dict[Problem, list[Case]]:
     """The host's errors first, since they need action; then the problems that touch most cells."""
     cases: dict[Problem, dict[str, Case]] = {}
     for entry in entries:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from gpumatrix.errors import HostError
-from gpumatrix.files import locked, write_atomic
-from gpumatrix.records import Results
 from gpumatrix.report import junit, logs, markdown, site, spreadsheet, svg
-from gpumatrix.report.baseline import Comparison
-from gpumatrix.report.merging import merge
 from gpumatrix.report.table import Table
+from gpumatrix.results.baseline import Comparison
+from gpumatrix.results.merging import merge
+from gpumatrix.results.records import Results
+from gpumatrix.util.errors import HostError
+from gpumatrix.util.files import flock, write_atomic
 
 _LOCK = ".gpumatrix.lock"
 
@@ -20,7 +20,7 @@ _LOCK = ".gpumatrix.lock"
 def publish(results: Results, out: Path) -> None:
     """Publishes these results in place of the folder's earlier table."""
     merged = merge([results])
-    with locked(out / _LOCK):
+    with flock(out / _LOCK):
         _write(Table.of(merged, logs.present(merged, out)), out, None)
 
 
@@ -28,7 +28,7 @@ def publish_report(
     merged: Results, out: Path, log_sources: Mapping[str, Path], comparison: Comparison | None
 ) -> Table:
     """Publishes exactly these merged results, with the logs that came with them."""
-    with locked(out / _LOCK):
+    with flock(out / _LOCK):
         logs.carry(merged, log_sources, out)
         table = Table.of(merged, logs.present(merged, out, own_names=False))
         _write(table, out, comparison)

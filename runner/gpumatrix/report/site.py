@@ -10,12 +10,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from gpumatrix.advice.ranking import rank_key
 from gpumatrix.catalog import Gpu
-from gpumatrix.report import history, site_data
-from gpumatrix.report.history import Change
-from gpumatrix.report.identity import find_card, natural, slot_of
+from gpumatrix.report import site_data
 from gpumatrix.report.pages import TEMPLATES, environment
-from gpumatrix.report.table import Entry, Table, status_words, tally, versions_in
+from gpumatrix.report.table import Table, TableEntry, status_words, tally, versions_in
+from gpumatrix.results import history
+from gpumatrix.results.history import Change
+from gpumatrix.results.identity import find_card, natural, slot_of
 
 MAX_CHANGES = 25  # per card; a cell's details hold all of its own
 
@@ -25,10 +27,10 @@ class Sheet:
     """What the page shows for one card."""
 
     gpu: Gpu
-    entries: Sequence[Entry]
+    entries: Sequence[TableEntry]
     changes: list[Change] = field(default_factory=list)
-    grid: dict[tuple[str, str], dict[str, list[Entry]]] = field(default_factory=dict)
-    others: list[Entry] = field(default_factory=list)  # installations that have no place in the grid
+    grid: dict[tuple[str, str], dict[str, list[TableEntry]]] = field(default_factory=dict)
+    others: list[TableEntry] = field(default_factory=list)  # installations that have no place in the grid
 
     def __post_init__(self) -> None:
         for entry in self.entries:
@@ -47,10 +49,8 @@ class Sheet:
         self.best = best_of(self.entries)
 
 
-def best_of(entries: Iterable[Entry]) -> Entry | None:
+def best_of(entries: Iterable[TableEntry]) -> TableEntry | None:
     """As `recommend` ranks them. An outdated result counts only where there is no other."""
-    from gpumatrix.recommend import rank_key
-
     usable = [e for e in entries if e.versions and e.state in ("works", "unverified", "partial")]
     return min(usable, key=lambda e: (e.result.outdated, rank_key(e.result)), default=None)
 
@@ -91,7 +91,7 @@ def render(table: Table) -> str:
             style=style,
             script=script,
             policy=f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}",
-            Entry=Entry,
+            TableEntry=TableEntry,
             status_words=status_words,
             max_changes=MAX_CHANGES,
         )

@@ -4,11 +4,11 @@ import json
 from collections.abc import Hashable
 
 from gpumatrix import catalog
-from gpumatrix.records import Result
-from gpumatrix.report import history
-from gpumatrix.report.identity import find_card
 from gpumatrix.report.problems import advice
-from gpumatrix.report.table import EVIDENCE, OLD_AFTER_DAYS, STATES, SYMBOLS, Entry, Table, day
+from gpumatrix.report.table import EVIDENCE, OLD_AFTER_DAYS, STATES, SYMBOLS, Table, TableEntry, day
+from gpumatrix.results import history
+from gpumatrix.results.identity import find_card
+from gpumatrix.results.records import Result
 
 
 class _Pool(dict[Hashable, int]):
@@ -29,13 +29,13 @@ def _facts(result: Result) -> tuple[tuple[str, str], ...]:
         "Toolkit from": stack.source,
         "Engine": result.engine,
         "Image": result.image,
-        "Locks and patches": result.digest,
+        "LockfileResolver and patches": result.digest,
     }
     return tuple((name, value) for name, value in facts.items() if value)
 
 
 def _moment(record: Result, stands: Result) -> tuple[str, str, str, bool]:
-    entry = Entry(record)
+    entry = TableEntry(record)
     why = record.failure.message if record.failure else entry.basis
     return (
         day(record.date),

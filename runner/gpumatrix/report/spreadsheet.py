@@ -3,8 +3,8 @@
 import csv
 import io
 
-from gpumatrix.checks import rule
-from gpumatrix.report.table import Entry, Table
+from gpumatrix.catalog.checks import rule
+from gpumatrix.report.table import Table, TableEntry
 
 
 def _inert(value: str) -> str:
@@ -12,7 +12,7 @@ def _inert(value: str) -> str:
     return f"'{value}" if value.lstrip()[:1] in ("=", "+", "-", "@") or value[:1] == "\t" else value
 
 
-def _facts(entry: Entry) -> dict[str, str]:
+def _facts(entry: TableEntry) -> dict[str, str]:
     result = entry.result
     cuda, cudnn, theano = entry.versions or ("", "", "")
     details = [check.detail for check in entry.failed if check.detail]

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from gpumatrix.report.pages import environment
-from gpumatrix.report.table import STATES, Entry, Table
-from gpumatrix.report.text import one_line
+from gpumatrix.report.table import STATES, Table, TableEntry
+from gpumatrix.util.text import one_line
 
 BAR_WIDTH = 560
 _LEAST_WIDTH = 44  # room for a symbol and a number
 
 
-def _segments(entries: Sequence[Entry]) -> Iterator[dict[str, object]]:
+def _segments(entries: Sequence[TableEntry]) -> Iterator[dict[str, object]]:
     counts = Counter((entry.state, entry.evidence == "gpu") for entry in entries)
     spare = BAR_WIDTH - _LEAST_WIDTH * len(counts)
     left = 0.0

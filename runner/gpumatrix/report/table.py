@@ -1,13 +1,14 @@
 """Merged results arranged and worded once, so that every format says the same thing."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
-from gpumatrix.records import (
+from gpumatrix.planning.cell_ids import parse_id
+from gpumatrix.results.identity import card_order, slot_of, strength_of
+from gpumatrix.results.records import (
     CHECKS,
     FAILED,
     PROJECT_CHECK,
@@ -18,9 +19,8 @@ from gpumatrix.records import (
     Results,
     is_from_older_suite,
 )
-from gpumatrix.report.identity import card_order, slot_of, strength_of
-from gpumatrix.report.text import count
-from gpumatrix.versions import series
+from gpumatrix.util.text import count
+from gpumatrix.util.versions import series
 
 OLD_AFTER_DAYS = 180
 
@@ -41,7 +41,6 @@ EVIDENCE: dict[Evidence, tuple[str, str]] = {
     "rule": ("predicted", "It follows from the catalog; nothing was tried."),
 }
 
-_CELL = re.compile(r"cuda([\d.]+)-(?:nocudnn|cudnn([\d.]+))-theano([\d.]+(?:-patched)?)")
 _BY_STRENGTH = {strength: evidence for evidence, strength in STRENGTH.items()}
 
 
@@ -50,11 +49,12 @@ def day(moment: datetime | None) -> str:
 
 
 def versions_in(cell: str) -> tuple[str, str, str] | None:
-    found = _CELL.fullmatch(cell)
-    return (series(found[1]), series(found[2] or "none"), found[3]) if found else None
+    """Return the CUDA, cuDNN and Theano of a cell id that has no overrides, as the grid shows them."""
+    found = parse_id(cell)
+    return (series(found.cuda), series(found.cudnn), found.theano) if found and not found.overrides else None
 
 
-class Entry:
+class TableEntry:
     """One result, as tables show it."""
 
     def __init__(self, result: Result, log: str | None = None) -> None:
@@ -118,7 +118,7 @@ class Entry:
         return versions_in(self.cell)
 
 
-def tally(entries: Iterable[Entry]) -> dict[str, int]:
+def tally(entries: Iterable[TableEntry]) -> dict[str, int]:
     counts = Counter(entry.state for entry in entries)
     return {state: counts[state] for state in STATES if counts[state]}
 
@@ -126,24 +126,26 @@ def tally(entries: Iterable[Entry]) -> dict[str, int]:
 @dataclass
 class Table:
     merged: Results
-    entries: list[Entry]
+    entries: list[TableEntry]
 
     @classmethod
     def of(cls, merged: Results, logs: Mapping[tuple[str, str], str] | None = None) -> "Table":
-        return cls(merged, [Entry(result, (logs or {}).get(slot_of(result))) for result in merged.results])
+        return cls(
+            merged, [TableEntry(result, (logs or {}).get(slot_of(result))) for result in merged.results]
+        )
 
     @cached_property
-    def rows(self) -> dict[str, dict[str, Entry]]:
+    def rows(self) -> dict[str, dict[str, TableEntry]]:
         """By cell, then card."""
-        rows: dict[str, dict[str, Entry]] = {}
+        rows: dict[str, dict[str, TableEntry]] = {}
         for entry in self.entries:
             rows.setdefault(entry.cell, {})[entry.card] = entry
         return rows
 
     @cached_property
-    def columns(self) -> dict[str, list[Entry]]:
+    def columns(self) -> dict[str, list[TableEntry]]:
         """By card, oldest architecture first."""
-        columns: dict[str, list[Entry]] = {}
+        columns: dict[str, list[TableEntry]] = {}
         for entry in self.entries:
             columns.setdefault(entry.card, []).append(entry)
         return {card: columns[card] for card in sorted(columns, key=card_order)}
@@ -157,7 +159,7 @@ class Table:
     def newest(self) -> datetime | None:
         return max((entry.result.date for entry in self.entries if entry.result.date), default=None)
 
-    def is_old(self, entry: Entry) -> bool:
+    def is_old(self, entry: TableEntry) -> bool:
         """Against the newest result, not the clock: the same records always give the same files."""
         date = entry.result.date
         return bool(date and self.newest and (self.newest - date).days > OLD_AFTER_DAYS)
@@ -182,7 +184,7 @@ class Table:
         return f"{self.ran_on_cards:,} of {count(len(self.entries), 'result')} came from a real card."
 
 
-def project_status(entries: Iterable[Entry]) -> str:
+def project_status(entries: Iterable[TableEntry]) -> str:
     """The user's own command in one cell: one answer, or one per group of cards where they differ."""
     cards: dict[str, list[str]] = {}
     for entry in entries:

@@ -7,12 +7,12 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from gpumatrix.records import PROJECT_CHECK, Results
 from gpumatrix.report import logs, problems
-from gpumatrix.report.baseline import Comparison
-from gpumatrix.report.merging import merge
-from gpumatrix.report.table import EVIDENCE, SYMBOLS, Entry, Table, project_status
-from gpumatrix.report.text import count, one_line
+from gpumatrix.report.table import EVIDENCE, SYMBOLS, Table, TableEntry, project_status
+from gpumatrix.results.baseline import Comparison
+from gpumatrix.results.merging import merge
+from gpumatrix.results.records import PROJECT_CHECK, Results
+from gpumatrix.util.text import count, one_line
 
 MAX_ROWS = 200
 MAX_FAILURES = 10
@@ -26,16 +26,16 @@ _ASCII = str.maketrans("✓○◐✕–…", "+o~x-.")
 Column = list[Text]  # a heading, then one text per cell
 
 
-def _in_full(entry: Entry) -> str:
+def _in_full(entry: TableEntry) -> str:
     return f"{entry.wording} ({entry.basis})" if entry.basis else entry.wording
 
 
-def _in_brief(entry: Entry) -> str:
+def _in_brief(entry: TableEntry) -> str:
     word = entry.brief if len(entry.brief) < 20 else f"fails: {count(len(entry.failed), 'check')}"
     return f"{word} {_LETTERS[entry.evidence]}".rstrip() + "*" * bool(entry.flags)
 
 
-def _as_symbol(entry: Entry) -> str:
+def _as_symbol(entry: TableEntry) -> str:
     return f"{SYMBOLS[entry.state]} {_LETTERS[entry.evidence]}".rstrip() + "*" * bool(entry.flags)
 
 
@@ -98,7 +98,7 @@ def _grid(table: Table, width: int) -> Iterator[Text]:
         yield from _legend(table, symbols=form is _as_symbol)
 
 
-def _column(table: Table, card: str, form: Callable[[Entry], str]) -> Column:
+def _column(table: Table, card: str, form: Callable[[TableEntry], str]) -> Column:
     column = [Text(one_line(card, 30), "bold")]
     for row in table.rows.values():
         if entry := row.get(card):

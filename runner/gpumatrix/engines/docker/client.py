@@ -12,9 +12,9 @@ import docker
 import requests
 import urllib3
 
-from gpumatrix import process
-from gpumatrix.errors import HostError, TransientError
-from gpumatrix.log import Log
+from gpumatrix.util import process
+from gpumatrix.util.errors import HostError, TransientError
+from gpumatrix.util.log import Log
 
 T = TypeVar("T")
 Api = Any  # docker.APIClient, which ships no types

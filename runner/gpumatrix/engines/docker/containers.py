@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import wait
 from typing import Any
 
-from gpumatrix import process
 from gpumatrix.engines.docker import janitor
 from gpumatrix.engines.docker.client import Api, Client, Missing, in_background
 from gpumatrix.engines.owner import Owner, cache_id
-from gpumatrix.errors import HostError, TransientError
+from gpumatrix.util import process
+from gpumatrix.util.errors import HostError, TransientError
 
 
 class Container:
@@ -77,7 +77,7 @@ class Container:
                 # A dropped stream ends as if it were whole, so only the engine's word counts.
                 if reading.done() or time.monotonic() > asked + 5:
                     asked = time.monotonic()
-                    if not (state := self.state())["Running"]:
+                    if not (state := self.state())["ContainerRunner"]:
                         wait([reading], 5)
                         if reading.done() and state.get("Error"):
                             raise TransientError(f"The Docker engine lost a container: {state['Error']}")

@@ -10,7 +10,7 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from gpumatrix.errors import HostError
+from gpumatrix.util.errors import HostError
 
 if TYPE_CHECKING:
     from gpumatrix.engines.docker.client import Api, Client

@@ -6,20 +6,21 @@ CUDA under it; here each use of a component is a copy into a container, and a co
 
 import json
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from gpumatrix import environment, process, render, sizes
-from gpumatrix.components import digest
 from gpumatrix.engines.docker import tars
 from gpumatrix.engines.docker.client import Client, Missing
 from gpumatrix.engines.docker.containers import Container, Containers
-from gpumatrix.locks import Component, LockedCell
-from gpumatrix.log import Log
-from gpumatrix.paths import store_dir
-from gpumatrix.settings import Settings
-from gpumatrix.store import Store
+from gpumatrix.stacks import dockerfile, environment, sizes
+from gpumatrix.stacks.locked import Component, LockedCell
+from gpumatrix.stacks.store import Store
+from gpumatrix.util import process
+from gpumatrix.util.digests import digest
+from gpumatrix.util.log import Log
+from gpumatrix.util.paths import store_dir
+from gpumatrix.util.settings import Settings
 
 Order = Sequence[tuple[str, ...]]  # the kinds of component in each layer, lowest first
 
@@ -65,9 +66,16 @@ def unbuilt(layers: list[Layer], exists: Callable[[str], object]) -> list[Layer]
     return layers
 
 
-def bytes_to_add(chains: Iterable[list[Layer]], tags: Collection[str]) -> int:
-    new = {layer.tag: layer.size for layers in chains for layer in unbuilt(layers, tags.__contains__)}
-    return sum(new.values())
+def cheapest_order(
+    cells: Sequence[LockedCell], chain_of: Callable[[LockedCell, Order], list[Layer]], tags: Collection[str]
+) -> Order:
+    """Return the order of layers that adds the fewest bytes to an engine that has `tags`."""
+
+    def bytes_to_add(order: Order) -> int:
+        missing = (layer for cell in cells for layer in unbuilt(chain_of(cell, order), tags.__contains__))
+        return sum({layer.tag: layer.size for layer in missing}.values())
+
+    return min(ORDERS, key=bytes_to_add)
 
 
 class Layers:
@@ -80,7 +88,7 @@ class Layers:
         for component in layer.components:
             yield from tars.tree(self._store.path(component), f"{_ROOT}/{component.kind}")
         if layer.last:
-            files = {f"{_ROOT}/suite/{name}": content for name, content in render.suite_files().items()}
+            files = {f"{_ROOT}/suite/{name}": content for name, content in dockerfile.suite_files().items()}
             yield from tars.contents(
                 files | {f"{_ROOT}/theanorc": environment.theanorc(locked.cell).encode()}
             )
@@ -123,7 +131,7 @@ class Layers:
         todo = unbuilt(layers, self._client.image_id)
         # NVIDIA's site is the likeliest source to be out of reach, so nothing is spent before it answers.
         for layer in todo:
-            if layer.components[0].lock.files[0].source == "nvidia":
+            if layer.components[0].is_often_unreachable:
                 self._source(layer, log)
         with ThreadPoolExecutor(len(layers)) as pool:
             # The upper layers download while the lower ones are committed.
@@ -131,7 +139,7 @@ class Layers:
             parent = foundation() if todo == layers else layers[-len(todo) - 1].tag
             for layer, source in zip(todo, sources, strict=True):
                 donor = source.result()
-                with process.waiting_for(store_dir() / "engine-locks" / layer.tag.replace(":", "-")):
+                with process.wait_for_flock(store_dir() / "engine-locks" / layer.tag.replace(":", "-")):
                     if not self._client.image_id(layer.tag):
                         with process.holding(self._slots):
                             log.step(f"adding the layer of {layer.components[-1].name}")

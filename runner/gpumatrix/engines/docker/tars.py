@@ -6,7 +6,7 @@ import tarfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from gpumatrix import process
+from gpumatrix.util import process
 
 CHUNK = 1 << 20
 BLOCK = 512

@@ -1,0 +1,44 @@
+"""The order of stacks on one card."""
+
+from typing import Any
+
+from gpumatrix import sources
+from gpumatrix.results.records import FAILED, STRENGTH, Evidence, Result
+from gpumatrix.util.versions import PATCHED, parts
+
+VERDICTS = ("works", "unverified", "partial", "error", "broken")
+# No public report shows Theano computing on a card with a later major version of CUDA.
+LAST_REPORTED_CUDA = 11
+LAST_NATIVE_CUDNN = 7  # the last that Theano was written for
+
+
+def evidence_of(result: Result) -> Evidence:
+    """How it is known that the backend starts, which is what every other check rests on."""
+    for check in result.checks:
+        if check.name == "device" and check.status == "pass":
+            return check.evidence
+    return "rule"
+
+
+def _newest_first(version: str) -> tuple[int, ...]:
+    return tuple(-number for number in parts(version))
+
+
+def rank_key(result: Result) -> tuple[Any, ...]:
+    """Smaller is better: what was measured decides, and then the least adventurous stack."""
+    stack = result.stack
+    return (
+        VERDICTS.index(result.verdict),
+        sum(check.status in FAILED for check in result.checks),
+        -STRENGTH[evidence_of(result)],
+        stack.backend == "old",
+        stack.cudnn is None,
+        bool(sources.caution_for(stack.source)),
+        stack.theano.endswith(PATCHED),
+        _newest_first(stack.theano),
+        max(parts(stack.cuda)[:1], (LAST_REPORTED_CUDA,)),
+        _newest_first(stack.cuda),
+        max(parts(stack.cudnn or "")[:1], (LAST_NATIVE_CUDNN,)),
+        _newest_first(stack.cudnn or ""),
+        result.cell,
+    )

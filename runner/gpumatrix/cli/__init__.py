@@ -1,0 +1,71 @@
+"""The command line: finds a command, and turns every error into a message and an exit status."""
+
+import importlib
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from gpumatrix.util.errors import GpumatrixError
+from gpumatrix.util.redact import redact
+
+COMMANDS = [
+    "run",
+    "plan",
+    "lock",
+    "render",
+    "report",
+    "check",
+    "diagnose",
+    "recommend",
+    "doctor",
+    "shell",
+    "clean",
+]
+
+
+class LazyGroup(click.Group):
+    """Imports only the command that is called."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"gpumatrix.cli.{cmd_name}").command
+        return command
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gpumatrix")
+def group() -> None:
+    """Measure which CUDA, cuDNN and Theano work together on a GPU."""
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(redact(message), err=True)
+    sys.exit(status)
+
+
+def main() -> NoReturn:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, signal.default_int_handler)
+    try:
+        status = group.main(prog_name="gpumatrix", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("Interrupted.", 130)
+    except GpumatrixError as error:
+        _fail(f"error: {error}", error.exit_status)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(0)
+    except OSError as error:
+        _fail(f"error: {error}", 3)
+    sys.exit(status if isinstance(status, int) else 0)

@@ -1,0 +1,90 @@
+"""`gpumatrix check`: the suite against an installation that already exists."""
+
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from gpumatrix.results.records import Result
+
+
+def _progress(chunk: bytes) -> None:
+    sys.stderr.buffer.write(chunk)
+    sys.stderr.buffer.flush()
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 100, initial_indent=" " * 6, subsequent_indent=" " * 6, break_long_words=False)
+
+
+def _explained(result: "Result") -> list[str]:
+    from gpumatrix.diagnosis import describe
+
+    lines = [f"{result.cell} on {result.gpu}: {click.style(result.verdict, bold=True)}"]
+    if result.failure:
+        return [*lines, _wrapped(result.failure.message)]
+    for check in result.checks:
+        status = "flaky" if check.flaky else check.status
+        evidence = "" if check.status in ("not-run", "n/a") else check.evidence
+        lines.append(f"  {check.name:16} {status:8} {evidence:8} {check.cause or ''}".rstrip())
+        said = [check.detail] if check.status != "pass" and check.detail else []
+        if cause := describe(check.cause) if check.cause else None:
+            said += [cause.meaning, f"Fix: {cause.fix}"]
+        lines += map(_wrapped, [*said, *(f"Warning: {warning}" for warning in check.warnings)])
+    return [*lines, *(f"  Note: {note}" for note in result.notes)]
+
+
+@click.command()
+@click.option(
+    "--python", default="python", show_default=True, metavar="PATH", help="The interpreter that has Theano."
+)
+@click.option(
+    "--device", metavar="NAME", help="cuda, cuda1, gpu, opencl0:0 or cpu. Default: the first card, if any."
+)
+@click.option(
+    "--gpu",
+    "gpus",
+    metavar="NAME",
+    multiple=True,
+    help="A card to compile for. Default with no card: T4, A100.",
+)
+@click.option(
+    "--timeout", type=click.IntRange(1, 86400), metavar="SECONDS", help="For each check. Default: 600."
+)
+@click.option(
+    "--out", type=click.Path(path_type=Path, dir_okay=False), help="Write the record to this file too."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the record, in the format of results.json.")
+def command(
+    python: str,
+    device: str | None,
+    gpus: tuple[str, ...],
+    timeout: int | None,
+    out: Path | None,
+    as_json: bool,
+) -> int:
+    """Run the suite on a Theano that is already installed."""
+    from gpumatrix import catalog
+    from gpumatrix.results.records import FAILED
+    from gpumatrix.run.installation import check
+    from gpumatrix.util.errors import InputError
+    from gpumatrix.util.files import write_atomic
+
+    index, targets = catalog.load().gpus, {}
+    for name in gpus:
+        if not (gpu := index.find(name)):
+            raise InputError(f"There is no GPU {name!r} in the catalog. {index.suggest(name)}")
+        targets[name] = gpu
+    results = check(python, device, targets, timeout, _progress)
+    record = results.model_dump_json(indent=1)
+    click.echo(
+        record if as_json else "\n".join(line for r in results.results for line in ["", *_explained(r)])
+    )
+    if out:
+        write_atomic(out, f"{record}\n")
+    if any(result.failure for result in results.results):
+        return 3
+    return int(any(check.status in FAILED for result in results.results for check in result.checks))

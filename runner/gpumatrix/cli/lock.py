@@ -1,0 +1,26 @@
+import click
+
+from gpumatrix.cli.options import selecting
+from gpumatrix.planning.selection import Selection
+from gpumatrix.util.console import say
+from gpumatrix.util.errors import HostError
+
+
+@click.command()
+@selecting
+def command(selection: Selection) -> None:
+    """Write or refresh the locks of the matrix's cells."""
+    from gpumatrix.stacks.locking import LockfileResolver
+    from gpumatrix.util.settings import Settings
+
+    matrix = selection.matrix()
+    cells = selection.cells_to_build(matrix).cells
+    locks = LockfileResolver(selection.path, Settings.load(), say, refresh=True)
+    failures: dict[str, None] = {}
+    for cell in cells:
+        try:
+            locks.of(cell, matrix.project.packages if matrix.project else ())
+        except HostError as error:
+            failures[str(error)] = None
+    if failures:
+        raise HostError("\n".join(failures))

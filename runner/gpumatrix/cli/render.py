@@ -1,0 +1,51 @@
+import shlex
+from pathlib import Path
+
+import click
+
+from gpumatrix.cli.options import selecting
+from gpumatrix.planning.selection import Selection
+from gpumatrix.util.console import say
+from gpumatrix.util.errors import HostError, InputError
+
+
+@click.command()
+@selecting
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="Gets a folder for each cell.")
+def command(selection: Selection, out: Path) -> None:
+    """Write each cell's Dockerfile with its context, for plain `docker build`."""
+    from gpumatrix.engines.docker.plain_build import base_and_network
+    from gpumatrix.stacks import dockerfile
+    from gpumatrix.stacks.locking import LockfileResolver
+    from gpumatrix.stacks.project import OUTPUT_MARK, claim, snapshot
+    from gpumatrix.util.settings import Settings
+
+    matrix, settings = selection.matrix(), Settings.load()
+    cells = selection.cells_to_build(matrix).cells
+    for folder in (out / cell.id for cell in cells):
+        if folder.is_dir() and any(folder.iterdir()) and not (folder / OUTPUT_MARK).exists():
+            raise InputError(f"{folder} holds files that gpumatrix did not write. Choose another --out.")
+    if not out.is_dir():  # a folder of the user's must stay part of their project
+        claim(out)
+    project = snapshot(matrix.project) if matrix.project else None
+    locks = LockfileResolver(selection.path, settings, say)
+    base, network = base_and_network(settings)
+    failures, withheld = [], set()
+    for cell in cells:
+        try:
+            locked = locks.of(cell, matrix.project.packages if matrix.project else ())
+        except HostError as error:
+            failures.append(f"{cell.id}: {error}")
+            continue
+        mirrors = dockerfile.mirrors(locked, settings)
+        withheld |= {
+            name for name, address in mirrors.items() if address != dockerfile.without_credentials(address)
+        }
+        claim(out / cell.id)
+        dockerfile.Recipe(locked, project, base, mirrors, settings.certificates).write(out / cell.id)
+        flags = ["--network", network] if network else []
+        click.echo(shlex.join(["docker", "build", *flags, "-t", cell.id, str(out / cell.id)]))
+    for name in sorted(withheld):
+        say(f"The login in {name} was not written. Pass the whole address with --build-arg {name}=...")
+    if failures:
+        raise HostError("\n".join(failures))

@@ -1,0 +1,61 @@
+import os
+import re
+from pathlib import Path
+
+import click
+
+from gpumatrix.cli.options import engine_option, selecting
+from gpumatrix.planning.selection import Selection
+from gpumatrix.util.errors import InputError
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise InputError(f"--shard cannot be {text!r}. Write I/N with I from 1 to N, as in 2/4.")
+    return int(found[1]), int(found[2])
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@click.command()
+@selecting
+@engine_option
+@click.option(
+    "--out", type=click.Path(path_type=Path), default="out", show_default=True, help="For the results."
+)
+@click.option("--shard", metavar="I/N", default="1/1", help="Run the I-th of N even shares of the cells.")
+@click.option(
+    "--jobs", type=click.IntRange(1, 256), help="Installs, builds and card-less suites at once, each."
+)
+@click.option("--disk-budget", metavar="SIZE", help="Add no more than this to the disk, as in 20G.")
+@click.option("--registry", metavar="HOST/PATH", help="Pull each cell's image from here before building it.")
+@click.option("--push", is_flag=True, help="Push each cell's image to the registry.")
+@click.option("--build-only", is_flag=True, help="Build, and push if asked, but run no suite.")
+@click.option("--require-gpu", is_flag=True, help="Fail at once if no GPU is visible.")
+@click.option("--force", is_flag=True, help="Run the suite even where a result could be reused.")
+def command(
+    selection: Selection,
+    engine: str,
+    out: Path,
+    shard: str,
+    jobs: int | None,
+    disk_budget: str | None,
+    registry: str | None,
+    push: bool,
+    build_only: bool,
+    require_gpu: bool,
+    force: bool,
+) -> int:
+    """Build each cell, run the suite in it and write the table."""
+    from gpumatrix.run.main import Options, run
+    from gpumatrix.util.settings import Settings
+    from gpumatrix.util.sizes import parse_size
+
+    budget = parse_size(disk_budget) if disk_budget else None
+    options = Options(
+        engine, out, _shard(shard), jobs or min(_cores(), 8), budget, require_gpu, force, push, build_only
+    )
+    return run(selection, options, Settings.load(registry=registry))

@@ -1,0 +1,38 @@
+from contextlib import closing
+from dataclasses import replace
+
+import click
+
+from gpumatrix.cli.options import engine_option, selecting
+from gpumatrix.planning.selection import Selection
+from gpumatrix.util.console import say
+
+
+@click.command()
+@click.argument("cell")
+@click.argument("words", nargs=-1, metavar="[-- COMMAND...]")
+@selecting
+@engine_option
+def command(selection: Selection, cell: str, words: tuple[str, ...], engine: str) -> int:
+    """Build CELL, and open a shell or run a command in it."""
+    from gpumatrix import engines
+    from gpumatrix.stacks.locking import LockfileResolver
+    from gpumatrix.stacks.project import snapshot
+    from gpumatrix.util import process
+    from gpumatrix.util.log import Log
+    from gpumatrix.util.settings import Settings
+
+    matrix, settings = selection.matrix(), Settings.load()
+    [chosen] = replace(selection, cells=(cell,)).plan(matrix).cells
+    project = snapshot(matrix.project) if matrix.project else None
+    runner, why = engines.choose(engine, settings)
+    with closing(runner), process.stopping_on_interrupt():
+        if engine == "auto":
+            say(why)
+        locked = LockfileResolver(selection.path, settings, say).of(
+            chosen, matrix.project.packages if matrix.project else ()
+        )
+        runner.prepare([locked])
+        runner.build(locked, Log(say))
+        status = runner.shell(locked, words, project)
+    return status if status >= 0 else 128 - status

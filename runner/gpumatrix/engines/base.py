@@ -1,0 +1,108 @@
+"""What an engine must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from gpumatrix.engines.cards import Card
+from gpumatrix.stacks.locked import LockedCell
+from gpumatrix.stacks.project import Snapshot
+from gpumatrix.util.log import Log
+from gpumatrix.util.settings import Settings
+
+MAX_REPORT = 16 << 20
+
+
+@dataclass(frozen=True)
+class SuiteRun:
+    job: Callable[[str], dict[str, Any]]  # makes the job, given where the project's copy is
+    timeout: float
+    card: Card | None = None
+    project: Snapshot | None = None
+
+
+@dataclass(frozen=True)
+class Exit:
+    status: int | None  # None where our deadline ended it
+    report: bytes | None
+    out_of_memory: bool = False
+
+
+@dataclass(frozen=True)
+class Image:
+    key: str  # a hash of everything that goes into it, the suite included
+    id: str | None  # None if it is not built
+
+
+@dataclass(frozen=True)
+class DiskPlan:
+    """What building some cells would add to the disk."""
+
+    pieces: Mapping[str, Mapping[str, int]]  # for each cell's id, named pieces with their estimated bytes
+    folders: Sequence[Path]  # where they go
+    remove: Callable[[str], None]  # removes a piece
+    is_temporary: Callable[[str], bool] = lambda piece: False  # whether only building needs it
+
+
+Observation = tuple[Literal["ok", "note", "problem"], str]  # a line of `gpumatrix doctor`
+
+
+class Engine(ABC):
+    """Builds cells and runs commands in them. The constructor raises HostError if the engine cannot be used."""
+
+    name: str  # as `--engine` and records spell it
+    description = ""  # its version and address, if it has any
+    is_local = True  # whether cells run on this host
+    is_sandbox = False  # whether a cell is kept from the user's files and the network
+
+    def __init__(self, settings: Settings, jobs: int = 2) -> None:
+        self._settings = settings
+
+    @abstractmethod
+    def cards(self, verify: bool = False) -> list[Card]:
+        """Return the usable cards. With `verify`, raise HostError if there are some that a cell cannot reach."""
+
+    @abstractmethod
+    def image(self, locked: LockedCell) -> Image:
+        """Return the key of the cell's image, and its id if it is built."""
+
+    @abstractmethod
+    def prepare(self, cells: Sequence[LockedCell]) -> DiskPlan:
+        """Get ready to build these cells, and return what that will add to the disk."""
+
+    @abstractmethod
+    def build(self, locked: LockedCell, log: Log) -> str:
+        """Build the image if it is missing, and return its id."""
+
+    @abstractmethod
+    def run_suite(self, locked: LockedCell, run: SuiteRun, log: Log) -> Exit:
+        """Run `python -m smoke` in the built cell, and return how it ended."""
+
+    @abstractmethod
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: Snapshot | None) -> int:
+        """Run a command, or else a shell, on this process's streams, and return its exit status."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release what this run holds."""
+
+    # The rest is optional.
+
+    def self_check(self) -> Iterator[Observation]:
+        """Yield what `gpumatrix doctor` should say of this engine in particular."""
+        yield from ()
+
+    @classmethod
+    def clean(cls, dry_run: bool) -> Iterator[str]:
+        """Remove what gpumatrix made with this engine, and yield the name of each thing."""
+        yield from ()
+
+
+class PushingEngine(Engine):
+    """An engine whose images can go to a registry."""
+
+    @abstractmethod
+    def push(self, locked: LockedCell, log: Log) -> None:
+        """Send the cell's image to the registry that the settings name."""

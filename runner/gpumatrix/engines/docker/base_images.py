@@ -1,0 +1,104 @@
+"""The base image: the one that the settings name, or one made from Debian's packages."""
+
+import os
+import shutil
+import threading
+
+from docker.utils.json_stream import json_stream
+
+from gpumatrix.engines.docker.client import Api, Client, follow
+from gpumatrix.engines.owner import Owner
+from gpumatrix.util import process
+from gpumatrix.util.errors import HostError, TransientError
+from gpumatrix.util.log import Log
+from gpumatrix.util.paths import store_dir
+from gpumatrix.util.settings import BOOTSTRAP, Settings
+
+BOOTSTRAPPED = "gpumatrix-base:bookworm"
+
+
+class Bases:
+    def __init__(self, client: Client, settings: Settings, owner: Owner) -> None:
+        self._client, self._settings, self._owner = client, settings, owner
+        self._timeout = int(settings.build_timeout)
+        self._pulled: dict[str, HostError | None] = {}
+        self._failure: HostError | None = None
+        self._mutex = threading.Lock()
+
+    def named(self, name: str, log: Log) -> str:
+        """An image that nothing can stand in for. It is pulled only if the engine lacks it."""
+        with self._mutex:
+            if name not in self._pulled:
+                try:
+                    if not self._client.image_id(name):
+                        log.step(f"pulling {name}")
+                        self._client.pull(name, log, self._timeout)
+                    self._pulled[name] = None
+                except TransientError:
+                    raise
+                except HostError as error:
+                    self._pulled[name] = error
+        if failure := self._pulled[name]:
+            raise failure
+        return name
+
+    def default(self, log: Log) -> str:
+        if self._settings.base_image != BOOTSTRAP:
+            try:
+                return self.named(self._settings.base_image, log)
+            except TransientError:
+                raise
+            except HostError as error:
+                log.write(f"{error}\nUsing a base made from Debian's packages instead.\n".encode())
+        with process.wait_for_flock(store_dir() / "engine-locks" / "base"):
+            if self._failure:
+                raise self._failure
+            if not self._client.image_id(BOOTSTRAPPED):
+                try:
+                    self._bootstrap(log)
+                except TransientError:
+                    raise
+                except HostError as error:
+                    self._failure = error
+                    raise
+        return BOOTSTRAPPED
+
+    def _bootstrap(self, log: Log) -> None:
+        if not shutil.which("mmdebstrap"):
+            raise HostError(
+                "No base image could be pulled, and making one needs mmdebstrap. Install it "
+                "(apt-get install mmdebstrap), or set GPUMATRIX_BASE_IMAGE to an image that this "
+                "engine can get."
+            )
+        log.step("making a base image from Debian's packages")
+        tar = self._owner.folder / "base.tar"
+        mirror = [self._settings.debian_mirror] if self._settings.debian_mirror else []
+        argv = [
+            "mmdebstrap",
+            "--variant=minbase",
+            "--include=ca-certificates",
+            "--dpkgopt=path-exclude=/usr/share/man/*",
+            "--dpkgopt=path-exclude=/usr/share/locale/*",
+            # Nothing of this host stays: neither its name nor a mirror's password.
+            '--customize-hook=rm -f "$1/etc/hostname" "$1/etc/resolv.conf"',
+            """--customize-hook=sed -i 's,://[^/]*@,://,' "$1/etc/apt/sources.list" """,
+            "bookworm",
+            str(tar),
+            *mirror,
+        ]
+        try:
+            status = process.run(argv, log.write, self._timeout, os.environ)
+        except process.DeadlinePassed:
+            raise HostError("mmdebstrap outran GPUMATRIX_BUILD_TIMEOUT.") from None
+        if status:
+            raise HostError(
+                f"mmdebstrap could not make a base image ({log.last_line()}). See GPUMATRIX_DEBIAN_MIRROR."
+            )
+
+        def load(api: Api) -> None:
+            with tar.open("rb") as stream:
+                answer = api.import_image_from_data(stream, *BOOTSTRAPPED.split(":"))
+            follow(json_stream([answer]), log, "importing the base image")
+
+        self._client.call("importing the base image", load, self._timeout)
+        tar.unlink()

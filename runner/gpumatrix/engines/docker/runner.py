@@ -1,0 +1,147 @@
+"""Runs the suite, a shell or nvidia-smi in a container, with a card where one is asked for."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from docker.types import DeviceRequest, LogConfig
+
+from gpumatrix.engines.base import MAX_REPORT, Exit, SuiteRun
+from gpumatrix.engines.docker import build, tars, terminal
+from gpumatrix.engines.docker.client import QUICK, Client
+from gpumatrix.engines.docker.containers import Container, Containers
+from gpumatrix.stacks.project import Snapshot
+from gpumatrix.util.errors import HostError, TransientError
+from gpumatrix.util.log import Log
+from gpumatrix.util.settings import Settings
+from gpumatrix.util.sizes import parse_size
+
+T = TypeVar("T")
+Options = dict[str, Any]
+
+NOBODY = 65534
+PROJECT = "/tmp/project"
+_NO_LOG = LogConfig(type="none")  # we read the stream itself; the engine's copy could fill its disk
+
+
+def device_request(mode: str, uuids: Sequence[str]) -> DeviceRequest:
+    if mode == "cdi":
+        return DeviceRequest(driver="cdi", device_ids=[f"nvidia.com/gpu={uuid}" for uuid in uuids])
+    if list(uuids) == ["all"]:
+        return DeviceRequest(count=-1, capabilities=[["gpu"]])
+    return DeviceRequest(device_ids=list(uuids), capabilities=[["gpu"]])
+
+
+def _copy_project(container: Container, project: Snapshot, owner: int) -> None:
+    folder = project.project.folder
+    entries = [tars.entry(folder / name, f"project/{name}", owner) for name in project.files]
+    container.put("/tmp", tars.archive(tars.entry(folder, "project", owner), *entries), 10 * QUICK)
+
+
+class ContainerRunner:
+    def __init__(self, client: Client, containers: Containers, settings: Settings) -> None:
+        self._client, self._containers, self._settings = client, containers, settings
+
+    def _with_cards(self, uuids: Sequence[str], action: Callable[[Options, dict[str, str]], T]) -> T:
+        """Call `action` with the host options and the variables that pass these cards in."""
+        variables = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
+        variables |= {"HOME": "/tmp", "NVIDIA_VISIBLE_DEVICES": ",".join(uuids) or "void"}
+        if not uuids:
+            return action({}, variables)
+        modes = [self._settings.gpu_mode]
+        if modes == ["auto"]:  # Podman drops any other request than CDI's without a word
+            modes = ["cdi"] if self._client.is_podman else ["nvidia", "cdi"]
+        refusals = []
+        for mode in modes:
+            try:
+                return action({"device_requests": [device_request(mode, uuids)]}, variables)
+            except HostError as error:
+                if not any(words in str(error) for words in ("could not select device driver", "CDI")):
+                    raise
+                refusals.append(str(error))
+        raise HostError(
+            f"The engine cannot pass a GPU in; it needs the NVIDIA Container Toolkit. {refusals[0]}"
+        )
+
+    def suite(self, image: str, run: SuiteRun, log: Log) -> Exit:
+        memory = parse_size(self._settings.memory_limit)
+        limits = {
+            "network_mode": "none",
+            "mem_limit": memory,
+            "memswap_limit": memory,
+            "pids_limit": int(self._settings.process_limit),
+            "cap_drop": ["ALL"],
+            "security_opt": ["no-new-privileges"],
+            "log_config": _NO_LOG,
+        }
+        # The inner deadline holds even if this host vanishes.
+        entrypoint = ["timeout", "-s", "KILL", str(int(run.timeout) + 60)]
+        command = ["python", "-m", "smoke", json.dumps(run.job(PROJECT)), "/tmp/out"]
+
+        def attempt(devices: Options, variables: dict[str, str]) -> Exit:
+            with self._containers.created(
+                image,
+                command,
+                limits | devices,
+                entrypoint=entrypoint,
+                user=f"{NOBODY}:{NOBODY}",
+                working_dir="/tmp",
+                environment=variables,
+            ) as container:
+                if run.project:
+                    _copy_project(container, run.project, NOBODY)
+                state = container.run(log.write, run.timeout)
+                if state is None:
+                    return Exit(None, None)
+                if state["ExitCode"] in (137, 143) and not state["OOMKilled"]:
+                    raise TransientError("The suite's container was stopped from outside.")
+                report = container.get("/tmp/out/report.json", MAX_REPORT)
+                return Exit(state["ExitCode"], report, state["OOMKilled"])
+
+        return self._with_cards([run.card.uuid] if run.card else [], attempt)
+
+    def shell(self, image: str, argv: Sequence[str], uuids: Sequence[str], project: Snapshot | None) -> int:
+        host: Options = {
+            "network_mode": build.network(self._client, self._settings),
+            "log_config": _NO_LOG,
+        }
+        rootless = "rootless" in str(self._client.info.get("SecurityOptions"))  # there, root is this user
+        user, group = (0, 0) if rootless else (os.getuid(), os.getgid())
+        if self._client.is_local and not project:
+            host["mounts"] = [{"Type": "bind", "Source": os.getcwd(), "Target": "/work"}]
+
+        def attempt(devices: Options, variables: dict[str, str]) -> int:
+            with self._containers.created(
+                image,
+                argv or ["bash"],
+                host | devices,
+                entrypoint=["env"],
+                user=f"{user}:{group}",
+                working_dir=PROJECT if project else "/work",
+                environment=variables | {"TERM": os.environ.get("TERM", "dumb")},
+                stdin_open=True,
+                tty=terminal.is_interactive(),
+            ) as container:
+                if project:
+                    _copy_project(container, project, user)
+                return terminal.attach(self._client, container)
+
+        return self._with_cards(uuids, attempt)
+
+    def nvidia_smi(self, image: str, arguments: Sequence[str]) -> str | None:
+        """As the engine's host sees it. The NVIDIA runtime puts the program into any image."""
+
+        def attempt(devices: Options, variables: dict[str, str]) -> str | None:
+            output = Log()
+            host = {"network_mode": "none", **devices}
+            with self._containers.created(
+                image, arguments, host, entrypoint=["nvidia-smi"], environment=variables
+            ) as box:
+                state = box.run(output.write, 60)
+            return output.text() if state and not state["ExitCode"] else None
+
+        try:
+            return self._with_cards(["all"], attempt)
+        except HostError:
+            return None

@@ -1,0 +1,1 @@
+"""Turns the suite's raw report into checks and records."""

@@ -1,0 +1,66 @@
+"""The suite's report.json. It comes from inside a cell, so it is checked like any other input."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from gpumatrix.results.records import Evidence, Status
+
+_STEP_LINE = re.compile(r"(?P<step>\w[\w' :-]{0,60}?) +(?P<status>[a-z/-]+) +(?P<time>\d+\.\d s)  ")
+
+
+class Measurement(BaseModel):
+    name: str
+    status: Status
+    evidence: Evidence
+    cause: str | None = None
+    detail: str = ""
+    output: str = ""
+    warnings: list[str] = []
+    flaky: bool = False
+
+
+class ReportedCard(BaseModel):
+    name: str = ""
+    capability: str = ""
+    driver: str = ""
+
+
+class SuiteReport(BaseModel):
+    format: Literal[1]
+    complete: bool
+    fault: str | None = None
+    card_fault: str | None = None
+    backend: Literal["gpuarray", "old", ""] = ""
+    observed: dict[str, str] = {}
+    card: ReportedCard | None = None
+    project: bool = False
+    on_card: list[Measurement] = []
+    targets: dict[str, list[Measurement]] = {}  # by architecture; "" has what holds for every card
+
+
+class ArchiveRun(BaseModel):
+    """The part `suite` of the file that the portable archive writes."""
+
+    report: SuiteReport
+    device: str
+    date: Annotated[
+        AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC))
+    ]
+    log: str = ""
+    notes: list[str] = []
+
+
+def step_summary(line: str) -> str | None:
+    """Return "gemm on cuda0: pass (3.5 s)" for a line that ends a step of the suite, else None."""
+    found = _STEP_LINE.match(line)
+    return found and f"{found['step']}: {found['status']} ({found['time']})"
+
+
+def read(report: bytes | None) -> SuiteReport | None:
+    try:
+        return SuiteReport.model_validate_json(report) if report else None
+    except ValidationError:
+        return None

@@ -1,0 +1,96 @@
+"""One combination, resolved against the catalog: a Cell, or the reason that there is none."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from gpumatrix import sources
+from gpumatrix.catalog import Backend, Catalog, Cudnn, Theano, Toolkit
+from gpumatrix.planning.matrix import NO_CUDNN
+from gpumatrix.sources.base import CudaSource
+from gpumatrix.util.versions import parts, series
+
+DEFAULT_COMPILER = "11"
+
+
+class LeftOut(Exception):
+    """A combination that does not exist, or that its source cannot supply."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    id: str
+    toolkit: Toolkit
+    cudnn: Cudnn | None
+    theano: Theano
+    source: CudaSource
+    backend: Backend
+    python: str
+    numpy: str
+    pygpu: str | None
+    compiler: str  # a conda-forge g++, or "system" for the base image's
+    base: str | None  # None for the base image of the settings
+
+
+def _toolkit(candidates: list[Toolkit], overrides: Mapping[str, str]) -> tuple[Toolkit, CudaSource]:
+    """Return the newest of the candidates that a permitted source has, and that source."""
+    if "image" in overrides:
+        return candidates[0], sources.OWN_IMAGE
+    permitted = [
+        source for name, source in sources.DOWNLOADED.items() if overrides.get("source", name) == name
+    ]
+    for toolkit in candidates:
+        for source in permitted:
+            if source.has_toolkit(toolkit):
+                return toolkit, source
+    name = f"CUDA {series(candidates[0].version)}"
+    raise LeftOut(_sentence(", and ".join(source.lacks.format(name) for source in permitted)))
+
+
+def _sentence(text: str) -> str:
+    return f"{text if text.startswith(tuple(sources.DOWNLOADED)) else text[0].upper() + text[1:]}."
+
+
+def _other_source(toolkit: Toolkit, has_it: Callable[[CudaSource], bool]) -> str:
+    """Return a sentence that names a source with this toolkit and what else is needed, if there is one."""
+    others = (
+        name for name, source in sources.DOWNLOADED.items() if source.has_toolkit(toolkit) and has_it(source)
+    )
+    return next((f" `source: {name}` has it." for name in others), "")
+
+
+def _cudnn(typed: str, toolkit: Toolkit, source: CudaSource, catalog: Catalog) -> Cudnn:
+    builds = [build for build in catalog.cudnn[typed] if build.built_for(toolkit.version)]
+    for build in filter(source.has_cudnn, builds):
+        return build
+    name = f"cuDNN {typed} build for CUDA {series(toolkit.version)}"
+    if not builds:
+        raise LeftOut(f"There is no {name}.")
+    other = _other_source(toolkit, lambda other: any(map(other.has_cudnn, builds)))
+    raise LeftOut(_sentence(source.lacks.format(name)) + other)
+
+
+def _backend(theano: Theano, toolkit: Toolkit, source: CudaSource, overrides: Mapping[str, str]) -> Backend:
+    backend: Backend = "old" if overrides.get("backend", theano.backend) == "old" else "gpuarray"
+    if backend not in (theano.backends or [theano.backend]):
+        raise LeftOut(f"Theano {theano.version} has no usable {backend} backend.")
+    if backend == "old" and not source.has_nvcc(toolkit):
+        lack = source.lacks.format(f"nvcc for CUDA {series(toolkit.version)}")
+        other = _other_source(toolkit, lambda other: other.has_nvcc(toolkit))
+        raise LeftOut(f"Theano {theano.version} uses the old backend, which needs nvcc, and {lack}.{other}")
+    return backend
+
+
+def resolve(
+    name: str, cuda: str, cudnn: str, theano: str, overrides: Mapping[str, str], catalog: Catalog
+) -> Cell:
+    toolkit, source = _toolkit(catalog.toolkits[cuda], overrides)
+    build = None if cudnn == NO_CUDNN else _cudnn(cudnn, toolkit, source, catalog)
+    release = catalog.theano[theano][0]
+    backend = _backend(release, toolkit, source, overrides)
+    pygpu = overrides.get("pygpu", release.pygpu) if backend == "gpuarray" else None
+    if pygpu and parts(pygpu) < (0, 7):
+        raise LeftOut(f"This backend needs pygpu {pygpu}, and conda-forge has none below 0.7.")
+    compiler = overrides.get("compiler", toolkit.compiler if source.has_nvcc(toolkit) else DEFAULT_COMPILER)
+    base = overrides.get("image") or overrides.get("base") or (toolkit.base if compiler == "system" else None)
+    python, numpy = overrides.get("python", release.python), overrides.get("numpy", release.numpy)
+    return Cell(name, toolkit, build, release, source, backend, python, numpy, pygpu, compiler, base)

@@ -1,0 +1,55 @@
+"""Regressions and fixes against an earlier results file."""
+
+from dataclasses import dataclass, field
+
+from gpumatrix.results.identity import slot_of
+from gpumatrix.results.records import FAILED, STRENGTH, Check, Result, Results
+from gpumatrix.util.text import count
+
+
+@dataclass(frozen=True)
+class Difference:
+    result: Result
+    before: Check
+    after: Check
+
+    def __str__(self) -> str:
+        was, now = self.before, self.after
+        return (
+            f"{self.result.cell} on {self.result.gpu}: {now.name} went from {was.status} ({was.evidence}) "
+            f"to {now.status} ({now.evidence}){f', {now.cause}' if now.cause else ''}"
+        )
+
+
+@dataclass
+class Comparison:
+    regressions: list[Difference] = field(default_factory=list)
+    fixes: list[Difference] = field(default_factory=list)
+    compared: int = 0
+
+    def __str__(self) -> str:
+        fixes = f"{len(self.fixes):,} {'fix' if len(self.fixes) == 1 else 'fixes'}"
+        return (
+            f"{count(len(self.regressions), 'regression')} and {fixes}, "
+            f"in {count(self.compared, 'result')} that the baseline also has."
+        )
+
+
+def compare(baseline: Results, current: Results) -> Comparison:
+    """Both must be merged. Weaker evidence overturns nothing, and an `error` says nothing."""
+    earlier = {slot_of(result): result for result in baseline.results if result.verdict != "error"}
+    comparison = Comparison()
+    for result in current.results:
+        if result.verdict == "error" or (before := earlier.get(slot_of(result))) is None:
+            continue
+        comparison.compared += 1
+        checks = {check.name: check for check in before.checks}
+        for now in result.checks:
+            was = checks.get(now.name)
+            if was is None or STRENGTH[now.evidence] < STRENGTH[was.evidence]:
+                continue
+            if was.status == "pass" and now.status in FAILED:
+                comparison.regressions.append(Difference(result, was, now))
+            elif was.status in FAILED and now.status == "pass":
+                comparison.fixes.append(Difference(result, was, now))
+    return comparison

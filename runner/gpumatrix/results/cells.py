@@ -1,0 +1,19 @@
+"""Describes a planned cell as a record does."""
+
+from gpumatrix.planning.cell import Cell
+from gpumatrix.results.records import Stack
+
+
+def stack_of(cell: Cell) -> Stack:
+    return Stack(
+        cuda=cell.toolkit.version,
+        cudnn=cell.cudnn.version if cell.cudnn else None,
+        theano=cell.theano.version,
+        backend=cell.backend,
+        python=cell.python,
+        numpy=cell.numpy,
+        pygpu=cell.pygpu,
+        compiler=cell.compiler,
+        source=cell.source.name,
+        min_driver=cell.toolkit.driver,
+    )

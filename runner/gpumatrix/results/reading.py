@@ -1,0 +1,122 @@
+"""Reads a results file, or refuses it by name."""
+
+import codecs
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import from_json, to_json
+
+from gpumatrix.results.records import FORMAT, Check, Result, Results, memory_failure, verdict_of
+from gpumatrix.util.errors import InputError
+from gpumatrix.util.text import encoding_of, one_line
+
+MAX_BYTES = 2 << 30
+_SHOWN_PROBLEMS = 5
+_YEARS = range(1970, 9999)
+_WORST_FIRST = ("error", "broken", "partial", "unverified", "works")
+
+
+class _File(Results):
+    suite: Any = None
+
+
+def read(path: Path) -> tuple[Results, Any]:
+    """Return a results file's records, and the raw run that the portable archive stores beside them, if any."""
+    text = _read(path)
+    try:
+        results = _parse(text)
+    except ValidationError as error:
+        raise InputError(f"{path} {_refusal(text, error)}") from None
+    for plan in results.planned:
+        if plan.date and plan.date.year not in _YEARS:
+            raise InputError(
+                f"{path}: the plan of {one_line(plan.id)} is dated in the year {plan.date.year}."
+            )
+    for result in (*results.results, *results.history):
+        if problem := _contradiction(result):
+            raise InputError(f"{path}: the record of {one_line(f'{result.cell} on {result.gpu}')} {problem}.")
+    checked = Results.model_construct(
+        results=list(map(_recompute_verdict, results.results)),
+        planned=results.planned,
+        excluded=results.excluded,
+        history=list(map(_recompute_verdict, results.history)),
+    )
+    return checked, results.suite
+
+
+def _parse(text: str | bytearray) -> _File:
+    """Records repeat most of their checks. Sharing those saves most of a large file's time and memory."""
+    with suppress(ValueError, TypeError, LookupError, AttributeError):
+        data = from_json(text, allow_inf_nan=False)
+        check_from = cache(Check.model_validate_json)
+        for record in (*data["results"], *data.get("history", ())):
+            if isinstance(record["checks"], list):
+                record["checks"] = list(map(check_from, map(to_json, record["checks"])))
+        return _File.model_validate(data)
+    return _File.model_validate_json(text)  # says what is wrong, and where
+
+
+def _read(path: Path) -> str | bytearray:
+    content = bytearray()
+    try:
+        with path.open("rb") as stream:  # in pieces, since it may be a pipe
+            while chunk := stream.read(1 << 20):
+                content += chunk
+                if len(content) > MAX_BYTES or bytes(8) in chunk:
+                    raise InputError(
+                        f"{path} is binary, or over {MAX_BYTES >> 30} GiB. Is it a results file?"
+                    )
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if content.isascii() and encoding_of(bytes(content[:4])) == "utf-8":
+        return content  # the usual case, and decoding would double its memory
+    try:
+        return content.decode(encoding_of(bytes(content[:4]))).lstrip(codecs.BOM_UTF8.decode())
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+def _refusal(text: str | bytearray, error: ValidationError) -> str:
+    if not text.strip():
+        return "is empty. Was its run cut short?"
+    problems = error.errors(include_url=False)
+    if problems[0]["type"] == "json_invalid":
+        return f"is not valid JSON: {problems[0]['msg'].removeprefix('Invalid JSON: ')}."
+    for problem in problems:
+        found = problem["input"]
+        if problem["loc"] == ("format",) and isinstance(found, int) and found > FORMAT:
+            return f"has format {found}, which is newer than format {FORMAT}. Upgrade gpumatrix to read it."
+    lines = [f"  {describe_problem(problem)}" for problem in problems[:_SHOWN_PROBLEMS]]
+    if len(problems) > _SHOWN_PROBLEMS:
+        lines.append(f"  and {len(problems) - _SHOWN_PROBLEMS} more")
+    return "\n".join(["does not fit the results schema:", *lines])
+
+
+def describe_problem(problem: Mapping[str, Any]) -> str:
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
+    found = problem["input"]
+    got = "" if isinstance(found, dict | list) else f", not {repr(found)[:60]}"
+    return one_line(f"{place.lstrip('.') or 'the top level'}: {problem['msg']}{got}")
+
+
+def _contradiction(result: Result) -> str | None:
+    """What the schema cannot express."""
+    if len({check.name for check in result.checks}) < len(result.checks):
+        return "lists a check twice"
+    if result.date and result.date.year not in _YEARS:
+        return f"is dated in the year {result.date.year}"
+    return None
+
+
+def _recompute_verdict(result: Result) -> Result:
+    """Return the record with the rule's verdict, where the file claims a better one."""
+    verdict = verdict_of(result.checks, result.failure)
+    if _WORST_FIRST.index(result.verdict) <= _WORST_FIRST.index(verdict):
+        return result
+    notes = [*result.notes, "Its file gave a better verdict than its checks support."]
+    failure = result.failure or memory_failure(result.checks)
+    return result.model_copy(update={"verdict": verdict, "notes": notes, "failure": failure})

@@ -1,0 +1,136 @@
+"""The results format: what a run stores, and the only thing that reports read."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from gpumatrix.catalog.checks import registry, rule
+
+FORMAT = 1
+
+Status = Literal["pass", "fail", "crash", "timeout", "n/a", "not-run"]
+Evidence = Literal["gpu", "compile", "cpu", "rule"]
+Verdict = Literal["error", "broken", "partial", "works", "unverified"]
+
+CHECKS = registry.NAMES
+PROJECT_CHECK = registry.PROJECT
+STRENGTH: dict[Evidence, int] = {"rule": 0, "cpu": 1, "compile": 2, "gpu": 3}
+FAILED = frozenset(registry.FAILED)
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Check(Model):
+    name: str
+    status: Status
+    evidence: Evidence
+    cause: str | None = Field(None, description="The id of what the user must change")
+    detail: str = ""
+    warnings: list[str] = []
+    flaky: bool = Field(False, description="It changed its result between tries")
+
+
+class Stack(Model):
+    """The full versions that a cell asks for. Empty where unknown, as under `check`."""
+
+    cuda: str = ""
+    cudnn: str | None = Field(None, description="null for a stack without cuDNN")
+    theano: str = ""
+    backend: Literal["gpuarray", "old", ""] = ""
+    python: str = ""
+    numpy: str = ""
+    pygpu: str | None = None
+    compiler: str = ""
+    source: str = Field("", description="Of the toolkit: conda-forge, runfile, image or host")
+    min_driver: str = ""
+
+
+class Failure(Model):
+    """Why a result is an `error`."""
+
+    phase: str = Field(description="lock, fetch, build, suite, host or not-run")
+    message: str
+
+
+class Result(Model):
+    """One cell on one GPU."""
+
+    cell: str
+    gpu: str = Field(description="As the matrix spells it")
+    verdict: Verdict
+    checks: list[Check]
+    card: str = Field("", description="The catalog's name for the GPU")
+    capability: str = ""
+    stack: Stack = Stack()
+    digest: str = Field("", description="Of the cell's locks and patches")
+    date: AwareDatetime | None = None
+    engine: str = Field("", description="docker, local, or host for an installation that already existed")
+    image: str | None = Field(None, description="The image's id; on `local`, the installed stack's")
+    device: str | None = Field(None, description="The card that ran the suite, as its driver names it")
+    driver: str | None = None
+    observed: dict[str, str] = Field({}, description="Versions as seen from inside the cell")
+    notes: list[str] = []
+    failure: Failure | None = None
+    log: str = Field("", description="The head and tail of the cell's log")
+    log_file: str | None = Field(None, description="The cell's log, relative to the run's folder")
+    rerun: str = ""
+    outdated: bool = Field(
+        False, description="The cell's locks or patches have changed since; set by merging"
+    )
+
+
+class PlannedCell(Model):
+    """A cell of the whole run, whichever shard it fell to."""
+
+    id: str
+    gpus: list[str]
+    stack: Stack = Stack()
+    digest: str = ""
+    date: AwareDatetime | None = Field(None, description="When it was planned; the newest plan is current")
+    dockerfile: str = ""
+    rerun: str = ""
+
+
+class ExcludedCell(Model):
+    id: str
+    reason: str
+
+
+class Results(Model):
+    """A `results.json` file."""
+
+    format: Literal[1] = 1
+    results: list[Result]
+    planned: list[PlannedCell] = []
+    excluded: list[ExcludedCell] = []
+    history: list[Result] = Field([], description="Records that no longer stand")
+
+
+def _outcomes(checks: Sequence[Check]) -> list[tuple[str, str, str, str | None]]:
+    return [(check.name, check.status, check.evidence, check.cause) for check in checks]
+
+
+def verdict_of(checks: Sequence[Check], failure: Failure | None = None) -> Verdict:
+    return rule.verdict(_outcomes(checks), failure is not None)
+
+
+def memory_failure(checks: Sequence[Check]) -> Failure | None:
+    """Return the host's failure if a check was killed because the host ran out of memory."""
+    killed = rule.killed_for_memory(_outcomes(checks))
+    for check in checks:
+        if check.name == killed:
+            advice = "Free some memory, lower --jobs or raise GPUMATRIX_MEMORY_LIMIT."
+            return Failure(phase="host", message=f"`{check.name}`: {check.detail} {advice}")
+    return None
+
+
+def is_from_older_suite(result: Result) -> bool:
+    return rule.edition(check.name for check in result.checks) < rule.edition(CHECKS)
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)

@@ -1,0 +1,77 @@
+"""Makes a cell's records, from a cached or from a failure."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpumatrix.catalog import Gpu
+from gpumatrix.judging.judge import judge
+from gpumatrix.planning.cell import Cell
+from gpumatrix.results import predictions
+from gpumatrix.results.cells import stack_of
+from gpumatrix.results.records import Failure, Result, now, verdict_of
+from gpumatrix.run.assignments import Assignment
+from gpumatrix.run.cache import CachedRun
+from gpumatrix.util.log import clip
+
+EXCERPT = 1500, 4500  # of the log's head and tail, in a record
+
+
+@dataclass(frozen=True)
+class RecordBuilder:
+    cell: Cell
+    digest: str
+    engine: str
+    rerun: str
+
+    def _result(self, name: str, gpu: Gpu, log: str, **facts: Any) -> Result:
+        return Result(
+            cell=self.cell.id,
+            gpu=name,
+            verdict=verdict_of(facts["checks"], facts["failure"]),
+            card=gpu.name,
+            capability=gpu.capability,
+            stack=stack_of(self.cell),
+            digest=self.digest,
+            engine=self.engine,
+            log=clip(log, *EXCERPT),
+            log_file=f"logs/{self.cell.id}.log",
+            rerun=self.rerun,
+            **facts,
+        )
+
+    def measured(self, assignment: Assignment, cached: CachedRun) -> list[Result]:
+        report = cached.report.encode() if cached.report is not None else None
+        results = []
+        for name, gpu in assignment.targets.items():
+            found = judge(report, stack_of(self.cell), gpu, bool(assignment.cards))
+            results.append(
+                self._result(
+                    name,
+                    gpu,
+                    cached.log,
+                    checks=found.checks,
+                    failure=found.failure,
+                    observed=found.observed,
+                    notes=[*found.notes, *self.cell.source.notes(self.cell.toolkit, self.cell.base)],
+                    date=cached.date,
+                    image=cached.image,
+                    device=assignment.cards[0].name if assignment.cards else None,
+                    driver=assignment.cards[0].driver if assignment.cards else None,
+                )
+            )
+        return results
+
+    def failed(self, assignment: Assignment, failure: Failure, log: str, image: str | None) -> list[Result]:
+        """An `error`, with the catalog's prediction beside it."""
+        return [
+            self._result(
+                name,
+                gpu,
+                log,
+                checks=predictions.predict(stack_of(self.cell), gpu),
+                failure=failure,
+                date=now(),
+                image=image,
+            )
+            for name, gpu in assignment.targets.items()
+        ]

@@ -1,0 +1,15 @@
+"""Where a cell's CUDA and cuDNN come from: a module for each source, behind `CudaSource`."""
+
+from gpumatrix.sources.base import CudaSource
+from gpumatrix.sources.conda_forge import CondaForge
+from gpumatrix.sources.image import OwnImage
+from gpumatrix.sources.runfile import Runfile
+
+# What a matrix's `source` can name. Without that key, a cell takes the first that has its toolkit.
+DOWNLOADED: dict[str, CudaSource] = {source.name: source for source in (CondaForge(), Runfile())}
+OWN_IMAGE = OwnImage()  # chosen by the key `image`
+
+
+def caution_for(name: str) -> str:
+    """Return the caution of the source that a record names, or "" if it has none or is unknown."""
+    return DOWNLOADED[name].caution if name in DOWNLOADED else ""

@@ -1,0 +1,68 @@
+"""The parts of a cell. Each is locked, fetched and built once, however many cells use it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpumatrix import catalog
+from gpumatrix.planning.cell import Cell
+from gpumatrix.sources.base import ComponentSpec
+from gpumatrix.util.digests import digest
+from gpumatrix.util.paths import IMAGES
+from gpumatrix.util.versions import PATCHED, parts
+
+CUOBJDUMP = "12.9"  # the last series that reads code for Maxwell to Blackwell
+
+
+def _toolchain(version: str) -> ComponentSpec:
+    # cuDNN 9 links against glibc 2.28. The nvcc of an older compiler cannot parse that glibc's headers.
+    sysroot = "2.28" if parts(version) >= (11,) else "2.17"
+    specs = (f"gxx_impl_linux-64 {version}.*", f"sysroot_linux-64 {sysroot}.*")
+    return ComponentSpec(
+        "toolchain", f"toolchain-gcc{version}", specs, keep="(?!tzdata|libsanitizer).*", glibc=sysroot
+    )
+
+
+def _python(cell: Cell) -> ComponentSpec:
+    name = f"python-{cell.python}-numpy{cell.numpy}"
+    specs = [
+        f"python {cell.python}.*",
+        f"numpy {cell.numpy}.*",
+        f"scipy {cell.theano.scipy}",
+        *cell.theano.requires,
+        "pip",
+        "libblas * *openblas",
+        "libxcrypt",  # Python.h wants crypt.h, which the compiler's sysroot lacks
+    ]
+    if cell.pygpu:
+        name += f"-pygpu{cell.pygpu}"
+        specs += [f"pygpu {cell.pygpu}.*", "mako <1.2"]  # later Makos cannot be imported on Python 3.7
+    defaults = catalog.load().theano_defaults
+    if (cell.theano.scipy, cell.theano.requires) != (defaults["scipy"], defaults["requires"]):
+        name += f"-for-theano{cell.theano.stock}"
+    return ComponentSpec("python", name, tuple(specs), glibc="2.17")
+
+
+def component_specs(cell: Cell, packages: Sequence[str] = ()) -> list[ComponentSpec]:
+    """A cell's components, lowest layer first.
+
+    This is a Dockerfile's order. Python is small beside CUDA and cuDNN, so it lies above them: the
+    engine's cache then serves both to a Theano release with another Python.
+    """
+    tools = (f"cuda-cuobjdump {CUOBJDUMP}.*",)
+    found = [
+        ComponentSpec("tools", f"tools-cuobjdump{CUOBJDUMP}", tools, keep="cuda-cuobjdump", glibc="2.17")
+    ]
+    if cell.compiler != "system":
+        found.append(_toolchain(cell.compiler))
+    found += cell.source.components(cell.toolkit, cell.cudnn)
+    python = _python(cell)
+    source = ((cell.theano.project, rf"{cell.theano.project}-{cell.theano.stock}\.tar\.gz"),)
+    found += [python, ComponentSpec("theano", f"theano-{cell.theano.stock}", pypi=source)]
+    if packages:
+        name = f"extras-{python.name}-theano{cell.theano.stock}-{digest(sorted(packages))[:8]}"
+        found.append(ComponentSpec("extras", name, tuple(packages)))
+    return found
+
+
+def patch_folder(cell: Cell) -> Path | None:
+    return IMAGES / "patches" / cell.theano.stock if cell.theano.version.endswith(PATCHED) else None

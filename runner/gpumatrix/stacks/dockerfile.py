@@ -1,0 +1,116 @@
+"""A cell's Dockerfile and the files that it builds from."""
+
+import json
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gpumatrix.stacks import environment
+from gpumatrix.stacks.channels import CHANNELS
+from gpumatrix.stacks.locked import Component, LockedCell
+from gpumatrix.stacks.project import Snapshot
+from gpumatrix.stacks.templates import template
+from gpumatrix.util.paths import IMAGES
+from gpumatrix.util.settings import DEFAULT_BASE, Settings
+
+_PURPOSES = {
+    "tools": "cuobjdump, with which the suite reads what cards a library holds code for.",
+    "toolchain": "The C++ compiler. Theano compiles as it runs.",
+    "cuda": "CUDA, less the libraries that Theano never loads.",
+    "cudnn": "cuDNN.",
+    "python": "Python, with a NumPy that this Theano runs on.",
+    "theano": "Theano, from its source release.",
+    "extras": "The project's own packages.",
+}
+
+
+def _mirrors_of(component: Component) -> list[str]:
+    used = {file.source for file in component.lock.files}
+    return [channel.variable for name, channel in CHANNELS.items() if name in used and channel.variable]
+
+
+def mirrors(locked: LockedCell, settings: Settings) -> dict[str, str]:
+    """The addresses that this host would build the cell from. They may hold credentials."""
+    found = settings.mirrors(
+        {file.source for component in locked.components for file in component.lock.files}
+    )
+    if not re.fullmatch(r"https?://[\w.~:/@%+=-]+", found.get("NVIDIA_MIRROR", "")):
+        found.pop("NVIDIA_MIRROR", None)  # a folder of this host means nothing inside a build
+    return found | ({"DEBIAN_MIRROR": settings.debian_mirror} if settings.debian_mirror else {})
+
+
+def without_credentials(address: str) -> str:
+    return re.sub(r"(://[^/]+)/t/[^/]+", r"\1", re.sub(r"(?<=://)[^/]+@", "", address))
+
+
+def suite_files() -> dict[str, bytes]:
+    folder = IMAGES / "smoke"
+    return {
+        str(path.relative_to(IMAGES)): path.read_bytes()
+        for path in sorted(folder.rglob("*"))
+        if _is_source(path)
+    }
+
+
+def _is_source(path: Path) -> bool:
+    return path.is_file() and path.suffix != ".pyc"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """With the defaults it names nothing of this host: the mirrors are then build arguments to fill in."""
+
+    locked: LockedCell
+    project: Snapshot | None = None
+    base: str = DEFAULT_BASE
+    mirrors: Mapping[str, str] = field(default_factory=dict)
+    certificates: str | None = None
+
+    def values(self) -> dict[str, Any]:
+        components, cell = self.locked.components, self.locked.cell
+        addresses = {name: "" for component in components for name in _mirrors_of(component)}
+        addresses |= {name: without_credentials(address) for name, address in self.mirrors.items()}
+        return {
+            "cell": cell,
+            "components": components,
+            "base": self.base,
+            "root": environment.IMAGE_ROOT,
+            "mirrors": addresses,
+            "mirrors_of": _mirrors_of,
+            "purposes": _PURPOSES,
+            "certificates": self.certificates,
+            "variables": environment.image_variables(cell),
+            "command": json.dumps(self.project.project.command) if self.project else None,
+        }
+
+    def dockerfile(self) -> str:
+        return template("Dockerfile.j2").render(self.values())
+
+    def files(self) -> dict[str, bytes]:
+        """The build context, but for the project."""
+        cell = self.locked.cell
+        found = {"Dockerfile": self.dockerfile().encode(), "theanorc": environment.theanorc(cell).encode()}
+        found |= {
+            f"installer/{path.name}": path.read_bytes() for path in sorted(IMAGES.glob("installer/*.py"))
+        }
+        for component in self.locked.components:
+            found[f"locks/{component.name}.json"] = component.lock.text().encode()
+            for patch in sorted(component.patches.glob("*.patch")) if component.patches else []:
+                found[f"patches/{patch.name}"] = patch.read_bytes()
+        if cell.source.in_base_image:
+            found["adopt-cuda.sh"] = (IMAGES / "adopt-cuda.sh").read_bytes()
+        if self.certificates:
+            found["ca-bundle.crt"] = Path(self.certificates).read_bytes()
+        return found | suite_files()
+
+    def write(self, folder: Path) -> None:
+        for stale in ("installer", "locks", "patches", "smoke", "project"):
+            shutil.rmtree(folder / stale, ignore_errors=True)
+        for name, content in self.files().items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        if self.project:
+            self.project.copy_to(folder / "project")

@@ -1,0 +1,48 @@
+"""The variables and the theanorc that make a folder of components into a working Theano."""
+
+from gpumatrix.planning.cell import Cell
+from gpumatrix.stacks.templates import template
+from gpumatrix.util.versions import series
+
+IMAGE_ROOT = "/opt/stack"
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def variables(cell: Cell, root: str) -> dict[str, str]:
+    absent = set()
+    if not cell.cudnn:
+        absent.add("cudnn")
+    if cell.compiler == "system":
+        absent.add("toolchain")
+
+    def under(*folders: str) -> str:
+        return ":".join(f"{root}/{folder}" for folder in folders if folder.split("/")[0] not in absent)
+
+    return {
+        "GPUMATRIX_STACK": root,
+        "PATH": under("python/bin", "toolchain/bin", "cuda/bin", "tools/bin", "extras/bin")
+        + f":{SYSTEM_PATH}",
+        # Not python/lib: its ncurses and OpenSSL would replace the system's in every other program.
+        "LD_LIBRARY_PATH": under("cuda/lib64", "cudnn/lib", "toolchain/lib"),
+        "LIBRARY_PATH": under("cuda/lib64", "cudnn/lib", "python/lib"),
+        "CPATH": under("cuda/include", "cudnn/include", "python/include"),
+        "CUDA_ROOT": f"{root}/cuda",
+        # A file, not THEANO_FLAGS, which the instructions of old projects overwrite.
+        "THEANORC": f"{root}/theanorc",
+        "KERAS_BACKEND": "theano",
+        "LANG": "C.UTF-8",
+    }
+
+
+def image_variables(cell: Cell) -> dict[str, str]:
+    found = variables(cell, IMAGE_ROOT)
+    found["LD_LIBRARY_PATH"] += ":/usr/local/nvidia/lib64"  # where Kubernetes' device plugins put the driver
+    return found | {
+        "NVIDIA_VISIBLE_DEVICES": "all",
+        "NVIDIA_DRIVER_CAPABILITIES": "compute,utility",
+        "NVIDIA_REQUIRE_CUDA": f"cuda>={series(cell.toolkit.version)}",
+    }
+
+
+def theanorc(cell: Cell, root: str = IMAGE_ROOT, compiled: str = "/tmp/theano") -> str:
+    return template("theanorc.j2").render(cell=cell, root=root, compiled=compiled)

@@ -1,0 +1,60 @@
+"""The lock format: the exact files of one component. It names a channel and a file, never a mirror."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from gpumatrix.planning.matrix.tree import read_text
+from gpumatrix.util.digests import digest
+from gpumatrix.util.errors import InputError
+
+
+class LockedFile(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    source: Literal["conda-forge", "pypi", "nvidia", "url"]
+    file: str = Field(pattern=r"^\w[\w.+!-]*(/\w[\w.+!-]*)*$")
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    size: int | None = None
+    project: str | None = Field(None, pattern=r"^[\w.-]+$")  # on the package index
+    url: str | None = None  # for a file that is in no index
+
+    @model_validator(mode="after")
+    def _can_be_found(self) -> "LockedFile":
+        needed = {"pypi": "project", "nvidia": "url", "url": "url"}.get(self.source)
+        if needed and not getattr(self, needed):
+            raise ValueError(f"a file from {self.source} needs `{needed}`")
+        return self
+
+
+class Lockfile(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    kind: Literal["tools", "toolchain", "cuda", "cudnn", "python", "theano", "extras"]
+    specs: list[str] = []
+    files: list[LockedFile]
+
+    @property
+    def digest(self) -> str:
+        return digest(self.kind, [file.sha256 for file in self.files])
+
+    def text(self) -> str:
+        """JSON with a line per file, so that a refresh reads well as a diff."""
+        head = self.model_dump_json(exclude={"files"}).removesuffix("}")
+        files = ",\n".join(f" {file.model_dump_json(exclude_none=True)}" for file in self.files)
+        return f'{head},"files":[\n{files}\n]}}\n'
+
+
+def read(path: Path) -> Lockfile:
+    try:
+        return Lockfile.model_validate_json(read_text(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["loc"] == ("format",):
+            raise InputError(f"{path} is a lock from a newer gpumatrix. Upgrade to read it.") from None
+        where = ".".join(map(str, first["loc"])) or "the file"
+        raise InputError(
+            f"{path} is not a valid lock ({where}: {first['msg']}). `gpumatrix lock` rewrites it."
+        ) from None

@@ -1,0 +1,17 @@
+"""How much disk a component takes, estimated from its lock."""
+
+from gpumatrix.stacks.channels import CHANNELS
+from gpumatrix.stacks.locked import Component
+
+# Bytes installed per byte downloaded, rounded up from the shipped locks.
+_GROWTH = {"cuda": 2.7, "cudnn": 2.7}
+_OTHER_GROWTH = 4.5
+_WHOLE_TOOLKIT_GROWTH = 1.5  # most of `cudatoolkit` is left out
+
+
+def installed(component: Component) -> int:
+    total = 0.0
+    for file in component.lock.files:
+        growth = _WHOLE_TOOLKIT_GROWTH if "/cudatoolkit-" in file.file else _GROWTH.get(component.kind)
+        total += (file.size or CHANNELS[file.source].typical_size) * (growth or _OTHER_GROWTH)
+    return int(total)

@@ -1,0 +1,75 @@
+"""Chooses the exact files of a component."""
+
+import asyncio
+import os
+import re
+from typing import TYPE_CHECKING
+
+from gpumatrix import catalog
+from gpumatrix.sources.base import ComponentSpec
+from gpumatrix.stacks.lockfile import LockedFile, Lockfile
+from gpumatrix.util.errors import HostError
+from gpumatrix.util.paths import store_dir
+from gpumatrix.util.settings import Settings
+
+if TYPE_CHECKING:
+    from installer import InstallError, download
+else:
+    from gpumatrix.util.images.installer import InstallError, download
+
+
+def _from_conda(request: ComponentSpec, settings: Settings) -> list[LockedFile]:
+    import rattler
+    from rattler.package import BuildString
+
+    # The same for every host, so that a lock does not depend on where it was made.
+    system = {"__unix": "0", "__linux": "4.18", "__glibc": request.glibc}
+    virtual = [
+        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), BuildString("0"))
+        for name, version in system.items()
+    ]
+    try:
+        records = asyncio.run(
+            rattler.solve(
+                [settings.conda_channel],
+                request.specs,
+                gateway=rattler.Gateway(cache_dir=store_dir() / "repodata"),
+                platforms=["linux-64", "noarch"],
+                virtual_packages=virtual,
+            )
+        )
+    except Exception as error:  # rattler's errors share no base class
+        reason = " ".join(str(error).split())[:600]
+        raise HostError(f"Cannot lock {request.name} from conda-forge: {reason}") from None
+    return [
+        LockedFile(
+            source="conda-forge",
+            file=f"{record.subdir}/{record.file_name}",
+            sha256=(record.sha256 or b"").hex(),
+            size=record.size,
+        )
+        for record in sorted(records, key=lambda record: record.name.normalized)
+        if re.fullmatch(request.keep, record.name.normalized)
+    ]
+
+
+def _from_index(project: str, pattern: str, settings: Settings) -> LockedFile:
+    try:
+        links = download.index_links(settings.package_index, project)
+    except InstallError as error:
+        raise HostError(str(error)) from None
+    for name, link in links.items():
+        if re.fullmatch(pattern, name) and "#sha256=" in link:
+            return LockedFile(source="pypi", project=project, file=name, sha256=link.rpartition("=")[2])
+    raise HostError(f"Cannot lock {project}: the package index lists no file like {pattern} with a sha256.")
+
+
+def solve(request: ComponentSpec, settings: Settings) -> Lockfile:
+    if settings.certificates:
+        os.environ["SSL_CERT_FILE"] = settings.certificates
+    files = _from_conda(request, settings) if request.specs else []
+    files += [_from_index(project, pattern, settings) for project, pattern in request.pypi]
+    if archive := request.archive:
+        url = f"{catalog.load().sites[archive.site]}/{archive.path}"
+        files.append(LockedFile(source="nvidia", file=archive.path, sha256=archive.sha256, url=url))
+    return Lockfile.model_validate({"kind": request.kind, "specs": request.specs, "files": files})

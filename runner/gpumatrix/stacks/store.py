@@ -1,0 +1,146 @@
+"""Installed components in the cache. A folder has its final name only once it is whole."""
+
+import os
+import shutil
+import sys
+import threading
+import uuid
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from gpumatrix.stacks.channels import CHANNELS
+from gpumatrix.stacks.locked import Component
+from gpumatrix.util import process
+from gpumatrix.util.errors import HostError
+from gpumatrix.util.files import flock
+from gpumatrix.util.log import Log
+from gpumatrix.util.paths import IMAGES, store_dir
+from gpumatrix.util.settings import Settings
+
+
+class FetchError(HostError):
+    """A component could not be downloaded or installed."""
+
+
+def clean_environment() -> dict[str, str]:
+    """This process's variables, less those that would steer another Python."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "THEANO"))}
+
+
+class Store:
+    def __init__(self, settings: Settings, jobs: int = 2) -> None:
+        self.root = store_dir() / "components"
+        self._settings = settings
+        self._slots = threading.Semaphore(jobs)
+        self._failed: dict[str, FetchError] = {}
+        self._in_use: dict[str, ExitStack] = {}
+        self._mutex = threading.Lock()
+
+    def path(self, component: Component) -> Path:
+        return self.root / component.key
+
+    def environment(self, component: Component | None, needs: Sequence[Component]) -> dict[str, str]:
+        """For the installer, and for the stack's Python when it runs before a cell exists."""
+        settings, paths = self._settings, {need.kind: self.path(need) for need in needs}
+        environment = clean_environment()
+        if component:
+            with self._mutex:
+                environment |= settings.mirrors({file.source for file in component.lock.files})
+        environment |= {"STALL_SECONDS": settings.stall_timeout, "PYTHONNOUSERSITE": "1"}
+        if settings.certificates:
+            environment["SSL_CERT_FILE"] = settings.certificates
+        if "toolchain" in paths:
+            environment["PATH"] = f"{paths['toolchain']}/bin:{environment.get('PATH', os.defpath)}"
+        if "theano" in paths:
+            environment["PYTHONPATH"] = str(paths["theano"])
+        return environment
+
+    def _install(self, component: Component, log: Log) -> None:
+        for stale in self.root.glob(f".{component.key}.*"):
+            shutil.rmtree(stale, ignore_errors=True)
+        scratch = self.root / f".{component.key}.{uuid.uuid4().hex[:8]}"
+        # -E: PYTHONPATH is meant for the stack's Python, not for ours.
+        argv: list[str | Path] = [
+            sys.executable,
+            "-E",
+            "-m",
+            "installer",
+            scratch / "lock.json",
+            scratch / "files",
+        ]
+        if component.patches:
+            argv += ["--patches", component.patches]
+        for python in (need for need in component.needs if need.kind == "python"):
+            argv += ["--python", self.path(python) / "bin/python"]
+        environment = self.environment(component, component.needs)
+        environment.pop("PYTHONNOUSERSITE")  # gpumatrix itself may be installed there
+        output = Log()
+        try:
+            scratch.mkdir(parents=True)
+            (scratch / "lock.json").write_text(component.lock.text())
+            status = process.run(argv, output.write, int(self._settings.build_timeout), environment, IMAGES)
+            if status:
+                said = output.last_line().removeprefix("error: ")
+                sources = [file.source for file in component.lock.files if Path(file.file).name in said]
+                advice = CHANNELS[sources[0]].advice if sources and said.startswith("Cannot fetch") else ""
+                raise FetchError(f"Could not install {component.name}. {said} {advice}".strip())
+            (scratch / "files").rename(self.path(component))
+        except process.DeadlinePassed:
+            raise FetchError(f"Installing {component.name} outran GPUMATRIX_BUILD_TIMEOUT.") from None
+        finally:
+            log.write(output.text().encode())
+            shutil.rmtree(scratch, ignore_errors=True)
+
+    def _use(self, key: str) -> None:
+        """Keep other runs from removing it."""
+        with self._mutex:
+            if key not in self._in_use:
+                self._in_use[key] = ExitStack()
+                self._in_use[key].enter_context(flock(self.root / ".locks" / f"{key}.use", shared=True))
+
+    def ensure(self, component: Component, log: Log) -> Path:
+        self._use(component.key)
+        if not self.path(component).exists():
+            for need in component.needs:
+                self.ensure(need, log)
+            with process.wait_for_flock(self.root / ".locks" / f"{component.key}.install"):
+                if component.key in self._failed:  # its tries are spent, whichever cell spent them
+                    raise self._failed[component.key]
+                if not self.path(component).exists():
+                    with process.holding(self._slots):
+                        log.step(f"installing {component.name}")
+                        try:
+                            self._install(component, log)
+                        except FetchError as error:
+                            self._failed[component.key] = error
+                            raise
+        return self.path(component)
+
+    def ensure_all(self, components: Sequence[Component], log: Log) -> None:
+        """Install side by side. What comes from NVIDIA's site goes first: it is the likeliest to fail."""
+        for component in components:
+            if component.is_often_unreachable:
+                self.ensure(component, log)
+        with ThreadPoolExecutor(len(components) or 1) as pool:
+            list(pool.map(lambda component: self.ensure(component, log), components))
+
+    def keep(self, component: Component) -> None:
+        """Mark it as one that cells run from, rather than a step on the way to an image."""
+        (self.root / ".locks" / f"{component.key}.keep").touch()
+
+    def remove(self, key: str, even_if_kept: bool = False) -> None:
+        """Remove a component, unless another run is using it."""
+        kept = self.root / ".locks" / f"{key}.keep"
+        with self._mutex:
+            self._in_use.pop(key, ExitStack()).close()
+        doomed = self.root / f".{key}.{uuid.uuid4().hex[:8]}"
+        try:
+            with flock(self.root / ".locks" / f"{key}.use", wait=False):
+                if even_if_kept or not kept.exists():
+                    kept.unlink(missing_ok=True)
+                    (self.root / key).rename(doomed)
+        except (BlockingIOError, FileNotFoundError):
+            return
+        shutil.rmtree(doomed, ignore_errors=True)

@@ -1,0 +1,22 @@
+"""Loads the templates of images/."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from gpumatrix.util.paths import IMAGES
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+
+@cache
+def template(name: str) -> "Template":
+    import jinja2
+
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(IMAGES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    ).get_template(name)

@@ -1,0 +1,31 @@
+"""Decodes text, and makes text from logs and other people's files safe to show."""
+
+import json
+import re
+from functools import lru_cache
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+# Terminals obey these, XML forbids them, or they reverse the text that follows.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def encoding_of(head: bytes) -> str:
+    """Return the encoding of a file that starts so: UTF-8, UTF-16 or UTF-32, with or without a BOM."""
+    return json.detect_encoding(head)
+
+
+def plain(text: str) -> str:
+    """The text with no control characters but newline and tab."""
+    if text.isprintable():
+        return text
+    return _CONTROL.sub("\ufffd", _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+@lru_cache(maxsize=65536)
+def one_line(text: str, limit: int = 500) -> str:
+    line = " ".join(plain(text).split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

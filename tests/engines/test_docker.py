@@ -1,0 +1,275 @@
+import contextlib
+import io
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+import requests
+
+from gpumatrix.engines.docker import tars
+from gpumatrix.engines.docker.base_images import BOOTSTRAPPED
+from gpumatrix.engines.docker.engine import DockerEngine
+from gpumatrix.util.log import HEAD, TAIL, Log
+from gpumatrix.util.settings import Settings
+from installer import driver_link
+from support import QUICK, SMALL, BackgroundRun, eventually, free_port, results
+from tools.bench.daemon import Daemon
+
+pytestmark = pytest.mark.stack
+RUN = ["run", "--engine", "docker"]
+CONVOLVE = """
+import numpy as np, theano, theano.tensor as T
+x = T.tensor4()
+print(theano.config.device, theano.function([x], T.nnet.conv2d(x, x))(np.ones((1, 1, 3, 3), "f")).sum())
+"""
+# Compiled Python holds the folder that it was compiled in.
+FINGERPRINT = "cd /opt/stack; env | grep -v HOSTNAME | sort; "
+FINGERPRINT += "find . ! -type d ! -name '*.pyc' -printf '%p %s %l\\n' | sort"
+
+
+@pytest.fixture(scope="module")
+def base(api, gpumatrix, tmp_path_factory):
+    """A base that cannot be pulled is made from Debian's packages, unasked."""
+    env = {"GPUMATRIX_BASE_IMAGE": f"127.0.0.1:{free_port()}/debian"}
+    done = gpumatrix("render", "--only", SMALL, "--out", tmp_path_factory.mktemp("render"), env=env)
+    assert f"BASE is {BOOTSTRAPPED}" in done.stderr, done.stderr
+    return BOOTSTRAPPED
+
+
+@pytest.fixture(autouse=True)
+def no_container_is_left(api, base):
+    yield
+    eventually(lambda: not api.containers(all=True))
+
+
+def docker_cli(*words):
+    done = subprocess.run(
+        ["docker", *map(str, words)],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"DOCKER_BUILDKIT": "0"},
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_a_real_cell_runs_confined_and_gets_the_local_engines_verdicts(gpumatrix, api, cache, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/check.sh").write_text(
+        '[ "$(id -u)" = 65534 ] && [ "$(ls /sys/class/net)" = lo ] && touch new'
+    )
+    env = cache | {"http_proxy": "http://me:hunter2@127.0.0.1:1", "no_proxy": "*"}
+    running = BackgroundRun(
+        "run", "--only", SMALL, "--project", "mine", "--command", "sh check.sh", env=env, cwd=tmp_path
+    )
+    running.until("Engine: docker, because it answers", "running the suite")
+    eventually(api.containers)
+    container = api.inspect_container(api.containers()[0])
+    assert running.finish() == 0, running.said
+    host = container["HostConfig"]
+    assert (host["NetworkMode"], host["Memory"], host["PidsLimit"]) == ("none", 12_000_000_000, 1024)
+    found = results(tmp_path / "out")
+    assert {gpu: result["verdict"] for (_, gpu), result in found.items()} == {
+        "T4": "unverified",
+        "A100": "broken",
+    }
+    local = ["run", "--engine", "local", "--only", SMALL, "--out", tmp_path / "local"]
+    assert gpumatrix(*local, env=cache).returncode == 0
+    for key, result in results(tmp_path / "local").items():
+        ours, theirs = (
+            [(c["name"], c["status"], c["evidence"], c["cause"]) for c in r["checks"]]
+            for r in (found[key], result)
+        )
+        assert (result["engine"], result["verdict"], theirs) == ("local", found[key]["verdict"], ours[:-1])
+    t4 = found[SMALL, "T4"]
+    assert (t4["engine"], t4["image"]) == ("docker", container["Image"])
+    assert (t4["checks"][-1]["name"], t4["checks"][-1]["status"]) == ("project", "pass")
+    assert not (tmp_path / "mine/new").exists()
+    assert "hunter2" not in repr([container, api.inspect_image(t4["image"]), api.history(t4["image"])])
+
+
+def test_a_rendered_folder_builds_the_same_image_and_theano_convolves_in_it(gpumatrix, api, cache, tmp_path):
+    cell = f"{SMALL}-patched"
+    command = gpumatrix("render", "--only", cell, "--out", tmp_path / "out", env=cache).stdout.split()
+    docker_cli(*command[1:])
+    assert docker_cli("run", "--rm", "--user=1234", cell, "python", "-c", CONVOLVE) == "cuda 9.0\n"
+    # No driver: only the few hundred bytes that lead libgpuarray to the host's.
+    found = docker_cli("run", "--rm", cell, "find", "/", "-xdev", "-name", "libcuda.*", "-printf", "%p %s")
+    assert found == f"/opt/stack/python/lib/libcuda.so {len(driver_link.library())}"
+    assert gpumatrix(*RUN, "--only", cell, "--build-only", env=cache, cwd=tmp_path).returncode == 0
+    [ours] = api.images(f"gpumatrix:{cell}-*", quiet=True)
+    plain, assembled = (docker_cli("run", "--rm", image, "sh", "-c", FINGERPRINT) for image in (cell, ours))
+    assert set(plain.splitlines()) ^ set(assembled.splitlines()) == set()
+    # With the engine's cache warm, the other builder costs little.
+    api.remove_image(ours)
+    env = cache | {"GPUMATRIX_BUILDER": "dockerfile"}
+    done = gpumatrix(*RUN, "--only", cell, "--build-only", env=env, cwd=tmp_path)
+    assert done.returncode == 0 and "building its Dockerfile" in done.stderr, done.stderr
+    api.remove_image(cell)
+
+
+def test_shell_passes_input_output_files_and_status(gpumatrix, cache, tmp_path):
+    (tmp_path / "here").write_text("a file\n")
+    words = ["sh", "-c", "cat here -; echo bad >&2; exit 5"]
+    done = gpumatrix(
+        "shell", SMALL, "--engine", "docker", "--", *words, input="typed\n", env=cache, cwd=tmp_path
+    )
+    assert (done.returncode, done.stdout) == (5, "a file\ntyped\n") and done.stderr.endswith("bad\n")
+
+
+def test_adding_a_theano_release_fetches_no_cuda(gpumatrix, cache, tmp_path):
+    assert gpumatrix(*RUN, "--cell", SMALL, "--build-only", env=cache, cwd=tmp_path).returncode == 0
+    for component in (tmp_path / "cache").glob("*/components/cuda*"):
+        shutil.rmtree(component)
+    env = cache | {"GPUMATRIX_CONDA_MIRROR": f"http://127.0.0.1:{free_port()}"}
+    done = gpumatrix(
+        *RUN, "--cell", "cuda10.2-nocudnn-theano1.0.4-py3.8-np1.21", "--build-only", env=env, cwd=tmp_path
+    )
+    assert done.returncode == 0 and done.stderr.count("adding the layer") == 1, done.stderr
+    # On other lower layers, CUDA is copied from the image that has it.
+    (tmp_path / "matrix.yaml").write_text(f"cuda: 10.2\ncudnn: none\ntheano: 1.0.5\nbase: {BOOTSTRAPPED}\n")
+    load = ["python", "-c", "import ctypes; ctypes.CDLL('libnvrtc.so')"]
+    done = gpumatrix("shell", SMALL, "--engine", "docker", "--", *load, env=env, cwd=tmp_path)
+    assert done.returncode == 0 and "adding the layer of cuda" in done.stderr, done.stderr
+
+
+def test_an_engine_that_cannot_pass_a_card_is_the_hosts_error(gpumatrix, cache, tmp_path):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU-none, Tesla T4, 535.54, 7.5'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    env = cache | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": "0"}
+    assert gpumatrix(*RUN, "--cell", QUICK, env=env, cwd=tmp_path).returncode == 3
+    found = results(tmp_path / "out")
+    assert (found[QUICK, "T4"]["verdict"], found[QUICK, "A100"]["verdict"]) == ("error", "broken")
+    assert "cannot pass a GPU in" in found[QUICK, "T4"]["failure"]["message"]
+    refused = gpumatrix(*RUN, "--cell", QUICK, "--require-gpu", env=env, cwd=tmp_path)
+    assert refused.returncode == 3 and "running the suite" not in refused.stderr
+    auto = gpumatrix("shell", QUICK, "--", "true", env=env, cwd=tmp_path)
+    assert "Engine: local, because the Docker engine cannot pass this host's GPU in" in auto.stderr
+
+
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
+)
+def test_a_signal_during_a_suite(gpumatrix, api, cache, tmp_path, number, status):
+    (tmp_path / "mine").mkdir()
+    flags = ["--cell", SMALL, "--project", "mine", "--command", "sleep 900", "--project-timeout", 900]
+    assert gpumatrix(*RUN, "--cell", QUICK, env=cache, cwd=tmp_path).returncode == 0
+    running = BackgroundRun(*RUN, *flags, env=cache, cwd=tmp_path).until("running the suite")
+    eventually(api.containers)
+    assert running.finish(number) == status
+    assert results(tmp_path / "out")[QUICK, "T4"]["verdict"] == "broken"
+
+
+def test_a_container_that_prints_without_end_meets_its_deadline(base):
+    log = Log()
+    with contextlib.closing(DockerEngine(Settings())) as engine:
+        host = {"network_mode": "none", "log_config": {"type": "none"}}
+        with engine.containers.created(base, ["yes", "x" * 99], host) as container:
+            assert container.run(log.write, 4) is None
+    assert "bytes left out" in log.text() and len(log.text()) < HEAD + TAIL + 100
+
+
+def test_a_users_own_image_is_a_source(gpumatrix, api, base, cache, tmp_path):
+    [cuda] = (tmp_path / "cache").glob("*/components/cuda-10.2*")
+    context = b"".join(
+        tars.archive(
+            tars.tree(cuda, "cuda"),
+            tars.contents({"Dockerfile": f"FROM {base}\nCOPY cuda /usr/local/cuda\nUSER 7".encode()}),
+        )
+    )
+    list(api.build(fileobj=io.BytesIO(context), custom_context=True, tag="own/cuda:10.2", rm=True))
+    (tmp_path / "matrix.yaml").write_text(
+        "cuda: 10.2\ncudnn: [none, 7.6]\ntheano: 1.0.5\nimage: own/cuda:10.2\ncompiler: 11\nnumpy: 1.24\n"
+    )
+    assert gpumatrix(*RUN, env=cache, cwd=tmp_path).returncode == 3
+    found = results(tmp_path / "out")
+    adopted, lacking = found[SMALL, "T4"], found["cuda10.2-cudnn7.6-theano1.0.5", "T4"]
+    assert (adopted["stack"]["source"], adopted["failure"]) == ("image", None)
+    load = "import ctypes; ctypes.CDLL('libnvrtc.so'); print(open('/proc/self/maps').read())"
+    inside = gpumatrix(
+        "shell", SMALL, "--engine", "docker", "--", "python", "-c", load, env=cache, cwd=tmp_path
+    )
+    assert "/usr/local/cuda/lib/libnvrtc.so.10.2" in inside.stdout
+    assert lacking["verdict"] == "error" and "this image has no cudnn.h" in lacking["failure"]["message"]
+
+
+@pytest.fixture
+def registry(need, tmp_path):
+    need(shutil.which("docker-registry"), "Debian's docker-registry")
+    address = f"127.0.0.1:{free_port()}"
+    (tmp_path / "registry.yml").write_text(
+        f"version: 0.1\nstorage: {{filesystem: {{rootdirectory: {tmp_path}/blobs}}}}\nhttp: "
+        f"{{addr: '{address}'}}\n"
+    )
+    with subprocess.Popen(
+        ["docker-registry", "serve", tmp_path / "registry.yml"],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as server:
+
+        def answers():
+            with contextlib.suppress(requests.ConnectionError):
+                return requests.get(f"http://{address}/v2/").ok
+
+        eventually(answers)
+        yield address
+        server.kill()
+
+
+def test_an_image_is_pushed_on_request_and_pulled_in_place_of_a_build(
+    gpumatrix, api, registry, cache, tmp_path
+):
+    flags = [*RUN, "--cell", QUICK, "--registry", f"{registry}/team"]
+    done = gpumatrix(*flags, "--push", "--build-only", env=cache, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    [image] = api.images(f"gpumatrix:{QUICK}-*", quiet=True)
+    api.remove_image(image)
+    done = gpumatrix(*flags, env={"GPUMATRIX_CACHE": cache["GPUMATRIX_CACHE"]}, cwd=tmp_path)
+    assert done.returncode == 0 and "adding the layer" not in done.stderr, done.stderr
+    assert results(tmp_path / "out")[QUICK, "T4"]["image"] == image
+    dead = gpumatrix(
+        *RUN, "--cell", QUICK, "--push", "--registry", f"127.0.0.1:{free_port()}", env=cache, cwd=tmp_path
+    )
+    assert dead.returncode == 3 and "while pushing" in dead.stderr
+
+
+@pytest.fixture
+def own_engine(need):
+    need(os.geteuid() == 0 and shutil.which("dockerd"), "root and dockerd, to start and stop an engine")
+    with Daemon(Path(tempfile.mkdtemp(prefix="engine"))) as daemon:  # a socket's path must be short
+        yield daemon
+
+
+def test_a_build_outlives_sigkill_and_a_stopped_engine_and_clean_undoes_it(
+    gpumatrix, api, base, own_engine, cache, tmp_path
+):
+    env = cache | {"DOCKER_HOST": own_engine.address}
+    no_tools = gpumatrix(*RUN, "--cell", QUICK, env=env | {"PATH": str(tmp_path)}, cwd=tmp_path)
+    assert no_tools.returncode == 3 and "needs mmdebstrap" in no_tools.stderr + no_tools.stdout
+    list(own_engine.api.load_image(api.get_image(base)))
+
+    killed = BackgroundRun(*RUN, "--cell", QUICK, env=env, cwd=tmp_path).until("adding the layer")
+    eventually(lambda: own_engine.api.containers(all=True))
+    killed.finish(signal.SIGKILL)
+    eventually(lambda: not own_engine.api.containers(all=True))
+
+    orphaned = BackgroundRun(*RUN, "--cell", QUICK, env=env, cwd=tmp_path).until("adding the layer")
+    own_engine.stop()
+    assert orphaned.finish() == 3
+    result = results(tmp_path / "out")[QUICK, "T4"]
+    assert (result["verdict"], result["failure"]["phase"]) == ("error", "build")
+
+    own_engine.start()
+    assert gpumatrix(*RUN, "--cell", QUICK, env=env, cwd=tmp_path).returncode == 0
+    assert results(tmp_path / "out")[QUICK, "T4"]["verdict"] == "broken"
+    assert not own_engine.api.containers(all=True)
+
+    own_engine.api.tag(base, "gpumatrix", "mine")
+    theirs = own_engine.api.create_container("gpumatrix:mine", "true", name="gpumatrix-mine")
+    assert gpumatrix("clean", env=env).returncode == 0
+    assert [image["RepoTags"] for image in own_engine.api.images(all=True)] == [["gpumatrix:mine"]]
+    assert [container["Id"] for container in own_engine.api.containers(all=True)] == [theirs["Id"]]

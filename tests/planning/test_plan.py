@@ -1,0 +1,156 @@
+import json
+
+import pytest
+
+from gpumatrix import catalog
+from gpumatrix.planning import plan
+from gpumatrix.planning.matrix import Combinations, Matrix, parse
+from gpumatrix.results import predictions
+from gpumatrix.results.cells import stack_of
+from gpumatrix.util.errors import InputError
+from gpumatrix.util.paths import DEFAULT_MATRIX
+
+
+def shipped(profile=None):
+    return plan.make(parse.load(DEFAULT_MATRIX, catalog.load(), profile), catalog.load())
+
+
+def test_the_default_matrix_spans_both_backends(gpumatrix, tmp_path):
+    listed = json.loads(gpumatrix("plan", "--json", cwd=tmp_path).stdout)
+    assert len(listed["cells"]) >= 8
+    assert {cell["backend"] for cell in listed["cells"]} == {"old", "gpuarray"}
+    assert {cell["cudnn"] for cell in listed["cells"]} == {None, "7.6.5.32", "8.9.7.29"}
+    reasons = {cell["id"]: cell["reason"] for cell in listed["excluded"]}
+    assert reasons["cuda11.8-cudnn7.6-theano1.0.5"] == "There is no cuDNN 7.6 build for CUDA 11.8."
+    assert "needs nvcc, and conda-forge has no nvcc for CUDA 10.2" in reasons["cuda10.2-nocudnn-theano0.9.0"]
+
+
+@pytest.mark.parametrize(
+    ("name", "versions"),
+    [
+        ("cuda11-cudnn8-theano1.0", ("11.8.0", "8.9.7.29", "1.0.5", "conda-forge")),
+        ("cuda10.2-cudnn8-theano1-patched", ("10.2.89", "8.1.0.77", "1.0.5-patched", "conda-forge")),
+        ("cuda12.4-cudnn9.10-theano0.9", ("12.4.1", "9.10.2.21", "0.9.0", "conda-forge")),
+        ("cuda9.2-cudnn7-theano0.8.2-runfile", ("9.2.88", "7.6.5.32", "0.8.2", "runfile")),
+        ("cuda11.8-cudnn9-theano0.9.0-patched-runfile", ("11.8.0", "9.10.1.4", "0.9.0-patched", "runfile")),
+        ("cuda9.1-cudnn7-theano1.0.5", ("9.1.85", "7.1.3", "1.0.5", "runfile")),
+    ],
+)
+def test_a_version_picks_the_newest_match_for_its_cuda(name, versions):
+    stack = stack_of(plan.cell_from_id(name))
+    assert (stack.cuda, stack.cudnn, stack.theano, stack.source) == versions
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("cuda12.4-cudnn9.1-theano1.0.5", "unknown cuDNN version '9.1'"),
+        ("cuda8.0-cudnn7-theano1.0.5", "No checksum is known for NVIDIA's cuDNN 7 build for CUDA 8.0"),
+        ("cuda11.4-nocudnn-theano1.0.5", "conda-forge has no CUDA 11.4, and no checksum"),
+        ("cuda12.4-nocudnn-theano1.0.5-old", "no usable old backend"),
+        ("cuda12.4-nocudnn-theano0.9.0-gpuarray", "needs pygpu 0.6"),
+        ("theano", "is not a cell"),
+    ],
+)
+def test_what_cannot_be_built_has_its_reason(name, reason):
+    with pytest.raises(InputError, match=reason):
+        plan.cell_from_id(name)
+
+
+def test_exclude_matches_releases_and_include_outranks_it():
+    matrix = Matrix(
+        ("11.8", "12.4"),
+        ("none",),
+        ("1.0.5", "1.0.5-patched"),
+        exclude=(Combinations({"theano": ("1.0",)}, reason="stock"),),
+        include=(
+            Combinations({"cuda": ("12.4",), "cudnn": ("none",), "theano": ("1.0.5",)}),
+            Combinations({"cuda": ("12.4",), "cudnn": ("none",), "theano": ("1.0.5",)}, {"python": "3.7"}),
+        ),
+    )
+    made = plan.make(matrix, catalog.load())
+    assert made.excluded == {"cuda11.8-nocudnn-theano1.0.5": "stock"}
+    assert {cell.id: cell.python for cell in made.cells} == {
+        "cuda11.8-nocudnn-theano1.0.5-patched": "3.8",
+        "cuda12.4-nocudnn-theano1.0.5-patched": "3.8",
+        "cuda12.4-nocudnn-theano1.0.5": "3.8",
+        "cuda12.4-nocudnn-theano1.0.5-py3.7": "3.7",
+    }
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--only", "cuda11.8-cudnn8.9-theano1.05"], "Did you mean cuda11.8-cudnn8.9-theano1.0.5?"),
+        (["--only", "cuda11.8-cudnn7.6*"], "is left out: There is no cuDNN 7.6 build"),
+        (["--shard", "0/2"], "I from 1 to N"),
+        (["--disk-budget", "lots"], "is not a size"),
+        (["--package", "Keras"], "needs its command"),
+        (["--push"], "needs --registry"),
+        (["-f", "absent.yaml"], "Cannot read absent.yaml"),
+    ],
+)
+def test_a_bad_flag_is_bad_input(gpumatrix, tmp_path, flags, message):
+    done = gpumatrix("run", *flags, cwd=tmp_path)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 8, 60])
+def test_shards_are_even_whole_and_keep_toolkits_together(count):
+    cells = shipped("full").cells
+    shards = [plan.shard(cells, index, count) for index in range(1, count + 1)]
+    assert sorted(cell.id for shard in shards for cell in shard) == sorted(cell.id for cell in cells)
+    assert max(map(len, shards)) - min(map(len, shards)) <= 1
+    assert shards[-1] == plan.shard(cells[::-1], count, count)
+    toolkits = len({cell.toolkit.version for cell in cells})
+    assert sum(len({cell.toolkit.version for cell in shard}) for shard in shards) < toolkits + count
+
+
+def test_the_legacy_profile_has_the_founding_machines():
+    made = shipped("legacy")
+    assert {"cuda7.5-nocudnn-theano0.8.2", "cuda8.0-cudnn5.1-theano0.8.2"} <= {cell.id for cell in made.cells}
+    assert {(cell.toolkit.version[:3], cell.base, cell.source.name) for cell in made.cells} == {
+        ("7.5", "ubuntu:14.04", "runfile"),
+        ("8.0", "ubuntu:16.04", "runfile"),
+        ("9.0", "ubuntu:16.04", "runfile"),
+        ("9.1", "ubuntu:16.04", "runfile"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("typed", "name", "capability"),
+    [
+        ("Tesla K40m", "K40", "3.5"),
+        ("rtx3090", "RTX 3090", "8.6"),
+        ("sm_86", "sm_86", "8.6"),
+        ("sm_120", "sm_120", "12.0"),
+        ("GeForce GTX TITAN X", "GTX Titan X", "5.2"),
+        ("TITAN X (Pascal)", "Titan X (Pascal)", "6.1"),
+        ("NVIDIA A100-SXM4-80GB", "A100", "8.0"),
+        ("NVIDIA H100 80GB HBM3", "H100", "9.0"),
+        ("NVIDIA GeForce RTX 3050 Ti Laptop GPU", "RTX 3050 Ti", "8.6"),
+        ("gtx 580", "GTX 580", "2.0"),
+    ],
+)
+def test_gpus_are_found_by_the_names_people_type(typed, name, capability):
+    gpu = catalog.load().gpus.find(typed)
+    assert (gpu.name, gpu.capability) == (name, capability)
+
+
+@pytest.mark.parametrize(
+    ("cell", "gpu", "failures"),
+    [
+        ("cuda10.2-cudnn7.6-theano1.0.5", "T4", {}),
+        ("cuda10.2-cudnn7.6-theano1.0.5", "A100", {"device": "arch-mismatch"}),
+        ("cuda11.8-cudnn8.9-theano1.0.5", "A100", {"conv-cudnn": "cudnn-version"}),
+        ("cuda11.8-cudnn8.9-theano1.0.5-patched", "K40", {"conv-cudnn": "arch-mismatch"}),
+        ("cuda12.4-nocudnn-theano0.9.0", "T4", {"device": "nvcc-version"}),
+        ("cuda12.8-nocudnn-theano1.0.5", "RTX 5090", {"device": "arch-mismatch"}),
+        ("cuda12.8-nocudnn-theano1.0.5-patched", "RTX 5090", {}),
+    ],
+)
+def test_rules_foresee_failures_and_never_a_pass(cell, gpu, failures):
+    predicted = predictions.predict(stack_of(plan.cell_from_id(cell)), catalog.load().gpus.find(gpu))
+    assert {check.name: check.cause for check in predicted if check.status == "fail"} == failures
+    assert all(check.evidence == "rule" and check.status != "pass" for check in predicted)

@@ -1,0 +1,96 @@
+"""The other ways to build the cells. All use gpumatrix's locks and installer, so all make the same files."""
+
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from gpumatrix.engines.docker.base_images import BOOTSTRAPPED
+from gpumatrix.engines.docker.client import follow
+from gpumatrix.stacks import dockerfile
+from gpumatrix.stacks.locked import LockedCell
+from gpumatrix.stacks.lockfile import LockedFile
+from gpumatrix.stacks.templates import template
+from gpumatrix.util.log import Log
+from gpumatrix.util.paths import IMAGES
+from gpumatrix.util.settings import Settings
+from tools.bench.daemon import Daemon
+
+BUILDX = "docker-buildx 0.17.*"  # has `network` in bake files, and still speaks to Docker 20.10
+
+
+def contexts(cells: Sequence[LockedCell], settings: Settings, folder: Path, layered: bool) -> list[Path]:
+    for locked in cells:
+        recipe = dockerfile.Recipe(
+            locked, None, BOOTSTRAPPED, dockerfile.mirrors(locked, settings), settings.certificates
+        )
+        recipe.write(folder / locked.cell.id)
+        text = template("baseline.j2").render(recipe.values(), layered=layered, no_mirrors=lambda _: [])
+        (folder / locked.cell.id / "Dockerfile").write_text(text)
+    return [folder / locked.cell.id for locked in cells]
+
+
+def in_turn(daemon: Daemon, folders: Sequence[Path]) -> None:
+    for folder in folders:
+        events = daemon.api.build(str(folder), tag=folder.name, rm=True, decode=True, network_mode="host")
+        follow(events, Log(), f"building {folder.name}")
+
+
+def baking(folders: Sequence[Path], settings: Settings, scratch: Path) -> Callable[[Daemon], None]:
+    """Installs buildx, and returns the build to be timed."""
+    import rattler
+
+    async def install() -> None:
+        system = rattler.VirtualPackage.detect()
+        records = await rattler.solve([settings.conda_channel], [BUILDX], virtual_packages=system)
+        await rattler.install(records, scratch / "buildx", scratch / "packages", show_progress=False)
+
+    asyncio.run(install())
+    program = next(
+        path
+        for path in (scratch / "buildx").rglob("docker-buildx")
+        if os.access(path, os.X_OK) and path.is_file()
+    )
+    targets = {
+        f"cell{number}": {"context": str(folder), "tags": [folder.name], "network": "host"}
+        for number, folder in enumerate(folders)
+    }
+    (scratch / "bake.json").write_text(json.dumps({"target": targets}))
+
+    def bake(daemon: Daemon) -> None:
+        environment = {**os.environ, "DOCKER_HOST": daemon.address, "DOCKER_CONFIG": str(scratch / "config")}
+        argv = [str(program), "bake", "--allow=network.host", "-f", str(scratch / "bake.json"), *targets]
+        subprocess.run(argv, env=environment, check=True, capture_output=True, text=True)
+
+    return bake
+
+
+def _fetch_and_unpack(kind: str, file: LockedFile, folder: Path) -> None:
+    sys.path.append(str(IMAGES))
+    from installer.__main__ import _unpack
+    from installer.download import fetch
+
+    folder.mkdir(parents=True)
+    archive = fetch(file.model_dump(), folder)
+    _unpack(kind, file.model_dump(), archive, folder, "site-packages")
+    archive.unlink()
+
+
+def floor(cells: Sequence[LockedCell], settings: Settings, folder: Path) -> Callable[[], None]:
+    """Each distinct package once, largest first, four at a time, writing only what a cell keeps."""
+    os.environ.update(settings.mirrors({"conda-forge", "pypi"}))
+    files = {file: part.kind for locked in cells for part in locked.components for file in part.lock.files}
+    ordered = sorted(files, key=lambda file: -(file.size or 0))
+    shutil.rmtree(folder, ignore_errors=True)
+
+    def work() -> None:
+        with ProcessPoolExecutor(4) as pool:
+            kinds, folders = [files[file] for file in ordered], [folder / file.sha256 for file in ordered]
+            list(pool.map(_fetch_and_unpack, kinds, ordered, folders))
+
+    return work

@@ -1,0 +1,64 @@
+"""A Docker engine in a scratch folder: empty when it starts, and gone when it stops. Needs root."""
+
+import shutil
+import subprocess
+import time
+from pathlib import Path
+from typing import Self
+
+import docker
+
+from gpumatrix.engines.docker.base_images import BOOTSTRAPPED
+from gpumatrix.util.errors import HostError
+
+_NO_BRIDGE = ["--iptables=false", "--ip-masq=false", "--ip-forward=false", "--bridge=none"]
+
+
+class Daemon:
+    def __init__(self, folder: Path, base: Path | None = None) -> None:
+        """`base` is a saved base image, loaded at the start."""
+        self.folder, self._base = folder, base
+        self.address = f"unix://{folder}/sock"
+
+    def start(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        places = [
+            f"--data-root={self.folder}/data",
+            f"--exec-root={self.folder}/x",
+            f"--pidfile={self.folder}/pid",
+        ]
+        with (self.folder / "log").open("ab") as log:
+            self._process = subprocess.Popen(
+                ["dockerd", *places, "-H", self.address, *_NO_BRIDGE], stdout=log, stderr=log
+            )
+        for _ in range(600):
+            try:
+                self.api = docker.APIClient(self.address, timeout=600)
+                return
+            except docker.errors.DockerException:
+                if self._process.poll() is not None:
+                    break
+                time.sleep(0.2)
+        self.stop()
+        raise HostError(f"dockerd did not start: {(self.folder / 'log').read_text()[-500:]}")
+
+    def stop(self) -> None:
+        self._process.terminate()
+        self._process.wait()
+
+    def save_base(self, path: Path) -> None:
+        with path.open("wb") as stream:
+            stream.writelines(self.api.get_image(BOOTSTRAPPED))
+
+    def __enter__(self) -> Self:
+        self.start()
+        if self._base:
+            with self._base.open("rb") as stream:
+                list(self.api.load_image(stream))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        for mount in self.folder.glob("x/netns/*"):  # dockerd leaves the host network's mounted
+            subprocess.run(["umount", mount], capture_output=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
