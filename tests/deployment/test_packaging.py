@@ -27,7 +27,7 @@ def test_it_runs_outside_the_checkout(need, tmp_path, route):
     assert not list((tmp_path / "site").rglob("*simcard*"))
     (tmp_path / "empty").mkdir()
     options = {"cwd": tmp_path / "empty", "env": {**os.environ, "PYTHONPATH": str(tmp_path / "site")}}
-    where = call(sys.executable, "-c", "from gpumatrix import paths; print(paths.IMAGES)", **options)
+    where = call(sys.executable, "-c", "from gpumatrix.util import paths; print(paths.IMAGES)", **options)
     assert where.startswith(str(tmp_path / "site"))
     program = tmp_path / "site/bin/gpumatrix"
     call(program, "run", "--engine", "local", "--cell", QUICK, "--force", **options)

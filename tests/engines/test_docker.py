@@ -148,7 +148,7 @@ def test_an_engine_that_cannot_pass_a_card_is_the_hosts_error(gpumatrix, cache, 
     refused = gpumatrix(*RUN, "--cell", QUICK, "--require-gpu", env=env, cwd=tmp_path)
     assert refused.returncode == 3 and "running the suite" not in refused.stderr
     auto = gpumatrix("shell", QUICK, "--", "true", env=env, cwd=tmp_path)
-    assert "Engine: local, because the Docker engine cannot pass this host's GPU in" in auto.stderr
+    assert "Engine: local, because the Docker engine cannot pass a GPU in" in auto.stderr
 
 
 @pytest.mark.parametrize(

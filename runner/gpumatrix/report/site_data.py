@@ -29,7 +29,7 @@ def _facts(result: Result) -> tuple[tuple[str, str], ...]:
         "Toolkit from": stack.source,
         "Engine": result.engine,
         "Image": result.image,
-        "LockfileResolver and patches": result.digest,
+        "Locks and patches": result.digest,
     }
     return tuple((name, value) for name, value in facts.items() if value)
 

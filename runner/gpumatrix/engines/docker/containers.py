@@ -77,7 +77,7 @@ class Container:
                 # A dropped stream ends as if it were whole, so only the engine's word counts.
                 if reading.done() or time.monotonic() > asked + 5:
                     asked = time.monotonic()
-                    if not (state := self.state())["ContainerRunner"]:
+                    if not (state := self.state())["Running"]:
                         wait([reading], 5)
                         if reading.done() and state.get("Error"):
                             raise TransientError(f"The Docker engine lost a container: {state['Error']}")

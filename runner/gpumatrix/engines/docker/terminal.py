@@ -52,6 +52,6 @@ def attach(client: Client, container: Container) -> int:
             target = sys.stderr if stream == STDERR else sys.stdout
             target.buffer.write(chunk)
             target.buffer.flush()
-    while (state := container.state())["ContainerRunner"]:
+    while (state := container.state())["Running"]:
         time.sleep(0.1)
     return int(state["ExitCode"])
