@@ -15,12 +15,12 @@ from gpumatrix.util.errors import GpumatrixError
     "--backend",
     type=click.Choice(list(RELEASES)),
     default="gpuarray",
-    help="old is device=gpu, on Theano 0.9.",
+    help="The Theano backend to pack. old is device=gpu, on Theano 0.9.",
 )
 @click.option(
     "--out",
     type=click.Path(path_type=Path, dir_okay=False),
-    help=f"Default: out/{TOP}.tar.gz, or out/{TOP}-old.tar.gz.",
+    help=f"The archive to write. Default: out/{TOP}.tar.gz, or out/{TOP}-old.tar.gz.",
 )
 def command(backend: str, out: Path | None) -> None:
     """Pack Python, a patched Theano and the suite for a GPU host with no network."""

@@ -12,7 +12,7 @@ from support import processes_with
 def test_a_process_that_prints_without_end_meets_its_deadline_and_leaves_nothing():
     log, mark = Log(), uuid.uuid4().hex
     script = f"echo first; setsid sh -c 'sleep 600; : {mark}' & yes {mark}"
-    with pytest.raises(process.DeadlinePassed):
+    with pytest.raises(process.TimeoutExpired):
         process.run(["sh", "-c", script], log.write, 3)
     text = log.text()
     assert text.startswith("first\n") and "bytes left out" in text and len(text) < HEAD + TAIL + 100

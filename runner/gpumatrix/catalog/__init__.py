@@ -18,6 +18,8 @@ Backend = Literal["gpuarray", "old"]
 
 @dataclass(frozen=True)
 class Archive:
+    """A file on one of NVIDIA's download sites."""
+
     site: str
     path: str
     sha256: str
@@ -25,6 +27,8 @@ class Archive:
 
 @dataclass(frozen=True)
 class Toolkit:
+    """A CUDA toolkit release. toolkits.yaml explains the fields."""
+
     version: str
     driver: str
     capability: Sequence[str]
@@ -38,6 +42,8 @@ class Toolkit:
 
 @dataclass(frozen=True)
 class Cudnn:
+    """A build of a cuDNN release. cudnn.yaml explains the fields."""
+
     version: str
     cuda: Sequence[str]
     capability: Sequence[str]
@@ -51,6 +57,8 @@ class Cudnn:
 
 @dataclass(frozen=True)
 class Theano:
+    """A Theano release. theano.yaml explains the fields."""
+
     version: str
     backend: Backend
     python: str
@@ -68,6 +76,7 @@ class Theano:
 
     @property
     def stock(self) -> str:
+        """Return the version without `-patched`."""
         return self.version.removesuffix(PATCHED)
 
 
@@ -80,7 +89,7 @@ R = TypeVar("R", bound=_Versioned)
 
 
 def _by_typed_version(releases: Iterable[R]) -> dict[str, list[R]]:
-    """Every way of typing a version, with the releases that it matches, newest first."""
+    """Map each version prefix that a user can type to the releases that it matches, newest first."""
     index: dict[str, list[R]] = {}
     for release in sorted(releases, key=lambda release: parts(release.version), reverse=True):
         suffix = PATCHED if release.version.endswith(PATCHED) else ""
@@ -92,7 +101,10 @@ def _by_typed_version(releases: Iterable[R]) -> dict[str, list[R]]:
 
 @dataclass
 class Catalog:
-    """`toolkits.get("12")` gives every 12.x toolkit, newest first; likewise `cudnn` and `theano`."""
+    """The releases by version prefix, and the GPUs.
+
+    `toolkits.get("12")` returns every 12.x toolkit, newest first; likewise `cudnn` and `theano`.
+    """
 
     toolkits: Mapping[str, list[Toolkit]]
     cudnn: Mapping[str, list[Cudnn]]
@@ -116,7 +128,7 @@ class Catalog:
 
 
 def read(name: str) -> Any:
-    """The content of one of the catalog's files."""
+    """Return the parsed content of the catalog's file `name`.yaml."""
     text = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")
     return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
@@ -127,6 +139,7 @@ def _with_archive(entry: dict[str, Any], key: str) -> dict[str, Any]:
 
 @cache
 def load() -> Catalog:
+    """Return the shipped catalog. It is read once."""
     toolkits, theano = read("toolkits"), read("theano")
     catalog = Catalog.of(
         [Toolkit(**_with_archive(entry, "runfile")) for entry in toolkits["entries"]],

@@ -1,23 +1,23 @@
 # The causes of failure, each named for what the user must change.
 #
-#   fix       what to do, where the sign that was seen has nothing more exact to say
-#   confirm   a command whose output tells this cause from its rivals
-#   stack_helps  false where another stack is not the cure
+#   fix       what to do, unless the pattern that matched has a more specific fix
+#   confirm   a command whose output tells this cause from similar ones
+#   stack_helps  false where another stack will not fix it
 #
 # The messages that point at them are in patterns-*.yaml, where an entry has:
 #
-#   match     patterns, in the language that diagnosis/patterns.py describes
+#   match     expressions, in the language that diagnosis/patterns.py describes
 #   source    who emits the message: a key of `sources` below
 #   within    packages, one of which must have raised it, where the log has a traceback
 #   needs_traceback  true if it does not count where the log has none
 #   anywhere  true if it counts in source code too
 #   reveals   facts: a fixed value, the captured <value>, <tenths> (102 is 10.2) or <text> (a card's
 #             name); <card> is the match itself, if it starts the name of a known card
-#   means     its readings. Each `says` why, and has either a `note` or a `cause` and a `weight`:
+#   means     its interpretations. Each `says` why, and has either a `note` or a `cause` and a `weight`:
 #             80 and up is certain, 50 and up likely, and under 40 is listed only beside a better cause.
 #             A fault that stops the program outweighs one that Theano carries on from.
 #             `when` lists conditions that must all hold, `unless` those of which none may:
-#             another sign's id, a conflict's id from diagnosis/facts.py, or a test such as `cuda >= 11`.
+#             another pattern's id, a conflict's id from diagnosis/facts.py, or a test such as `cuda >= 11`.
 sources:
   theano: the source of Theano 0.7.0, 0.8.2, 0.9.0 and 1.0.5
   libgpuarray: the strings of libgpuarray 0.7.6, and its source

@@ -18,6 +18,8 @@ _CAPABILITY = re.compile(r"(?:sm|compute|cc)[_ -]?(\d{1,2})\.?(\d)a?|(\d{1,2})\.
 
 @dataclass(frozen=True)
 class Gpu:
+    """A GPU model, or a bare compute capability. A physical device is an `engines.cards.Card`."""
+
     name: str
     capability: str
     generation: str = ""
@@ -25,20 +27,26 @@ class Gpu:
 
     @property
     def arch(self) -> str:
-        """The capability as compilers spell it: "86" of sm_86."""
+        """Return the capability as compilers spell it: "86" for sm_86."""
         return self.capability.replace(".", "")
 
     def is_dropped_by(self, driver: str) -> bool:
-        """Whether a driver is past this card's last branch. A branch spans five numbers: 470 has 474.30."""
+        """Whether `driver` is newer than this GPU's last branch.
+
+        A branch spans five numbers: 474.30 belongs to 470.
+        """
         return self.last_driver is not None and parts(driver)[0] >= int(self.last_driver) + 5
 
 
 def _key(name: str) -> str:
-    plain = _PACKAGING.sub(" ", _BRANDS.sub(" ", name.lower().replace("_", " ")))
-    return re.sub(r"[ ()-]", "", plain)
+    """Normalize a GPU's name: drop case, brands, form factors, memory sizes and punctuation."""
+    model = _PACKAGING.sub(" ", _BRANDS.sub(" ", name.lower().replace("_", " ")))
+    return re.sub(r"[ ()-]", "", model)
 
 
 class GpuIndex:
+    """Looks GPUs up by model name or by compute capability."""
+
     def __init__(self, entries: Iterable[Mapping[str, Any]]) -> None:
         self._by_key: dict[str, Gpu] = {}
         self._by_capability: dict[str, Gpu] = {}
@@ -54,12 +62,14 @@ class GpuIndex:
             self._by_key.setdefault(re.sub(r"^(gtx|rtx)", "", key), gpu)
 
     def find(self, name: str) -> Gpu | None:
+        """Return the GPU for a name such as "Tesla T4" or "sm_75", or None if it is unknown."""
         if not name.isprintable():
             return None
-        if found := _CAPABILITY.fullmatch(name.strip().lower()):
-            return self._by_capability.get(".".join(filter(None, found.groups())))
+        if match := _CAPABILITY.fullmatch(name.strip().lower()):
+            return self._by_capability.get(".".join(filter(None, match.groups())))
         return self._by_key.get(_key(name))
 
     def suggest(self, name: str) -> str:
+        """Return a hint for a name that `find` does not know."""
         hint = suggest(name, [gpu.name for gpu in self.models])
         return f"{hint} A compute capability such as sm_86 works too."

@@ -1,5 +1,5 @@
 # Lines that are not errors: harmless warnings, and what reveals a version. causes.yaml explains the fields.
-# Where two signs reveal the same fact, the earlier one stands.
+# Where two patterns reveal the same fact, the earlier one wins.
 entries:
   - id: cudnn-more-recent
     source: theano

@@ -2,7 +2,7 @@
 #
 #   match    a regular expression for one line, without its comment
 #   backend  the backend that it needs
-#   theano   the series of Theano that it needs; <value> is the expression's group. The first entry stands.
+#   theano   the series of Theano that it needs; <value> is the expression's group. The first entry wins.
 #   needs    the checks that must not fail
 sources:
   theano: the modules of Theano 0.7.0, 0.8.2, 0.9.0 and 1.0.5

@@ -14,7 +14,7 @@ def command(selection: Selection) -> None:
     from gpumatrix.util.settings import Settings
 
     matrix = selection.matrix()
-    cells = selection.cells_to_build(matrix).cells
+    cells = selection.nonempty_plan(matrix).cells
     locks = LockfileResolver(selection.path, Settings.load(), say, refresh=True)
     failures: dict[str, None] = {}
     for cell in cells:

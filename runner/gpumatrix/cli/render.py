@@ -21,7 +21,7 @@ def command(selection: Selection, out: Path) -> None:
     from gpumatrix.util.settings import Settings
 
     matrix, settings = selection.matrix(), Settings.load()
-    cells = selection.cells_to_build(matrix).cells
+    cells = selection.nonempty_plan(matrix).cells
     for folder in (out / cell.id for cell in cells):
         if folder.is_dir() and any(folder.iterdir()) and not (folder / OUTPUT_MARK).exists():
             raise InputError(f"{folder} holds files that gpumatrix did not write. Choose another --out.")

@@ -145,7 +145,7 @@ class LocalEngine(Engine):
             status: int | None
             try:
                 status = process.run([str(word) for word in argv], log.write, run.timeout, variables, home)
-            except process.DeadlinePassed:
+            except process.TimeoutExpired:
                 status = None
             report = home / "out/report.json"
             return Exit(

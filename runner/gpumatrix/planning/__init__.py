@@ -1,1 +1,1 @@
-"""Turns a matrix file and the command line's choices into cells. It uses no engine and no network."""
+"""Turns a matrix file and the command line's options into cells. It uses no engine and no network."""

@@ -1,4 +1,4 @@
-"""One combination, resolved against the catalog: a Cell, or the reason that there is none."""
+"""Resolves one combination of versions against the catalog, into a Cell or the reason that there is none."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,12 +12,14 @@ from gpumatrix.util.versions import parts, series
 DEFAULT_COMPILER = "11"
 
 
-class LeftOut(Exception):
+class UnavailableError(Exception):
     """A combination that does not exist, or that its source cannot supply."""
 
 
 @dataclass(frozen=True, slots=True)
 class Cell:
+    """One stack to build and test, with every version resolved."""
+
     id: str
     toolkit: Toolkit
     cudnn: Cudnn | None
@@ -43,15 +45,16 @@ def _toolkit(candidates: list[Toolkit], overrides: Mapping[str, str]) -> tuple[T
             if source.has_toolkit(toolkit):
                 return toolkit, source
     name = f"CUDA {series(candidates[0].version)}"
-    raise LeftOut(_sentence(", and ".join(source.lacks.format(name) for source in permitted)))
+    raise UnavailableError(_sentence(", and ".join(source.lacks.format(name) for source in permitted)))
 
 
 def _sentence(text: str) -> str:
+    """Add a full stop and a capital letter, unless the text starts with the name of a source."""
     return f"{text if text.startswith(tuple(sources.DOWNLOADED)) else text[0].upper() + text[1:]}."
 
 
 def _other_source(toolkit: Toolkit, has_it: Callable[[CudaSource], bool]) -> str:
-    """Return a sentence that names a source with this toolkit and what else is needed, if there is one."""
+    """Return a sentence that names a source that has the toolkit and passes `has_it`, or "" if none does."""
     others = (
         name for name, source in sources.DOWNLOADED.items() if source.has_toolkit(toolkit) and has_it(source)
     )
@@ -59,37 +62,42 @@ def _other_source(toolkit: Toolkit, has_it: Callable[[CudaSource], bool]) -> str
 
 
 def _cudnn(typed: str, toolkit: Toolkit, source: CudaSource, catalog: Catalog) -> Cudnn:
+    """Return the newest cuDNN build that matches `typed`, suits the toolkit and is in the source."""
     builds = [build for build in catalog.cudnn[typed] if build.built_for(toolkit.version)]
-    for build in filter(source.has_cudnn, builds):
+    if build := next(filter(source.has_cudnn, builds), None):
         return build
     name = f"cuDNN {typed} build for CUDA {series(toolkit.version)}"
     if not builds:
-        raise LeftOut(f"There is no {name}.")
+        raise UnavailableError(f"There is no {name}.")
     other = _other_source(toolkit, lambda other: any(map(other.has_cudnn, builds)))
-    raise LeftOut(_sentence(source.lacks.format(name)) + other)
+    raise UnavailableError(_sentence(source.lacks.format(name)) + other)
 
 
 def _backend(theano: Theano, toolkit: Toolkit, source: CudaSource, overrides: Mapping[str, str]) -> Backend:
+    """Return the cell's backend, after checking that Theano has it and that the source supports it."""
     backend: Backend = "old" if overrides.get("backend", theano.backend) == "old" else "gpuarray"
     if backend not in (theano.backends or [theano.backend]):
-        raise LeftOut(f"Theano {theano.version} has no usable {backend} backend.")
+        raise UnavailableError(f"Theano {theano.version} has no usable {backend} backend.")
     if backend == "old" and not source.has_nvcc(toolkit):
-        lack = source.lacks.format(f"nvcc for CUDA {series(toolkit.version)}")
+        reason = source.lacks.format(f"nvcc for CUDA {series(toolkit.version)}")
         other = _other_source(toolkit, lambda other: other.has_nvcc(toolkit))
-        raise LeftOut(f"Theano {theano.version} uses the old backend, which needs nvcc, and {lack}.{other}")
+        raise UnavailableError(
+            f"Theano {theano.version} uses the old backend, which needs nvcc, and {reason}.{other}"
+        )
     return backend
 
 
 def resolve(
     name: str, cuda: str, cudnn: str, theano: str, overrides: Mapping[str, str], catalog: Catalog
 ) -> Cell:
+    """Return the cell for these typed versions. Raise UnavailableError if it cannot be built."""
     toolkit, source = _toolkit(catalog.toolkits[cuda], overrides)
     build = None if cudnn == NO_CUDNN else _cudnn(cudnn, toolkit, source, catalog)
     release = catalog.theano[theano][0]
     backend = _backend(release, toolkit, source, overrides)
     pygpu = overrides.get("pygpu", release.pygpu) if backend == "gpuarray" else None
     if pygpu and parts(pygpu) < (0, 7):
-        raise LeftOut(f"This backend needs pygpu {pygpu}, and conda-forge has none below 0.7.")
+        raise UnavailableError(f"This backend needs pygpu {pygpu}, and conda-forge has none below 0.7.")
     compiler = overrides.get("compiler", toolkit.compiler if source.has_nvcc(toolkit) else DEFAULT_COMPILER)
     base = overrides.get("image") or overrides.get("base") or (toolkit.base if compiler == "system" else None)
     python, numpy = overrides.get("python", release.python), overrides.get("numpy", release.numpy)

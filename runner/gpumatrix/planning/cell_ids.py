@@ -25,7 +25,7 @@ _ID = re.compile(
 
 
 class CellId(NamedTuple):
-    """The versions as typed, with NO_CUDNN for none."""
+    """A parsed cell id: the versions as typed, with NO_CUDNN for no cuDNN."""
 
     cuda: str
     cudnn: str
@@ -34,6 +34,7 @@ class CellId(NamedTuple):
 
 
 def format_id(cuda: str, cudnn: str, theano: str, overrides: Mapping[str, str]) -> str:
+    """Return the id for these typed versions and overrides."""
     name = f"cuda{cuda}-{'nocudnn' if cudnn == NO_CUDNN else 'cudnn' + cudnn}-theano{theano}"
     if overrides:
         name += "".join(
@@ -46,8 +47,8 @@ def format_id(cuda: str, cudnn: str, theano: str, overrides: Mapping[str, str]) 
 
 
 def parse_id(name: str) -> CellId | None:
-    """Invert `format_id`. Returns None for an id with `image` or `base`, which it holds only as a hash."""
-    if not (found := _ID.fullmatch(name)):
+    """Invert `format_id`. Return None for a malformed id, and for one with a hash of `image` or `base`."""
+    if not (match := _ID.fullmatch(name)):
         return None
-    overrides = {key: text for key, text in found.groupdict().items() if text}
-    return CellId(found[1], found[2] or NO_CUDNN, found[3], overrides)
+    overrides = {key: text for key, text in match.groupdict().items() if text}
+    return CellId(match[1], match[2] or NO_CUDNN, match[3], overrides)

@@ -1,4 +1,4 @@
-"""From a matrix to its cells. Pure: no engine, no network, no files."""
+"""Expands a matrix into cells, and filters, orders and shards them. It uses no engine, network or files."""
 
 import fnmatch
 import itertools
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from gpumatrix import catalog as catalogs
 from gpumatrix.catalog import Catalog
-from gpumatrix.planning.cell import Cell, LeftOut, resolve
+from gpumatrix.planning.cell import Cell, UnavailableError, resolve
 from gpumatrix.planning.cell_ids import format_id, parse_id
 from gpumatrix.planning.matrix import AXES, NO_CUDNN, Combinations, Matrix, values
 from gpumatrix.util.errors import InputError, suggest
@@ -17,36 +17,40 @@ from gpumatrix.util.versions import matches, parts
 
 @dataclass(frozen=True)
 class Plan:
+    """The cells of a matrix, the combinations that are left out, and the target GPUs."""
+
     cells: list[Cell]
     excluded: dict[str, str]  # each id with its reason
     gpus: tuple[str, ...]
 
 
-def _excludes(entry: Combinations, cell: Cell) -> bool:
+def _excludes(rule: Combinations, cell: Cell) -> bool:
+    """Whether an item of `exclude` matches the cell."""
     releases = {
         "cuda": cell.toolkit.version,
         "cudnn": cell.cudnn.version if cell.cudnn else NO_CUDNN,
         "theano": cell.theano.version,
     }
     return all(
-        any(matches(typed, releases[axis]) for typed in given) for axis, given in entry.versions.items()
+        any(matches(typed, releases[axis]) for typed in versions) for axis, versions in rule.versions.items()
     )
 
 
 def make(matrix: Matrix, catalog: Catalog) -> Plan:
+    """Resolve every combination of the matrix. `exclude` does not apply to the items of `include`."""
     cells: dict[str, Cell] = {}
     excluded: dict[str, str] = {}
     grid = Combinations({"cuda": matrix.cuda, "cudnn": matrix.cudnn, "theano": matrix.theano})
-    for entry in (grid, *matrix.include):
-        overrides = {**matrix.overrides, **entry.overrides}
-        for cuda, cudnn, theano in itertools.product(*(entry.versions[axis] for axis in AXES)):
-            name = format_id(cuda, cudnn, theano, entry.overrides)
+    for combinations in (grid, *matrix.include):
+        overrides = {**matrix.overrides, **combinations.overrides}
+        for cuda, cudnn, theano in itertools.product(*(combinations.versions[axis] for axis in AXES)):
+            name = format_id(cuda, cudnn, theano, combinations.overrides)
             try:
                 cell = resolve(name, cuda, cudnn, theano, overrides, catalog)
-            except LeftOut as reason:
+            except UnavailableError as reason:
                 excluded[name] = str(reason)
                 continue
-            if entry is grid and (
+            if combinations is grid and (
                 rule := next((rule for rule in matrix.exclude if _excludes(rule, cell)), None)
             ):
                 excluded[name] = rule.reason
@@ -57,44 +61,45 @@ def make(matrix: Matrix, catalog: Catalog) -> Plan:
 
 
 def only(plan: Plan, globs: Sequence[str]) -> Plan:
+    """Return the part of the plan whose ids match a glob. Raise InputError if a glob matches no cell."""
     patterns = [re.compile(fnmatch.translate(glob)) for glob in globs]
-    mistakes = []
+    errors = []
     for glob, pattern in zip(globs, patterns, strict=True):
         if not any(pattern.match(cell.id) for cell in plan.cells):
             left_out = [
                 f"{name} is left out: {why}" for name, why in plan.excluded.items() if pattern.match(name)
             ]
             hint = left_out[0] if left_out else suggest(glob, [cell.id for cell in plan.cells[:500]])
-            mistakes.append(f"--only {glob!r} matches no cell. {hint}")
-    if mistakes:
-        raise InputError("\n".join(mistakes))
+            errors.append(f"--only {glob!r} matches no cell. {hint}")
+    if errors:
+        raise InputError("\n".join(errors))
 
-    def chosen(name: str) -> bool:
+    def is_selected(name: str) -> bool:
         return any(pattern.match(name) for pattern in patterns)
 
-    excluded = {name: why for name, why in plan.excluded.items() if chosen(name)}
-    return Plan([cell for cell in plan.cells if chosen(cell.id)], excluded, plan.gpus)
+    excluded = {name: why for name, why in plan.excluded.items() if is_selected(name)}
+    return Plan([cell for cell in plan.cells if is_selected(cell.id)], excluded, plan.gpus)
 
 
 def cell_from_id(name: str, overrides: Mapping[str, str] | None = None) -> Cell:
-    """Any cell that the catalog allows, whether or not a matrix lists it."""
-    if not (found := parse_id(name)):
+    """Return the cell for an id, whether or not a matrix lists it. Raise InputError if it cannot be built."""
+    if not (parsed := parse_id(name)):
         raise InputError(
             f"{name!r} is not a cell. Ids look like cuda11.8-cudnn8.9-theano1.0.5; see `gpumatrix plan`."
         )
     catalog = catalogs.load()
     cuda, cudnn, theano = (
-        values.version(axis, text, catalog) for axis, text in zip(AXES, found[:3], strict=True)
+        values.version(axis, text, catalog) for axis, text in zip(AXES, parsed[:3], strict=True)
     )
-    own = {key: values.override(key, text) for key, text in found[3].items()}
+    id_overrides = {key: values.override(key, text) for key, text in parsed.overrides.items()}
     try:
-        return resolve(name, cuda, cudnn, theano, {**(overrides or {}), **own}, catalog)
-    except LeftOut as reason:
+        return resolve(name, cuda, cudnn, theano, {**(overrides or {}), **id_overrides}, catalog)
+    except UnavailableError as reason:
         raise InputError(f"{name} is left out: {reason}") from None
 
 
 def in_layer_order(cells: Sequence[Cell]) -> list[Cell]:
-    """Sorted so that cells which share lower layers are neighbours."""
+    """Return the cells sorted so that those which share lower layers are adjacent."""
     return sorted(
         cells,
         key=lambda cell: (
@@ -111,6 +116,9 @@ def in_layer_order(cells: Sequence[Cell]) -> list[Cell]:
 
 
 def shard(cells: Sequence[Cell], index: int, count: int) -> list[Cell]:
-    """Shard `index` of `count`, from 1: a run of neighbours, within one cell of the others in size."""
+    """Return shard `index` of `count`, counting from 1.
+
+    Each shard is a consecutive slice in layer order, and their sizes differ by at most one cell.
+    """
     ordered = in_layer_order(cells)
     return ordered[(index - 1) * len(ordered) // count : index * len(ordered) // count]

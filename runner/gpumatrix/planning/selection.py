@@ -1,4 +1,4 @@
-"""Applies the command line's choices to a matrix file."""
+"""Applies the command line's selection options to a matrix file."""
 
 import shlex
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from gpumatrix.util.paths import DEFAULT_MATRIX
 
 @dataclass(frozen=True)
 class Selection:
-    """The selecting options as given."""
+    """The options that select a matrix, its cells and a project, as the user gave them."""
 
     file: Path | None
     profile: str | None
@@ -30,52 +30,56 @@ class Selection:
 
     @property
     def path(self) -> Path:
+        """Return the matrix file: that of --file, else ./matrix.yaml, else the shipped one."""
         return self.file or (Path("matrix.yaml") if Path("matrix.yaml").exists() else DEFAULT_MATRIX)
 
-    def _project(self, listed: Project | None) -> Project | None:
+    def _project(self, in_matrix: Project | None) -> Project | None:
+        """Return the matrix's project with the project options applied, or None if there is no project."""
         packages = [values.package(text) for text in self.packages]
         packages += values.requirements(self.requirements) if self.requirements else []
-        if not (listed or self.command):
+        if not (in_matrix or self.command):
             if self.project or packages or self.project_timeout:
                 raise InputError("A project needs its command too, as in: --command 'python train.py'")
             return None
-        given = listed or Project(Path.cwd(), ())
+        defaults = in_matrix or Project(Path.cwd(), ())
         return Project(
-            values.folder(self.project or given.folder),
-            values.command(self.command or given.command),
-            (*given.packages, *packages),
-            values.seconds(self.project_timeout) if self.project_timeout else given.timeout,
+            values.folder(self.project or defaults.folder),
+            values.command(self.command or defaults.command),
+            (*defaults.packages, *packages),
+            values.seconds(self.project_timeout) if self.project_timeout else defaults.timeout,
         )
 
     def matrix(self) -> Matrix:
-        known = catalog.load()
-        matrix = parse.load(self.path, known, self.profile)
-        gpus = tuple(dict.fromkeys(values.gpu(name, known) for name in self.gpus))
+        """Load the matrix, with the profile, GPUs and project of the command line."""
+        matrix = parse.load(self.path, catalog.load(), self.profile)
+        gpus = tuple(dict.fromkeys(values.gpu(name, catalog.load()) for name in self.gpus))
         return replace(matrix, gpus=gpus or matrix.gpus, project=self._project(matrix.project))
 
     def plan(self, matrix: Matrix) -> Plan:
-        made = plan.make(matrix, catalog.load())
+        """Return the matrix's plan, narrowed by --cell and --only."""
+        selected = plan.make(matrix, catalog.load())
         if self.cells:
-            listed = {cell.id: cell for cell in made.cells}
+            listed = {cell.id: cell for cell in selected.cells}
             names = dict.fromkeys(self.cells)
-            made = Plan(
+            selected = Plan(
                 [listed.get(name) or plan.cell_from_id(name, matrix.overrides) for name in names],
                 {},
-                made.gpus,
+                selected.gpus,
             )
-        return plan.only(made, self.only) if self.only else made
+        return plan.only(selected, self.only) if self.only else selected
 
-    def cells_to_build(self, matrix: Matrix) -> Plan:
-        made = self.plan(matrix)
-        if not made.cells:
-            reasons = "".join(f"\n{name}: {why}" for name, why in list(made.excluded.items())[:10])
+    def nonempty_plan(self, matrix: Matrix) -> Plan:
+        """Return the plan, or raise InputError if it has no cell."""
+        selected = self.plan(matrix)
+        if not selected.cells:
+            reasons = "".join(f"\n{name}: {why}" for name, why in list(selected.excluded.items())[:10])
             raise InputError(f"Every combination of {self.path} is left out.{reasons}")
-        return made
+        return selected
 
-    def rerun(self, cell: str, flags: Sequence[str]) -> str:
-        """The command that measures one cell again."""
+    def rerun_command(self, cell: str, flags: Sequence[str]) -> str:
+        """Return the command that runs one cell again."""
         words = ["gpumatrix", "run"]
-        choices: dict[str, Sequence[object]] = {
+        options: dict[str, Sequence[object]] = {
             "-f": [self.file],
             "--profile": [self.profile],
             "--cell": [cell],
@@ -86,6 +90,6 @@ class Selection:
             "--requirements": [self.requirements],
             "--project-timeout": [self.project_timeout],
         }
-        for flag, given in choices.items():
-            words += [word for value in given if value for word in (flag, str(value))]
+        for flag, arguments in options.items():
+            words += [word for value in arguments if value for word in (flag, str(value))]
         return shlex.join([*words, *flags, "--force"])

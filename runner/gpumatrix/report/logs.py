@@ -14,7 +14,7 @@ from gpumatrix.results.identity import Slot, slot_of
 from gpumatrix.results.records import Result, Results
 from gpumatrix.util.files import write_atomic
 from gpumatrix.util.redact import redact
-from gpumatrix.util.text import plain
+from gpumatrix.util.text import strip_control
 
 MAX_BYTES = 8 << 20
 _ENDING = 500  # how much of a record's excerpt identifies its log
@@ -51,7 +51,7 @@ def _found(results: Iterable[Result], folder: Path, *, own_names: bool) -> Itera
         elif own_names and result.log_file in names:
             # A later run of the cell reuses the name, though its record may not be the one that stands.
             ending = result.log[-_ENDING:].strip()
-            if ending in text_of(result.log_file) or ending in plain(text_of(result.log_file)):
+            if ending in text_of(result.log_file) or ending in strip_control(text_of(result.log_file)):
                 yield result, result.log_file, carried
 
 
@@ -70,7 +70,7 @@ def carry(merged: Results, available: Mapping[str, Path], out: Path) -> None:
     wanted = {_carried_name(result) for result in merged.results} if available else set()
     for name, source in available.items():
         if name in wanted and not (out / name).exists():
-            write_atomic(out / name, redact(plain(_text(source))))
+            write_atomic(out / name, redact(strip_control(_text(source))))
 
 
 def _text(path: Path) -> str:

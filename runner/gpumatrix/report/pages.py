@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gpumatrix.report.table import EVIDENCE, STATES, SYMBOLS, day
-from gpumatrix.util.text import count
+from gpumatrix.util.text import pluralize
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -21,5 +21,5 @@ def environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    jinja.globals.update(EVIDENCE=EVIDENCE, STATES=STATES, SYMBOLS=SYMBOLS, count=count, day=day)
+    jinja.globals.update(EVIDENCE=EVIDENCE, STATES=STATES, SYMBOLS=SYMBOLS, pluralize=pluralize, day=day)
     return jinja

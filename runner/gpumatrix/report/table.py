@@ -19,7 +19,7 @@ from gpumatrix.results.records import (
     Results,
     is_from_older_suite,
 )
-from gpumatrix.util.text import count
+from gpumatrix.util.text import pluralize
 from gpumatrix.util.versions import series
 
 OLD_AFTER_DAYS = 180
@@ -166,7 +166,7 @@ class Table:
 
     @property
     def scope(self) -> str:
-        size = f"{count(len(self.rows), 'stack')} for {count(len(self.columns), 'GPU')}"
+        size = f"{pluralize(len(self.rows), 'stack')} for {pluralize(len(self.columns), 'GPU')}"
         return f"{size}, last measured {day(self.newest)}" if self.newest else size
 
     @property
@@ -181,7 +181,7 @@ class Table:
     def caveat(self) -> str:
         if not self.ran_on_cards:
             return "No GPU has run any of these: they were only compiled, run on a CPU or predicted."
-        return f"{self.ran_on_cards:,} of {count(len(self.entries), 'result')} came from a real card."
+        return f"{self.ran_on_cards:,} of {pluralize(len(self.entries), 'result')} came from a real card."
 
 
 def project_status(entries: Iterable[TableEntry]) -> str:

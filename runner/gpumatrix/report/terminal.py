@@ -12,7 +12,7 @@ from gpumatrix.report.table import EVIDENCE, SYMBOLS, Table, TableEntry, project
 from gpumatrix.results.baseline import Comparison
 from gpumatrix.results.merging import merge
 from gpumatrix.results.records import PROJECT_CHECK, Results
-from gpumatrix.util.text import count, one_line
+from gpumatrix.util.text import one_line, pluralize
 
 MAX_ROWS = 200
 MAX_FAILURES = 10
@@ -31,7 +31,7 @@ def _in_full(entry: TableEntry) -> str:
 
 
 def _in_brief(entry: TableEntry) -> str:
-    word = entry.brief if len(entry.brief) < 20 else f"fails: {count(len(entry.failed), 'check')}"
+    word = entry.brief if len(entry.brief) < 20 else f"fails: {pluralize(len(entry.failed), 'check')}"
     return f"{word} {_LETTERS[entry.evidence]}".rstrip() + "*" * bool(entry.flags)
 
 
@@ -76,7 +76,7 @@ def _print(console: Console, lines: Sequence[Text]) -> None:
 def _grid(table: Table, width: int) -> Iterator[Text]:
     """In the fullest wording that fits; where even symbols do not, a few cards at a time."""
     if len(table.rows) > MAX_ROWS:
-        yield Text(f"{count(len(table.rows), 'stack')} are too many to list here; see compatibility.md.")
+        yield Text(f"{pluralize(len(table.rows), 'stack')} are too many to list here; see compatibility.md.")
         return
     cells = [Text("cell", "bold"), *(Text(one_line(cell, 60)) for cell in table.rows)]
     room = width - _width(cells)
@@ -159,7 +159,7 @@ def _failures(table: Table, out: Path | None) -> Iterator[Text]:
                 ("  rerun", one_line(case.rerun, 2000)),
             ]
         if not complete and len(cases) > 1:
-            facts.append(("and", count(len(cases) - 1, "more cell")))
+            facts.append(("and", pluralize(len(cases) - 1, "more cell")))
         yield Text()
         yield Text(title, f"bold {_COLOURS.get(entries[0].state, '')}".rstrip())
         yield from (Text.assemble((f"  {label:<9}", "dim"), value) for label, value in facts if value)

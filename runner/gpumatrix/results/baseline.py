@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from gpumatrix.results.identity import slot_of
 from gpumatrix.results.records import FAILED, STRENGTH, Check, Result, Results
-from gpumatrix.util.text import count
+from gpumatrix.util.text import pluralize
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Comparison:
     def __str__(self) -> str:
         fixes = f"{len(self.fixes):,} {'fix' if len(self.fixes) == 1 else 'fixes'}"
         return (
-            f"{count(len(self.regressions), 'regression')} and {fixes}, "
-            f"in {count(self.compared, 'result')} that the baseline also has."
+            f"{pluralize(len(self.regressions), 'regression')} and {fixes}, "
+            f"in {pluralize(self.compared, 'result')} that the baseline also has."
         )
 
 

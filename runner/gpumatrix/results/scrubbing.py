@@ -5,7 +5,7 @@ from typing import TypeVar, cast
 
 from gpumatrix.results.records import Check, Model
 from gpumatrix.util.redact import redact
-from gpumatrix.util.text import plain
+from gpumatrix.util.text import strip_control
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class Scrubber:
                 self._checks[id(value)] = value, self._scrub_fields(value)
             return self._checks[id(value)][1]
         if isinstance(value, str):
-            if value not in self._clean and (cleaned := redact(plain(value))) != value:
+            if value not in self._clean and (cleaned := redact(strip_control(value))) != value:
                 return cleaned
             self._clean.add(value)
         elif isinstance(value, list):

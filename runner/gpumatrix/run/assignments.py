@@ -49,7 +49,7 @@ class Slots:
     @contextmanager
     def take(self, assignment: Assignment) -> Iterator[Card | None]:
         if not assignment.cards:
-            with process.holding(self._without_card):
+            with process.acquire(self._without_card):
                 yield None
             return
         card = self._free[assignment.cards].get()

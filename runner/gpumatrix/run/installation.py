@@ -75,7 +75,7 @@ class Installation:
         log = Log()
         try:
             self._run(arguments, log.write, 120)
-        except process.DeadlinePassed:
+        except process.TimeoutExpired:
             raise HostError(f"{self._python} did not answer in 120 s.") from None
         return log.text()
 
@@ -93,7 +93,7 @@ class Installation:
     def run(self, job: dict[str, object], output: Callable[[bytes], None]) -> bytes | None:
         try:
             self._run(["-m", "smoke", json.dumps(job), "out"], output, deadline(job))
-        except process.DeadlinePassed:
+        except process.TimeoutExpired:
             output(b"The suite outran its deadline.\n")
         report = self._folder / "out/report.json"
         return report.read_bytes() if report.exists() else None

@@ -130,14 +130,14 @@ def _conclude(tasks: list[Task], out: output.Output) -> int:
 
 def run(selection: Selection, options: Options, settings: Settings) -> int:
     matrix = selection.matrix()
-    whole = selection.cells_to_build(matrix)
+    whole = selection.nonempty_plan(matrix)
     engine_name = _pushing_engine(options.engine, settings) if options.push else options.engine
     output.open_folder(options.out)
     project = snapshot(matrix.project) if matrix.project else None
     engine, why = engines.choose(engine_name, settings, options.jobs)
     flags = ["--engine", options.engine] if options.engine != engines.AUTO else []
     flags += ["--out", str(options.out)] if options.out != Path("out") else []
-    rerun = partial(selection.rerun, flags=flags)
+    rerun = partial(selection.rerun_command, flags=flags)
     with closing(engine), process.stopping_on_interrupt():
         say(why)
         if project and not engine.is_sandbox:

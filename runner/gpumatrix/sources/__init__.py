@@ -5,7 +5,7 @@ from gpumatrix.sources.conda_forge import CondaForge
 from gpumatrix.sources.image import OwnImage
 from gpumatrix.sources.runfile import Runfile
 
-# What a matrix's `source` can name. Without that key, a cell takes the first that has its toolkit.
+# The values of a matrix's `source` key. Without the key, a cell takes the first that has its toolkit.
 DOWNLOADED: dict[str, CudaSource] = {source.name: source for source in (CondaForge(), Runfile())}
 OWN_IMAGE = OwnImage()  # chosen by the key `image`
 

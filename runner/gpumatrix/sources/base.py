@@ -8,18 +8,20 @@ from gpumatrix.catalog import Archive, Cudnn, Toolkit
 
 @dataclass(frozen=True)
 class ComponentSpec:
-    """What to lock for one component. `name` is its lock's name, and follows from the rest."""
+    """What to lock for one component. `name` names its lock file, and is derived from the other fields."""
 
     kind: str
     name: str
     specs: tuple[str, ...] = ()  # conda's, or pip's for extras
     keep: str = ".*"  # the packages of the solution that belong to this component
-    glibc: str = "2.28"  # the oldest that it must run on
+    glibc: str = "2.28"  # the oldest glibc that it must run on
     pypi: tuple[tuple[str, str], ...] = ()  # a project, and a pattern for the name of its file
     archive: Archive | None = None
 
 
 class CudaSource(ABC):
+    """A place that CUDA and cuDNN come from."""
+
     name: str  # in matrix files, cell ids and records
     lacks = ""  # why it cannot supply something, with {} for that thing's name
     caution = ""  # a warning for a stack that has never been built from it. A source with one ranks lower

@@ -1,4 +1,4 @@
-"""CUDA and cuDNN from conda-forge. Below CUDA 12 its one package, `cudatoolkit`, has no headers and no nvcc."""
+"""CUDA and cuDNN from conda-forge. Below CUDA 12 its only package, `cudatoolkit`, has no headers or nvcc."""
 
 from gpumatrix.catalog import Cudnn, Toolkit
 from gpumatrix.sources.base import ComponentSpec, CudaSource
@@ -8,6 +8,7 @@ _HEADERS = "11.8.89"  # the version of NVIDIA's wheels that supply the headers f
 
 
 def cudnn_component(build: Cudnn) -> ComponentSpec:
+    """Return the spec of conda-forge's package for this cuDNN build."""
     cuda = build.cuda[0]
     toolkit = f"{'cudatoolkit' if parts(cuda) < (12,) else 'cuda-version'} {cuda}.*"
     specs = (f"cudnn =={build.version}", toolkit)
@@ -41,7 +42,8 @@ class CondaForge(CudaSource):
         return toolkit.conda != "cudatoolkit"
 
     def components(self, toolkit: Toolkit, cudnn: Cudnn | None) -> list[ComponentSpec]:
-        return [_cuda_component(toolkit), *([cudnn_component(cudnn)] if cudnn else [])]
+        cuda = _cuda_component(toolkit)
+        return [cuda, cudnn_component(cudnn)] if cudnn else [cuda]
 
     def notes(self, toolkit: Toolkit, base_image: str | None) -> list[str]:
         if toolkit.conda != "cudatoolkit" or series(toolkit.version) == series(_HEADERS):

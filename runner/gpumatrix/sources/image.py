@@ -1,4 +1,4 @@
-"""CUDA and cuDNN from an image of the user's own. The suite checks that it has the versions that the cell names."""
+"""CUDA and cuDNN from the user's own image. The suite checks that it has the versions that the cell names."""
 
 from gpumatrix.catalog import Cudnn, Toolkit
 from gpumatrix.sources.base import ComponentSpec, CudaSource

@@ -24,4 +24,4 @@ class Runfile(CudaSource):
 
     def components(self, toolkit: Toolkit, cudnn: Cudnn | None) -> list[ComponentSpec]:
         cuda = ComponentSpec("cuda", f"cuda-{toolkit.version}-runfile", archive=toolkit.runfile)
-        return [cuda, *([_cudnn_component(cudnn)] if cudnn else [])]
+        return [cuda, _cudnn_component(cudnn)] if cudnn else [cuda]

@@ -67,7 +67,7 @@ class _Resolver:
         output = Log()
         try:
             status = process.run([self._python, *arguments], output.write, 900, self._environment)
-        except process.DeadlinePassed:
+        except process.TimeoutExpired:
             raise HostError(f"Cannot {purpose}: pip took over 15 minutes.") from None
         if status:
             raise HostError(f"Cannot {purpose}: {output.last_line().removeprefix('ERROR: ')}")

@@ -87,7 +87,7 @@ class Store:
                 advice = CHANNELS[sources[0]].advice if sources and said.startswith("Cannot fetch") else ""
                 raise FetchError(f"Could not install {component.name}. {said} {advice}".strip())
             (scratch / "files").rename(self.path(component))
-        except process.DeadlinePassed:
+        except process.TimeoutExpired:
             raise FetchError(f"Installing {component.name} outran GPUMATRIX_BUILD_TIMEOUT.") from None
         finally:
             log.write(output.text().encode())
@@ -109,7 +109,7 @@ class Store:
                 if component.key in self._failed:  # its tries are spent, whichever cell spent them
                     raise self._failed[component.key]
                 if not self.path(component).exists():
-                    with process.holding(self._slots):
+                    with process.acquire(self._slots):
                         log.step(f"installing {component.name}")
                         try:
                             self._install(component, log)

@@ -5,11 +5,13 @@ from functools import cache
 from pathlib import Path
 
 
-def digest(*things: object) -> str:
-    return hashlib.sha256(repr(things).encode()).hexdigest()
+def digest(*values: object) -> str:
+    """Return the SHA-256 of the values' `repr`, in hex."""
+    return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
 @cache
 def folder_digest(folder: Path, pattern: str = "*") -> str:
+    """Return a hash of the names and contents of the files that match `pattern`, except .pyc files."""
     files = sorted(path for path in folder.rglob(pattern) if path.is_file() and path.suffix != ".pyc")
     return digest([(path.relative_to(folder).as_posix(), path.read_bytes()) for path in files])

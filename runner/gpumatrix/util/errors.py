@@ -5,6 +5,8 @@ from difflib import get_close_matches
 
 
 class GpumatrixError(Exception):
+    """The base of every error that is shown as a message, without a traceback."""
+
     exit_status = 3
 
 
@@ -15,17 +17,17 @@ class InputError(GpumatrixError):
 
 
 class HostError(GpumatrixError):
-    """The host, the engine or a download failed. Says nothing about a stack."""
+    """The host, the engine or a download failed. It says nothing about whether a stack works."""
 
 
 class TransientError(HostError):
-    """A failure of the host that a second try may get past."""
+    """A host failure that may go away on a retry."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or lists the choices where none is near."""
-    known = {choice.lower(): choice for choice in choices}
-    if close := get_close_matches(word.lower(), known, n=1, cutoff=0.6):
-        return f"Did you mean {known[close[0]]}?"
-    names = list(known.values())
+    """Return a sentence that suggests the closest choice, or lists the choices if none is close."""
+    by_lowercase = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(word.lower(), by_lowercase, n=1, cutoff=0.6):
+        return f"Did you mean {by_lowercase[close[0]]}?"
+    names = list(by_lowercase.values())
     return f"Choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}."

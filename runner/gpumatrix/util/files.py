@@ -1,4 +1,4 @@
-"""Writing and locking files so that a crash or a second run never finds half of one."""
+"""Atomic writes and flocks, so that a crash or a second run never sees a half-written file."""
 
 import fcntl
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 
 
 def write_atomic(path: Path, content: str | bytes) -> None:
+    """Write a file so that readers see either its old content or all of the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -23,9 +24,9 @@ def write_atomic(path: Path, content: str | bytes) -> None:
 
 @contextmanager
 def flock(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
-    """Hold a lock that the kernel frees when its holder dies, even by SIGKILL.
+    """Hold an flock on `path`. The kernel releases it when the process dies, even by SIGKILL.
 
-    Without `wait`, raises BlockingIOError if another holder is in the way.
+    Without `wait`, raise BlockingIOError if it is already held.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as stream:

@@ -12,16 +12,19 @@ _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def clip(text: str, head: int, tail: int) -> str:
+    """Return the first `head` and last `tail` characters of `text`, with a note of how many were left out."""
     if len(text) <= head + tail:
         return text
     return f"{text[:head]}\n[... {len(text) - head - tail:,} characters left out ...]\n{text[-tail:]}"
 
 
 class Log:
+    """A thread-safe buffer for output, which keeps only the first HEAD and the last TAIL bytes."""
+
     def __init__(
         self, on_step: Callable[[str], None] = lambda step: None, on_line: Callable[[str], None] | None = None
     ) -> None:
-        """`on_line` gets the start of each line as soon as the line is whole."""
+        """`on_step` is called with each step's text, and `on_line` with the start of each complete line."""
         self._on_step, self._on_line, self._line = on_step, on_line, b""
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
         self._mutex = threading.Lock()
@@ -35,16 +38,17 @@ class Log:
                 del self._tail[:excess]
                 self._dropped += excess
             if self._on_line:
-                *whole, self._line = (line[:LINE_START] for line in (self._line + chunk).split(b"\n"))
-                for line in whole:
+                *complete, self._line = (line[:LINE_START] for line in (self._line + chunk).split(b"\n"))
+                for line in complete:
                     self._on_line(line.decode(errors="replace"))
 
     def step(self, text: str) -> None:
-        """Start a step: a line in the log, and the cell's state in the progress display."""
+        """Start a step: write a line to the log, and set the cell's state in the progress display."""
         self.write(f"== {text}\n".encode())
         self._on_step(text)
 
     def text(self) -> str:
+        """Return the log as text, without control characters or credentials."""
         with self._mutex:
             head, tail = bytes(self._head), bytes(self._tail)
             if self._dropped:  # whole lines only: half an address could slip past `redact`

@@ -12,13 +12,14 @@ SHIPPED_RESULTS = DATA / "docs" / "results.json"
 
 
 def cache_dir() -> Path:
-    if chosen := os.environ.get("GPUMATRIX_CACHE"):
-        return Path(chosen).expanduser().absolute()
+    """Return GPUMATRIX_CACHE, or else the user's cache folder for gpumatrix."""
+    if configured := os.environ.get("GPUMATRIX_CACHE"):
+        return Path(configured).expanduser().absolute()
     from platformdirs import user_cache_path
 
     return user_cache_path("gpumatrix")
 
 
 def store_dir() -> Path:
-    """The one folder of the cache that we write to, so that `clean` can remove it whole."""
+    """Return the only folder in the cache that gpumatrix writes to, so that `clean` can remove all of it."""
     return cache_dir() / "gpumatrix-store"

@@ -1,4 +1,4 @@
-"""Child processes and waits that end on a deadline or an interruption."""
+"""Runs child processes and waits for semaphores and flocks, stopping on a timeout or an interruption."""
 
 import os
 import select
@@ -21,11 +21,12 @@ class Stopped(Exception):
     """Raised in a worker once STOP is set."""
 
 
-class DeadlinePassed(Exception):
-    pass
+class TimeoutExpired(Exception):
+    """A child process ran past its timeout and was killed."""
 
 
 def check_stop() -> None:
+    """Raise Stopped if the run has been interrupted."""
     if STOP.is_set():
         raise Stopped
 
@@ -37,10 +38,13 @@ def run(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
 ) -> int:
-    """Run to the end, handing on the output as it comes. Leaves no descendant behind."""
+    """Run a command, pass its output to `output` as it arrives, and return its exit status.
+
+    Raise TimeoutExpired after `timeout` seconds. No descendant process is left running.
+    """
     deadline = time.monotonic() + timeout
     with subprocess.Popen(
-        [sys.executable, "-I", "-S", Path(__file__).with_name("tether.py"), *argv],
+        [sys.executable, "-I", "-S", Path(__file__).with_name("supervisor.py"), *argv],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -52,7 +56,7 @@ def run(
         while True:
             check_stop()
             if time.monotonic() > deadline:
-                raise DeadlinePassed
+                raise TimeoutExpired
             if select.select([child.stdout], [], [], POLL)[0]:
                 if not (chunk := os.read(child.stdout.fileno(), 1 << 16)):
                     return child.wait()
@@ -60,18 +64,19 @@ def run(
 
 
 @contextmanager
-def holding(slots: threading.Semaphore) -> Iterator[None]:
-    slots.acquire()
+def acquire(semaphore: threading.Semaphore) -> Iterator[None]:
+    """Hold the semaphore. Raise Stopped if the run was interrupted during the wait."""
+    semaphore.acquire()
     try:
         check_stop()
         yield
     finally:
-        slots.release()
+        semaphore.release()
 
 
 @contextmanager
 def wait_for_flock(path: Path, shared: bool = False) -> Iterator[None]:
-    """Hold a file lock against other threads and other runs, and stay interruptible while waiting."""
+    """Hold an flock against other threads and other runs, and stay interruptible while waiting."""
     with ExitStack() as stack:
         while True:
             check_stop()
@@ -94,9 +99,9 @@ def stopping_on_interrupt() -> Iterator[None]:
     numbers = [
         n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN
     ]
-    before = {number: signal.signal(number, interrupt) for number in numbers}
+    previous_handlers = {number: signal.signal(number, interrupt) for number in numbers}
     try:
         yield
     finally:
-        for number, handler in before.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)

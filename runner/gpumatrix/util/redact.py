@@ -11,6 +11,7 @@ _RULES = [
 
 
 def redact(text: str) -> str:
+    """Return `text` with logins, tokens and keys replaced by "***"."""
     for pattern, replacement in _RULES:
         text = pattern.sub(replacement, text)
     return text

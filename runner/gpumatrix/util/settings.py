@@ -1,4 +1,4 @@
-"""How this host reaches things. Each setting is a GPUMATRIX_* variable that defaults to what works here."""
+"""Host settings. Each is a GPUMATRIX_* variable, with a default that is detected from the host."""
 
 import os
 import re
@@ -23,12 +23,15 @@ _ADDRESS = r"(https?://([\w.~:%+=,!*-]+@)?|file://|/)[\w.~:/%+=,\[\]-]+"
 _NUMBER = r"[1-9][0-9]{0,6}"
 
 
-def _setting(default: str, pattern: str, wanted: str) -> Any:
-    return field(default=default, metadata={"pattern": pattern, "wanted": wanted})
+def _setting(default: str, pattern: str, expected: str) -> Any:
+    """Declare a setting. Its value must match `pattern`; `expected` describes that in error messages."""
+    return field(default=default, metadata={"pattern": pattern, "expected": expected})
 
 
 @dataclass(frozen=True)
 class Settings:
+    """The validated settings, as strings. The field `base_image` is GPUMATRIX_BASE_IMAGE, and so on."""
+
     base_image: str = _setting(DEFAULT_BASE, IMAGE_PATTERN, f"an image's name, or {BOOTSTRAP}")
     conda_mirror: str = _setting("", _ADDRESS, "the address of conda-forge on a mirror")
     pypi_index: str = _setting("", _ADDRESS, "the address of a simple index")
@@ -47,24 +50,25 @@ class Settings:
 
     @classmethod
     def load(cls, **flags: str | None) -> "Settings":
-        given, mistakes = {}, []
+        """Read the settings from the environment, with `flags` overriding it. Report all errors at once."""
+        values, errors = {}, []
         for setting in fields(cls):
             variable, flag = f"GPUMATRIX_{setting.name.upper()}", flags.get(setting.name)
             if value := (flag or os.environ.get(variable, "")).strip():
-                given[setting.name] = value
+                values[setting.name] = value
                 if not re.fullmatch(setting.metadata["pattern"], value):
                     name = f"--{setting.name.replace('_', '-')}" if flag else variable
                     shown = "that address" if "@" in value else repr(value)  # it may hold a password
-                    mistakes.append(f"{name} cannot be {shown}. Give {setting.metadata['wanted']}.")
-        if "ca_bundle" in given and not os.path.isfile(given["ca_bundle"]):
-            mistakes.append(f"GPUMATRIX_CA_BUNDLE names {given['ca_bundle']}, which is not a file.")
-        if mistakes:
-            raise InputError("\n".join(mistakes))
-        return cls(**given)
+                    errors.append(f"{name} cannot be {shown}. Give {setting.metadata['expected']}.")
+        if "ca_bundle" in values and not os.path.isfile(values["ca_bundle"]):
+            errors.append(f"GPUMATRIX_CA_BUNDLE names {values['ca_bundle']}, which is not a file.")
+        if errors:
+            raise InputError("\n".join(errors))
+        return cls(**values)
 
     @cached_property
     def conda_channel(self) -> str:
-        """conda-forge's address: the setting, else where the user's conda looks, else rattler's default."""
+        """Return conda-forge's URL: the setting, else the user's conda alias, else rattler's default."""
         if self.conda_mirror:
             return self.conda_mirror.rstrip("/")
         condarc = Path.home() / ".condarc"
@@ -78,41 +82,46 @@ class Settings:
 
     @cached_property
     def package_index(self) -> str:
-        """The setting, else the index that pip uses here."""
-        if chosen := self.pypi_index or os.environ.get("PIP_INDEX_URL"):
-            return chosen.rstrip("/")
+        """Return the package index's URL: the setting, else the index that pip uses here."""
+        if configured := self.pypi_index or os.environ.get("PIP_INDEX_URL"):
+            return configured.rstrip("/")
         pip = [sys.executable, "-m", "pip"]
         # The help shows the index in force, but hides its password; the configuration has that.
         for arguments, pattern in [
             (["download", "--help"], r"--index-url <url>.*?\(default:? (\S+?)\)"),
             (["config", "list"], r"\.index-url='(\S+)'"),
         ]:
-            done = subprocess.run(
+            completed = subprocess.run(
                 [*pip, *arguments], capture_output=True, text=True, env={**os.environ, "COLUMNS": "900"}
             )
-            if (found := re.search(pattern, done.stdout, re.DOTALL)) and "****" not in found[1]:
-                return found[1].rstrip("/")
+            if (match := re.search(pattern, completed.stdout, re.DOTALL)) and "****" not in match[1]:
+                return match[1].rstrip("/")
         raise HostError("Cannot tell which package index pip uses here. Set GPUMATRIX_PYPI_INDEX.")
 
     @cached_property
     def certificates(self) -> str | None:
-        named = [os.environ.get(name) for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")]
-        choices = [self.ca_bundle, *named, ssl.get_default_verify_paths().cafile]
-        return next((os.path.abspath(path) for path in choices if path and os.path.isfile(path)), None)
+        """Return the path of the CA bundle to use, or None if there is none."""
+        from_environment = [
+            os.environ.get(name) for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+        ]
+        candidates = [self.ca_bundle, *from_environment, ssl.get_default_verify_paths().cafile]
+        return next((os.path.abspath(path) for path in candidates if path and os.path.isfile(path)), None)
 
     @property
     def proxies(self) -> dict[str, str]:
         names = ("http_proxy", "https_proxy", "no_proxy")
         return {name: value for name, value in os.environ.items() if name.lower() in names}
 
-    def mirrors(self, sources: set[str]) -> dict[str, str]:
-        """The installer's variables for files from these sources. They may hold credentials."""
-        found = {}
-        if "conda-forge" in sources:
-            found["CONDA_MIRROR"] = self.conda_channel
-        if "pypi" in sources:
-            found["PYPI_INDEX"] = self.package_index
-        if "nvidia" in sources:
-            local = self.nvidia_mirror and "://" not in self.nvidia_mirror
-            found["NVIDIA_MIRROR"] = os.path.abspath(self.nvidia_mirror) if local else self.nvidia_mirror
-        return found
+    def mirrors(self, channels: set[str]) -> dict[str, str]:
+        """Return the installer's variables with the URLs of these channels. They may hold credentials."""
+        variables = {}
+        if "conda-forge" in channels:
+            variables["CONDA_MIRROR"] = self.conda_channel
+        if "pypi" in channels:
+            variables["PYPI_INDEX"] = self.package_index
+        if "nvidia" in channels:
+            is_folder = self.nvidia_mirror and "://" not in self.nvidia_mirror
+            variables["NVIDIA_MIRROR"] = (
+                os.path.abspath(self.nvidia_mirror) if is_folder else self.nvidia_mirror
+            )
+        return variables

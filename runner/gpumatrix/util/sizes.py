@@ -1,4 +1,4 @@
-"""Sizes in bytes, as people write them."""
+"""Parses and formats sizes in bytes."""
 
 import re
 
@@ -8,9 +8,10 @@ SIZE_PATTERN = r"(?i)([0-9]+(?:\.[0-9]+)?) ?([kmgt]?)i?b?"
 
 
 def parse_size(text: str) -> int:
-    if not (found := re.fullmatch(SIZE_PATTERN, text.strip())):
+    """Return the bytes in a size such as "20G". Units are powers of 1000."""
+    if not (match := re.fullmatch(SIZE_PATTERN, text.strip())):
         raise InputError(f"{text!r} is not a size. Write one such as 20G or 500M.")
-    return int(float(found[1]) * 1000 ** " kmgt".index(found[2].lower() or " "))
+    return int(float(match[1]) * 1000 ** " kmgt".index(match[2].lower() or " "))
 
 
 def format_size(size: float) -> str:

@@ -10,12 +10,12 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 
 def encoding_of(head: bytes) -> str:
-    """Return the encoding of a file that starts so: UTF-8, UTF-16 or UTF-32, with or without a BOM."""
+    """Return the encoding of a file from its first bytes: UTF-8, UTF-16 or UTF-32, with or without a BOM."""
     return json.detect_encoding(head)
 
 
-def plain(text: str) -> str:
-    """The text with no control characters but newline and tab."""
+def strip_control(text: str) -> str:
+    """Return the text without colour codes, and with no control characters but newline and tab."""
     if text.isprintable():
         return text
     return _CONTROL.sub("\ufffd", _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
@@ -23,9 +23,11 @@ def plain(text: str) -> str:
 
 @lru_cache(maxsize=65536)
 def one_line(text: str, limit: int = 500) -> str:
-    line = " ".join(plain(text).split())
+    """Return the text as one line of at most `limit` characters, without control characters."""
+    line = " ".join(strip_control(text).split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
-def count(number: int, noun: str) -> str:
+def pluralize(number: int, noun: str) -> str:
+    """Return the number and the noun, as in "1 stack" or "1,200 stacks"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,22 +8,22 @@ PATCHED = "-patched"
 
 @lru_cache(maxsize=65536)
 def parts(version: str) -> tuple[int, ...]:
-    """The numbers of a version, for ordering: "7.10" sorts after "7.9"."""
+    """Return the numbers of a version, for ordering: "7.10" sorts after "7.9"."""
     return tuple(int(number) for number in re.findall(r"\d+", version))
 
 
 def matches(typed: str, release: str) -> bool:
-    """Whether `typed` gives whole leading parts of `release`. `-patched` is never implied."""
+    """Whether `typed` is a prefix of `release` in whole numbers. Both or neither must end in `-patched`."""
     if typed.endswith(PATCHED) != release.endswith(PATCHED):
         return False
     return f"{release.removesuffix(PATCHED)}.".startswith(f"{typed.removesuffix(PATCHED)}.")
 
 
 def series(version: str) -> str:
-    """Major and minor: "10.2.89" is in the series "10.2"."""
+    """Return the major and minor version: "10.2" for "10.2.89"."""
     return ".".join(version.split(".")[:2])
 
 
-def is_older(version: str, least: str) -> bool:
-    """Whether `version` is surely before `least`: driver "535" may well be 535.54.03 or later."""
-    return parts(version) < parts(least)[: len(parts(version))]
+def is_older(version: str, minimum: str) -> bool:
+    """Whether `version` is certainly older than `minimum`: driver "535" may be 535.54.03 or later."""
+    return parts(version) < parts(minimum)[: len(parts(version))]

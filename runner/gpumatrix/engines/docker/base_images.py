@@ -88,7 +88,7 @@ class Bases:
         ]
         try:
             status = process.run(argv, log.write, self._timeout, os.environ)
-        except process.DeadlinePassed:
+        except process.TimeoutExpired:
             raise HostError("mmdebstrap outran GPUMATRIX_BUILD_TIMEOUT.") from None
         if status:
             raise HostError(

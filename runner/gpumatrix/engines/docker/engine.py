@@ -148,14 +148,14 @@ class DockerEngine(PushingEngine):
         recipe = dockerfile.Recipe(
             locked, None, self.bases.default(log), mirrors, self._settings.certificates
         )
-        with process.holding(self._slots):
+        with process.acquire(self._slots):
             log.step("building its Dockerfile")
             build.build(self.client, self._settings, recipe.files(), self.tag(locked), log)
 
     def _pull(self, locked: LockedCell, log: Log) -> None:
         remote = f"{self._settings.registry}/{self.tag(locked)}"
         try:
-            with process.holding(self._slots):
+            with process.acquire(self._slots):
                 log.step(f"pulling {remote}")
                 self.client.pull(remote, log, int(self._settings.build_timeout))
             self.client.tag(remote, self.tag(locked))
@@ -174,7 +174,7 @@ class DockerEngine(PushingEngine):
 
     def push(self, locked: LockedCell, log: Log) -> None:
         remote = f"{self._settings.registry}/{self.tag(locked)}"
-        with process.holding(self._slots):
+        with process.acquire(self._slots):
             log.step(f"pushing {remote}")
             self.client.tag(self.tag(locked), remote)
             try:

@@ -141,7 +141,7 @@ class Layers:
                 donor = source.result()
                 with process.wait_for_flock(store_dir() / "engine-locks" / layer.tag.replace(":", "-")):
                     if not self._client.image_id(layer.tag):
-                        with process.holding(self._slots):
+                        with process.acquire(self._slots):
                             log.step(f"adding the layer of {layer.components[-1].name}")
                             self._commit(parent, layer, locked, donor, log)
                 parent = layer.tag

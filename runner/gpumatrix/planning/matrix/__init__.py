@@ -1,4 +1,4 @@
-"""The user's choices, as read from a matrix file."""
+"""The contents of a matrix file, as data."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Project:
 
 @dataclass(frozen=True)
 class Matrix:
-    """A matrix with one profile applied. Versions are as typed, less a leading "v"."""
+    """A matrix with one profile applied. Versions are as typed, without a leading "v"."""
 
     cuda: tuple[str, ...]
     cudnn: tuple[str, ...]

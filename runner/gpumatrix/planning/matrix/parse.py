@@ -1,4 +1,4 @@
-"""Turns a matrix file into a Matrix, or reports all of its mistakes at once."""
+"""Turns a matrix file into a Matrix, or reports all of its errors at once."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -19,11 +19,12 @@ from gpumatrix.planning.matrix import (
 )
 from gpumatrix.planning.matrix.tree import Node
 from gpumatrix.util.errors import InputError, suggest
+from gpumatrix.util.text import pluralize
 
 T = TypeVar("T")
 PROFILE_KEYS = (*AXES, "gpus", "include", "exclude", "project", *OVERRIDES)
 PROJECT_KEYS = ("folder", "command", "packages", "requirements", "timeout")
-MAX_MISTAKES = 100
+MAX_ERRORS = 100
 _EXAMPLES = {"cuda": "[11.8]", "cudnn": "[none, 8.9]", "theano": "[1.0.5]", "gpus": "[T4]"}
 
 
@@ -31,29 +32,42 @@ def _is_blank(node: Node) -> bool:
     return not node.children and not node.text.strip()
 
 
+def _as_list(node: Node) -> list[Node]:
+    """Return a list's items. A single value counts as a list of one, and a blank as an empty list."""
+    if _is_blank(node):
+        return []
+    return node.children if node.kind == "list" else [node]
+
+
 class _Reader:
+    """Validates the nodes of a matrix file, and collects the errors with their line numbers."""
+
     def __init__(self, path: Path, catalog: Catalog) -> None:
         self.path, self.catalog = path, catalog
-        self.mistakes: dict[tuple[int, str], None] = {}
+        self.errors: dict[tuple[int, str], None] = {}
 
-    def complain(self, node: Node, message: str) -> None:
-        self.mistakes[node.line, message] = None
-        if len(self.mistakes) >= MAX_MISTAKES:
-            self.finish()
+    def add_error(self, node: Node, message: str) -> None:
+        self.errors[node.line, message] = None
+        if len(self.errors) >= MAX_ERRORS:
+            self.raise_errors()
 
-    def finish(self) -> None:
-        if count := len(self.mistakes):
-            lines = [f"{self.path}:{line}: {message}" for line, message in sorted(self.mistakes)]
-            amount = f"at least {count}" if count >= MAX_MISTAKES else str(count)
-            raise InputError("\n".join([f"{amount} mistake{'s' * (count > 1)} in {self.path}", *lines]))
+    def raise_errors(self) -> None:
+        """Raise one InputError that lists every error so far, if there are any."""
+        if count := len(self.errors):
+            lines = [f"{self.path}:{line}: {message}" for line, message in sorted(self.errors)]
+            qualifier = "at least " if count >= MAX_ERRORS else ""
+            raise InputError("\n".join([f"{qualifier}{pluralize(count, 'mistake')} in {self.path}", *lines]))
 
     def mapping(self, node: Node, what: str, keys: Sequence[str] | None) -> dict[str, Node]:
-        """The map's values by key. Keys are known ones in any case, or free names if `keys` is None."""
+        """Return a mapping's values by key.
+
+        Keys must be among `keys`, in upper or lower case. If `keys` is None, any name is allowed.
+        """
         if node.kind != "map":
-            self.complain(node, f"{what} must be a mapping, written as `key: value` with a space.")
+            self.add_error(node, f"{what} must be a mapping, written as `key: value` with a space.")
             return {}
         inherited: dict[str, Node] = {}
-        found: dict[str, Node] = {}
+        own: dict[str, Node] = {}
         lines: dict[str, int] = {}
         for key, value in zip(node.children[::2], node.children[1::2], strict=True):
             name = key.text.strip().lower() if keys else key.text
@@ -61,70 +75,76 @@ class _Reader:
                 for base in value.children if value.kind == "list" else [value]:
                     inherited = self.mapping(base, what, keys) | inherited
             elif keys and name not in keys:
-                self.complain(
+                self.add_error(
                     key, f"unknown key {values.quoted(key.text)} in {what}. {suggest(name[:60], keys)}"
                 )
-            elif name in found:
-                self.complain(key, f"duplicate key {name!r}, first given on line {lines[name]}. Keep one.")
+            elif name in own:
+                self.add_error(key, f"duplicate key {name!r}, first given on line {lines[name]}. Keep one.")
             else:
-                found[name], lines[name] = value, key.line
-        return inherited | found
+                own[name], lines[name] = value, key.line
+        return inherited | own
 
     def value(self, node: Node, key: str, check: Callable[[str], T]) -> T | None:
+        """Return the result of `check` on a single value. If that fails, note the error and return None."""
         try:
             if node.kind != "text":
                 raise InputError(f"`{key}` has a {node.kind} where a single value belongs.")
             return check(node.text)
         except InputError as error:
-            self.complain(node, str(error))
+            self.add_error(node, str(error))
             return None
 
-    def several(self, node: Node, key: str, check: Callable[[str], str]) -> tuple[str, ...]:
-        """A list, or a single value that stands for a list of one."""
+    def value_list(self, node: Node, key: str, check: Callable[[str], str]) -> tuple[str, ...]:
+        """Return the valid, distinct values of a list, or of a single value that stands for a list of one."""
         if key in _EXAMPLES and _is_blank(node):
-            self.complain(node, f"`{key}` is an empty list. Give at least one value, as in {_EXAMPLES[key]}.")
-        items = [] if _is_blank(node) else node.children if node.kind == "list" else [node]
-        return tuple(dict.fromkeys(filter(None, (self.value(item, key, check) for item in items))))
+            self.add_error(
+                node, f"`{key}` is an empty list. Give at least one value, as in {_EXAMPLES[key]}."
+            )
+        return tuple(dict.fromkeys(filter(None, (self.value(item, key, check) for item in _as_list(node)))))
 
     def versions(self, keys: dict[str, Node]) -> dict[str, tuple[str, ...]]:
         return {
-            axis: self.several(keys[axis], axis, partial(values.version, axis, catalog=self.catalog))
+            axis: self.value_list(keys[axis], axis, partial(values.version, axis, catalog=self.catalog))
             for axis in AXES
             if axis in keys
         }
 
     def overrides(self, keys: dict[str, Node]) -> dict[str, str]:
-        found = {
+        checked = {
             key: self.value(keys[key], key, partial(values.override, key)) for key in OVERRIDES if key in keys
         }
-        return {key: value for key, value in found.items() if value}
+        return {key: value for key, value in checked.items() if value}
 
-    def entries(self, node: Node, key: str) -> tuple[Combinations, ...]:
-        entries = []
-        for item in [] if _is_blank(node) else node.children if node.kind == "list" else [node]:
+    def combinations(self, node: Node, key: str) -> tuple[Combinations, ...]:
+        """Parse the list `include` or `exclude`."""
+        combinations = []
+        for item in _as_list(node):
             keys = self.mapping(
                 item, f"an `{key}` entry", (*AXES, *(OVERRIDES if key == "include" else ["reason"]))
             )
             missing = [axis for axis in AXES if axis not in keys]
             if item.kind == "map" and key == "include" and missing:
-                self.complain(item, f"this `include` entry needs {' and '.join(missing)} too.")
+                self.add_error(item, f"this `include` entry needs {' and '.join(missing)} too.")
             elif item.kind == "map" and len(missing) == len(AXES):
-                self.complain(
+                self.add_error(
                     item, "this `exclude` entry would match everything. Name cuda, cudnn or theano."
                 )
-            given = self.value(keys["reason"], "reason", str.strip) if "reason" in keys else None
-            reason = given or f"Excluded on line {item.line} of {self.path.name}."
-            entries.append(Combinations(self.versions(keys), self.overrides(keys), reason))
-        return tuple(entries)
+            stated_reason = self.value(keys["reason"], "reason", str.strip) if "reason" in keys else None
+            reason = stated_reason or f"Excluded on line {item.line} of {self.path.name}."
+            combinations.append(Combinations(self.versions(keys), self.overrides(keys), reason))
+        return tuple(combinations)
 
     def project(self, node: Node) -> Project | None:
         keys = self.mapping(node, "`project`", PROJECT_KEYS)
-        given = {"folder": Node(node.line, "text", "."), "timeout": Node(node.line, "text", "600")} | keys
+        with_defaults = {
+            "folder": Node(node.line, "text", "."),
+            "timeout": Node(node.line, "text", "600"),
+        } | keys
         here = self.path.parent
-        folder = self.value(given["folder"], "folder", lambda text: values.folder(here / text))
-        timeout = self.value(given["timeout"], "timeout", values.seconds)
+        folder = self.value(with_defaults["folder"], "folder", lambda text: values.folder(here / text))
+        timeout = self.value(with_defaults["timeout"], "timeout", values.seconds)
         packages = list(
-            self.several(keys["packages"], "packages", values.package) if "packages" in keys else ()
+            self.value_list(keys["packages"], "packages", values.package) if "packages" in keys else ()
         )
         if "requirements" in keys:
             packages += (
@@ -142,16 +162,18 @@ class _Reader:
         return Project(folder, command, tuple(packages), timeout) if folder and command and timeout else None
 
     def profile(self, keys: dict[str, Node]) -> dict[str, Any]:
-        found: dict[str, Any] = {**self.versions(keys), "overrides": self.overrides(keys)}
+        """Return the fields of Matrix that these keys set."""
+        fields: dict[str, Any] = {**self.versions(keys), "overrides": self.overrides(keys)}
         if "gpus" in keys:
-            found["gpus"] = self.several(keys["gpus"], "gpus", partial(values.gpu, catalog=self.catalog))
-        found |= {key: self.entries(keys[key], key) for key in ("include", "exclude") if key in keys}
+            fields["gpus"] = self.value_list(keys["gpus"], "gpus", partial(values.gpu, catalog=self.catalog))
+        fields |= {key: self.combinations(keys[key], key) for key in ("include", "exclude") if key in keys}
         if "project" in keys:
-            found["project"] = self.project(keys["project"])
-        return found
+            fields["project"] = self.project(keys["project"])
+        return fields
 
 
 def load(path: Path, catalog: Catalog, profile: str | None = None) -> Matrix:
+    """Read a matrix file and apply a profile. Raise InputError with all of the file's errors."""
     root = tree.read(path)
     if root is None:
         raise InputError(f"{path}:1: the matrix is empty. It needs the lists cuda, cudnn and theano.")
@@ -159,22 +181,24 @@ def load(path: Path, catalog: Catalog, profile: str | None = None) -> Matrix:
     keys = reader.mapping(root, "the matrix", (*PROFILE_KEYS, "profiles"))
     for axis in AXES:
         if root.kind == "map" and axis not in keys:
-            reader.complain(root, f"`{axis}` is missing. Add it, as in `{axis}: {_EXAMPLES[axis]}`.")
-    chosen = reader.profile(keys)
-    listed = "profiles" in keys and not _is_blank(keys["profiles"])
+            reader.add_error(root, f"`{axis}` is missing. Add it, as in `{axis}: {_EXAMPLES[axis]}`.")
+    fields = reader.profile(keys)
+    has_profiles = "profiles" in keys and not _is_blank(keys["profiles"])
     profiles = {
         name: reader.profile(
             {} if _is_blank(node) else reader.mapping(node, f"profile {name!r}", PROFILE_KEYS)
         )
-        for name, node in (reader.mapping(keys["profiles"], "`profiles`", None) if listed else {}).items()
+        for name, node in (
+            reader.mapping(keys["profiles"], "`profiles`", None) if has_profiles else {}
+        ).items()
     }
     if profile in profiles:
-        chosen |= {**profiles[profile], "overrides": chosen["overrides"] | profiles[profile]["overrides"]}
+        fields |= {**profiles[profile], "overrides": fields["overrides"] | profiles[profile]["overrides"]}
     elif profile not in (None, "default"):
         hint = suggest(str(profile), ["default", *profiles])
-        reader.complain(keys.get("profiles", root), f"there is no profile {profile!r}. {hint}")
-    reader.finish()
-    matrix = Matrix(**chosen)
+        reader.add_error(keys.get("profiles", root), f"there is no profile {profile!r}. {hint}")
+    reader.raise_errors()
+    matrix = Matrix(**fields)
     count = len(matrix.cuda) * len(matrix.cudnn) * len(matrix.theano)
     count += sum(math.prod(map(len, entry.versions.values())) for entry in matrix.include)
     if count > MAX_COMBINATIONS:

@@ -1,4 +1,4 @@
-"""Reads a YAML file as people save it, into nodes that keep each value's text and line."""
+"""Reads a YAML file into nodes that keep each value's text and line number."""
 
 import codecs
 import re
@@ -16,9 +16,10 @@ MAX_DEPTH = 20
 
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f“”‘’–", "  \"\"''-", "\u200b\ufeff\x1a")
 _SPACE = "[ \u00a0\u202f\u200b\ufeff\x1a]"
-# What lies around the values: indentation, a list's dash, a key with its colon, and the gap before a comment.
+# The text around the values: indentation, a list's dash, a key and its colon, and the gap before a comment.
 _LAYOUT = re.compile(
-    rf"(?m)^{_SPACE}*(?:[-–]{_SPACE}+)*(?:[“‘]?[\w-]+[”’]?:{_SPACE}*)?|[{{,]{_SPACE}*\w+:{_SPACE}+|{_SPACE}+(?=#|\r?$)"
+    rf"(?m)^{_SPACE}*(?:[-–]{_SPACE}+)*(?:[“‘]?[\w-]+[”’]?:{_SPACE}*)?"
+    rf"|[{{,]{_SPACE}*\w+:{_SPACE}+|{_SPACE}+(?=#|\r?$)"
 )
 
 
@@ -32,14 +33,17 @@ codecs.register_error("windows-1252", _as_windows_1252)  # gpumatrix 0.1 read "A
 
 @dataclass
 class Node:
+    """A YAML scalar, list or mapping. Scalars stay text, so that the version 7.10 is not read as 7.1."""
+
     line: int
     kind: str  # "text", "list" or "map"
     text: str = ""
     children: list["Node"] = field(default_factory=list)  # of a map: key, value, key, value
-    weight: int = 1
+    size: int = 1  # the number of nodes, with aliases expanded
 
 
 def read_text(path: Path) -> str:
+    """Return the content of a text file of at most MAX_BYTES, or raise InputError."""
     try:
         with path.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
@@ -61,7 +65,10 @@ def plain_typography(text: str) -> str:
 
 
 def _build(text: str, path: Path) -> Node | None:
-    """From events, with no recursion, so that neither depth nor aliases can cost more than the limits."""
+    """Build the tree from parser events, and return its root, or None for an empty document.
+
+    It does not recurse, so neither depth nor aliases can cost more than the limits allow.
+    """
     top = Node(1, "list")
     open_nodes: list[tuple[Node, str | None]] = [(top, None)]
     anchors: dict[str | None, Node] = {}
@@ -88,8 +95,8 @@ def _build(text: str, path: Path) -> Node | None:
             continue
         parent = open_nodes[-1][0]
         parent.children.append(node)
-        parent.weight += node.weight
-        if parent.weight > MAX_NODES:
+        parent.size += node.size
+        if parent.size > MAX_NODES:
             raise InputError(f"{path}:{line}: over {MAX_NODES:,} values once aliases are expanded.")
     documents = [node for node in top.children if node.kind != "text" or node.text]
     if len(documents) > 1:
@@ -98,15 +105,16 @@ def _build(text: str, path: Path) -> Node | None:
 
 
 def read(path: Path) -> Node | None:
+    """Return the root node of a YAML file, or None if it is empty. Raise InputError if it is invalid."""
     text = re.sub(r"(?m)^```\w*[ \r]*$", "", read_text(path))  # pasted from Markdown
-    text = _LAYOUT.sub(lambda found: plain_typography(found[0]), text)
+    text = _LAYOUT.sub(lambda match: plain_typography(match[0]), text)
     try:
         return _build(text, path)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
-        tabbed = "\t" in "".join(text.splitlines()[line - 1 : line])
-        hint = "Indent with spaces, not tabs." if tabbed else "Check the brackets, colons and indentation."
+        has_tab = "\t" in "".join(text.splitlines()[line - 1 : line])
+        hint = "Indent with spaces, not tabs." if has_tab else "Check the brackets, colons and indentation."
         raise InputError(f"{path}:{line}: not valid YAML: {error.problem}. {hint}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}.") from None

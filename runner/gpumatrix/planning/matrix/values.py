@@ -1,4 +1,7 @@
-"""Checks single values, from a file or a flag. What passes is safe in a Dockerfile and in a command."""
+"""Validates single values from a file or a flag. A valid value is safe in a Dockerfile and in a command.
+
+Each validator returns the normalized value, or raises InputError.
+"""
 
 import re
 import shlex
@@ -14,7 +17,7 @@ from gpumatrix.util.settings import IMAGE_PATTERN
 from gpumatrix.util.versions import PATCHED, parts
 
 _NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
-_NOTHING = {"none", "null", "~", "no", "false", "off", "nocudnn"}
+_NO_CUDNN_SPELLINGS = {"none", "null", "~", "no", "false", "off", "nocudnn"}
 _NUMBER = r"[0-9]{1,4}(\.[0-9]{1,4}){0,2}"
 _FORMS = {
     "python": (_NUMBER, "a version such as 3.8"),
@@ -29,18 +32,20 @@ _FORMS = {
 
 
 def quoted(text: str) -> str:
+    """Return the text in quotes for an error message, shortened if it is long."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def _word(text: str) -> str:
-    """Return a version or a catalog's name without the curly quotes that YAML takes for part of it."""
+def _unquote(text: str) -> str:
+    """Return a version or a GPU's name without curly quotes, which YAML treats as part of the value."""
     word = plain_typography(text).strip()
     return word[1:-1] if text.strip()[:1] in ("“", "‘") and word[0] == word[-1] else word
 
 
-def _nearest(axis: str, typed: str, known: Mapping[str, object]) -> str:
+def _suggest_version(axis: str, typed: str, releases: Mapping[str, object]) -> str:
+    """Return a hint that names the catalog's versions closest to `typed`."""
     length = 3 if axis == "theano" else 2
-    choices = sorted((name for name in known if name.count(".") == length - 1), key=parts)
+    choices = sorted((name for name in releases if name.count(".") == length - 1), key=parts)
     if not re.fullmatch(_NUMBER, typed):
         return suggest(typed[:60], choices)
     if axis == "cudnn" and typed.isdigit() and len(typed) == 4:  # as Theano prints it
@@ -52,45 +57,46 @@ def _nearest(axis: str, typed: str, known: Mapping[str, object]) -> str:
 
 
 def version(axis: str, text: str, catalog: Catalog) -> str:
-    typed = _word(text).lower()
-    if axis == "cudnn" and typed in _NOTHING:
+    typed = _unquote(text).lower()
+    if axis == "cudnn" and typed in _NO_CUDNN_SPELLINGS:
         return NO_CUDNN
     typed = typed.removeprefix("v")
-    known = {"cuda": catalog.toolkits, "cudnn": catalog.cudnn, "theano": catalog.theano}[axis]
-    if typed not in known:
-        hint = "Write a list as [a, b]." if "," in typed else _nearest(axis, typed, known)
+    releases = {"cuda": catalog.toolkits, "cudnn": catalog.cudnn, "theano": catalog.theano}[axis]
+    if typed not in releases:
+        hint = "Write a list as [a, b]." if "," in typed else _suggest_version(axis, typed, releases)
         raise InputError(f"unknown {_NAMES[axis]} version {quoted(text)}. {hint}")
     return typed
 
 
 def gpu(text: str, catalog: Catalog) -> str:
-    if len(text) > 100 or not catalog.gpus.find(_word(text)):
+    if len(text) > 100 or not catalog.gpus.find(_unquote(text)):
         raise InputError(f"unknown GPU {quoted(text)}. {catalog.gpus.suggest(text[:60])}")
-    return _word(text)
+    return _unquote(text)
 
 
 def override(key: str, text: str) -> str:
-    pattern, wanted = _FORMS[key]
-    value = _word(text) if key in ("image", "base") else _word(text).lower().removeprefix("v")
+    pattern, expected = _FORMS[key]
+    value = _unquote(text) if key in ("image", "base") else _unquote(text).lower().removeprefix("v")
     if len(value) > 300 or not re.fullmatch(pattern, value):
-        raise InputError(f"`{key}` cannot be {quoted(text)}. Give {wanted}.")
+        raise InputError(f"`{key}` cannot be {quoted(text)}. Give {expected}.")
     return value
 
 
 def command(words: str | Sequence[str]) -> tuple[str, ...]:
-    """A project's command. It is run as these words, never through a shell."""
+    """Return a project's command as arguments. It is run directly, never through a shell."""
     try:
         argv = tuple(shlex.split(words) if isinstance(words, str) else words)
     except ValueError as error:
         raise InputError(f"cannot split the command into words: {error}.") from None
     if not argv or not argv[0] or any("\0" in word for word in argv):
         raise InputError("the command is empty. Give one such as: python train.py")
-    if isinstance(words, str) and (found := {"&&", "||", "|", ";", ">", "<"}.intersection(argv)):
-        raise InputError(f"the command has {min(found)}, but no shell runs it. Write: sh -c '...'")
+    if isinstance(words, str) and (operators := {"&&", "||", "|", ";", ">", "<"}.intersection(argv)):
+        raise InputError(f"the command has {min(operators)}, but no shell runs it. Write: sh -c '...'")
     return argv
 
 
 def package(text: str) -> str:
+    """Return a pip requirement in normalized form. Its URL, if any, must be one that can be locked."""
     from packaging.requirements import InvalidRequirement, Requirement
 
     try:
@@ -106,8 +112,8 @@ def package(text: str) -> str:
 
 
 def requirements(path: Path) -> list[str]:
-    """The packages of a pip requirements file."""
-    found, mistakes = [], []
+    """Return the packages that a pip requirements file lists."""
+    packages, errors = [], []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         text = re.sub(r"(^|\s)#.*|--hash[= ]\S+|\\\s*$", "", line).strip()
         try:
@@ -116,12 +122,12 @@ def requirements(path: Path) -> list[str]:
                     f"pip's option {quoted(text)} cannot be locked. List the packages themselves."
                 )
             if text:
-                found.append(package(text))
+                packages.append(package(text))
         except InputError as error:
-            mistakes.append(f"{path}:{number}: {error}")
-    if mistakes:
-        raise InputError("\n".join(mistakes))
-    return found
+            errors.append(f"{path}:{number}: {error}")
+    if errors:
+        raise InputError("\n".join(errors))
+    return packages
 
 
 def folder(path: Path) -> Path:

@@ -1,4 +1,4 @@
-"""python tether.py COMMAND...: runs a command, and ends its whole process tree when standard input closes.
+"""python supervisor.py COMMAND...: runs a command, and kills its process tree when standard input closes.
 
 The kernel closes that pipe however the parent dies, so not even SIGKILL leaves a download or a suite behind.
 """
@@ -16,16 +16,20 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 def _children() -> list[int]:
-    found = []
+    """Return the ids of this process's children."""
+    pids = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError, IndexError):
             if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
-                found.append(int(stat.parent.name))
-    return found
+                pids.append(int(stat.parent.name))
+    return pids
 
 
-def _end_descendants() -> None:
-    """As a subreaper we inherit each orphan, so killing children until none is left reaches them all."""
+def _kill_descendants() -> None:
+    """Kill every descendant.
+
+    A subreaper inherits each orphan, so killing children until none is left reaches them all.
+    """
     while children := _children():
         for child in children:
             with contextlib.suppress(OSError):
@@ -48,7 +52,7 @@ def main() -> int:
 
     threading.Thread(target=watch, daemon=True).start()
     status = child.wait()
-    _end_descendants()
+    _kill_descendants()
     return status if status >= 0 else 128 - status
 
 
