@@ -203,14 +203,14 @@ def test_cudnn_8_is_shown_by_the_compilers_own_line():
         assert not found.notes
 
 
-def test_the_founding_curand_case_names_its_red_herring():
+def test_a_cudnn_warning_before_a_curand_error_is_a_red_herring():
     found = diagnose((LOGS / "curand-102-after-cudnn-warning.log").read_text())
     assert [cause.id for cause in found.causes] == ["out-of-memory"]
     assert "lib.cnmem" in found.causes[0].confirm
     assert [(note.kind, note.line_number) for note in found.notes] == [("red-herring", 2)]
 
 
-def test_an_ambiguous_message_lists_rivals_with_different_tests():
+def test_an_ambiguous_message_lists_several_causes_with_different_commands_to_confirm():
     causes = diagnose("RuntimeError: Cuda error: k_copy_4d: invalid device function.").causes
     assert [(cause.id, cause.confidence) for cause in causes] == [
         ("arch-mismatch", "likely"),
@@ -220,7 +220,7 @@ def test_an_ambiguous_message_lists_rivals_with_different_tests():
     assert len({cause.confirm for cause in causes}) == 3
 
 
-def test_given_versions_override_the_logs_and_change_the_reading():
+def test_given_versions_override_the_logs_and_change_the_cause():
     log = f"-I/usr/local/cuda-8.0/include\n{NO_NVCC}"
     assert explain(log).id == "nvcc-missing"
     assert explain(log, {"cuda": "12.4"}).id == "nvcc-version"
@@ -276,23 +276,27 @@ def test_cudnns_integer():
     ]
 
 
-def test_the_catalog_of_signs_is_sound():
-    known = rules.load()
+def test_the_catalogs_patterns_are_well_formed():
+    rule_set = rules.load()
     conflicts = {"driver-behind", "linked-elsewhere"}
-    for sign in known.patterns.values():
-        assert sign.source in known.sources, sign.id
-        for pattern in sign.match:
-            for _, spelled in patterns.spell_out(pattern):
-                re.compile(spelled)
-            literal = re.sub(r"\{[\d,]+\}|\[.*?\]|\(\?<?[!=]|<\w+>|\\d|\\w", "", pattern)
-            assert not re.search("[,:;'\"`#%<>]", literal), f"{pattern} has punctuation that can never match"
-        for reading in sign.means:
-            assert (reading.cause in known.causes and reading.weight) or (reading.note and not reading.cause)
+    for pattern in rule_set.patterns.values():
+        assert pattern.source in rule_set.sources, pattern.id
+        for expression in pattern.match:
+            for _, regex in patterns.to_regexes(expression):
+                re.compile(regex)
+            literal = re.sub(r"\{[\d,]+\}|\[.*?\]|\(\?<?[!=]|<\w+>|\\d|\\w", "", expression)
+            assert not re.search("[,:;'\"`#%<>]", literal), (
+                f"{expression} has punctuation that can never match"
+            )
+        for meaning in pattern.means:
+            assert (meaning.cause in rule_set.causes and meaning.weight) or (
+                meaning.note and not meaning.cause
+            )
             for condition in (
-                option.split() for each in (*reading.when, *reading.unless) for option in each.split("|")
+                option.split() for each in (*meaning.when, *meaning.unless) for option in each.split("|")
             ):
                 assert condition[0] in (
-                    {*known.patterns, *conflicts} if len(condition) == 1 else {*NAMES, "capability"}
+                    {*rule_set.patterns, *conflicts} if len(condition) == 1 else {*NAMES, "capability"}
                 )
 
 

@@ -94,10 +94,10 @@ def test_the_holes_that_a_crash_leaves_are_skipped():
 
 
 @pytest.mark.parametrize("filler", ["epoch\n", "x"], ids=["lines", "one line"])
-def test_it_does_not_matter_where_a_piece_ends(filler):
+def test_it_does_not_matter_where_a_block_ends(filler):
     source = '  File "a.py", line 1, in f\n    fail("invalid device function")\n' if "\n" in filler else ""
     for short in range(0, 130, 13):
-        count = (decoding.PIECE - short) // len(filler)
+        count = (decoding.BLOCK_SIZE - short) // len(filler)
         log = filler * count + source + ERROR + filler * 20_000
         [cause] = diagnose(log).causes
         assert (cause.id, cause.line_number) == ("out-of-memory", log[: log.index(ERROR)].count("\n") + 1)

@@ -57,7 +57,7 @@ def test_order_grouping_and_repetition_do_not_matter(a, b, c):
 @given(files, files, files)
 def test_thinning_changes_no_result_now_or_later(a, b, later):
     whole = merge([a, b])
-    thin = history.thinned(whole)
+    thin = history.thin_history(whole)
     assert merge([thin]).results == whole.results
     assert merge([thin, later]).results == merge([whole, later]).results
 
@@ -130,7 +130,7 @@ def test_changes_leave_out_errors_repeats_and_weaker_records():
 
 def test_a_year_of_like_weeks_thins_to_what_changed():
     whole = merged(*(record(day=week * 7, statuses=FAILS if week == 20 else {}) for week in range(52)))
-    thin = history.thinned(whole)
+    thin = history.thin_history(whole)
     assert len(thin.history) == 4
     assert history.changes(thin) == history.changes(whole) != []
 

@@ -26,7 +26,7 @@ def _request(diagnosis: Diagnosis, gpu: Gpu, *, its_own: bool) -> Requirements:
 
 def destinations(diagnosis: Diagnosis, record: Sequence[Result]) -> list[Advice]:
     """Advice for the log's card, or for each card of the record where the log names none."""
-    if card := diagnosis.facts.card:
+    if card := diagnosis.facts.gpu:
         return [recommend.advise(record, _request(diagnosis, card, its_own=True))]
     cards = {candidates.card_of(result) for result in record if candidates.credited(result)}
     in_order = sorted(

@@ -114,7 +114,7 @@ def _each_card(destinations: Sequence[Advice]) -> Iterator[str]:
 def _move(diagnosis: Diagnosis, destinations: Sequence[Advice]) -> Iterator[str]:
     if not rules.load().causes[diagnosis.causes[0].id].stack_helps:
         yield "Another stack alone is unlikely to cure this."
-    yield from _one_card(destinations[0]) if diagnosis.facts.card else _each_card(destinations)
+    yield from _one_card(destinations[0]) if diagnosis.facts.gpu else _each_card(destinations)
     if diagnosis.facts.values.get("backend") == "old" and not any(a.request.backend for a in destinations):
         yield "If the code imports theano.sandbox.cuda, ask instead: gpumatrix recommend --backend old"
 

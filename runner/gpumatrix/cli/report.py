@@ -60,7 +60,9 @@ def command(paths: tuple[Path, ...], out: Path, baseline: Path | None, thin: boo
         for path, file in inputs.items()
         for name, source in logs.sources(file, path.parent).items()
     }
-    table = publishing.publish_report(history.thinned(merged) if thin else merged, out, sources, comparison)
+    table = publishing.publish_report(
+        history.thin_history(merged) if thin else merged, out, sources, comparison
+    )
 
     console = Console(highlight=False)
     terminal.show_table(table, console, out)

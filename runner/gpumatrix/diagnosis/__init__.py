@@ -1,28 +1,30 @@
-"""From a log to its causes.
+"""Finds the causes of failure in a log.
 
-`reading` decodes and tidies the text, `window` and `source` prepare a stretch of it, `scan` finds the
-patterns that `book` loads from the catalog, `facts` reads the versions, and `reason` weighs it all.
+`decoding` turns the log into clean text, and `window` cuts that into overlapping parts. `scan` searches them
+for the patterns that `rules` loads from the catalog, in the language of `patterns`, and `listings` tells
+messages from source code. `facts` extracts the versions, and `causes` ranks the causes.
 """
 
 from collections.abc import Iterable, Mapping
 
 from gpumatrix.diagnosis import rules
-from gpumatrix.diagnosis.causes import Diagnosis, Finding, weigh
+from gpumatrix.diagnosis.causes import Diagnosis, Finding, diagnose_scan
 from gpumatrix.diagnosis.rules import Cause
 from gpumatrix.diagnosis.scan import scan
 
 __all__ = ["Cause", "Diagnosis", "Finding", "describe", "diagnose", "explain"]
 
 
-def diagnose(log: str | Iterable[str], given: Mapping[str, str] | None = None) -> Diagnosis:
-    """Diagnose a log, whole or in pieces. `given` adds or overrides versions, as in {"cuda": "11.8"}."""
-    return weigh(scan([log] if isinstance(log, str) else log), given or {})
+def diagnose(log: str | Iterable[str], overrides: Mapping[str, str] | None = None) -> Diagnosis:
+    """Diagnose a log, whole or in chunks. `overrides` sets versions, as in {"cuda": "11.8"}."""
+    return diagnose_scan(scan([log] if isinstance(log, str) else log), overrides or {})
 
 
-def explain(text: str, given: Mapping[str, str] | None = None) -> Finding | None:
-    """The best cause for the output of one failed check."""
-    return next(iter(diagnose(text, given).causes), None)
+def explain(text: str, overrides: Mapping[str, str] | None = None) -> Finding | None:
+    """Return the most likely cause in the output of one failed check, or None."""
+    return next(iter(diagnose(text, overrides).causes), None)
 
 
 def describe(cause_id: str) -> Cause | None:
+    """Return the catalog's cause with this id, or None."""
     return rules.load().causes.get(cause_id)

@@ -1,4 +1,4 @@
-"""Turns the bytes of a log into plain text, a bounded piece at a time."""
+"""Turns the bytes of a log into plain text, in blocks of bounded size."""
 
 import codecs
 import html
@@ -9,10 +9,10 @@ from typing import BinaryIO
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import encoding_of
 
-PIECE = 1 << 16
-# Ends a line that the file does not end, so that line numbers stay the file's. It counts as white space.
-SOFT = "\x1e"
-BREAK = f"{SOFT}\n"
+BLOCK_SIZE = 1 << 16
+# Marks a line break that the file does not have, so that line numbers match the file. It is white space.
+SOFT_MARK = "\x1e"
+SOFT_BREAK = f"{SOFT_MARK}\n"
 
 _FORMATS = {
     b"\x1f\x8b": "a gzip file; pipe it through zcat",
@@ -58,21 +58,23 @@ _MARGIN = re.compile(
 
 
 def decode(stream: BinaryIO, name: str) -> Iterator[str]:
-    """The text of a log. Bytes that are not text are replaced; a file that is not text is refused."""
-    data = stream.read(PIECE)
-    for magic, what in _FORMATS.items():
+    """Yield a log's text in chunks. Invalid bytes are replaced; a binary or empty file raises InputError."""
+    data = stream.read(BLOCK_SIZE)
+    for magic, description in _FORMATS.items():
         if data.startswith(magic):
-            raise InputError(f"{name} is not a text log. It is binary: {what}.")
+            raise InputError(f"{name} is not a text log. It is binary: {description}.")
     head = data.lstrip(b"\0") if data.startswith(bytes(4)) else data  # a truncated log starts with NULs
     decoder = codecs.getincrementaldecoder(encoding_of(head))(errors="replace")
     text = decoder.decode(data)
     # A crash or a truncation leaves runs of NULs in a real log, so those alone prove nothing.
-    solid = text.replace("\0", "")
-    if len(_CONTROL.findall(solid)) > max(2, len(solid) / 25) or (len(data) < PIECE and text and not solid):
+    without_nuls = text.replace("\0", "")
+    if len(_CONTROL.findall(without_nuls)) > max(2, len(without_nuls) / 25) or (
+        len(data) < BLOCK_SIZE and text and not without_nuls
+    ):
         raise InputError(f"{name} is not a text log: it holds binary data. Give the text that was printed.")
-    blank = not solid.strip()
+    blank = not without_nuls.strip()
     yield text
-    while data := stream.read(PIECE):
+    while data := stream.read(BLOCK_SIZE):
         text = decoder.decode(data)
         blank = blank and not text.replace("\0", "").strip()
         yield text
@@ -80,42 +82,43 @@ def decode(stream: BinaryIO, name: str) -> Iterator[str]:
         raise InputError(f"{name} is empty. Theano writes its errors to standard error: capture with 2>&1.")
 
 
-def _unescape(found: re.Match[str]) -> str:
-    escape, text = found.group(), found.string
+def _unescape(match: re.Match[str]) -> str:
+    """Return what a backslash escape stands for, unless it is part of a Windows path."""
+    escape, text = match.group(), match.string
     if escape[-1] not in "nt":
         return '"' if escape[-1] in '"cd' else "'"
-    if _REST_OF_PATH.match(text, found.end()) and _DRIVE.search(
-        text, max(0, found.start() - 260), found.end()
+    if _REST_OF_PATH.match(text, match.end()) and _DRIVE.search(
+        text, max(0, match.start() - 260), match.end()
     ):
         return escape  # C:\CUDA\bin\nvcc.exe
-    return BREAK if escape[-1] == "n" else "\t"
+    return SOFT_BREAK if escape[-1] == "n" else "\t"
 
 
 def tidy(text: str) -> str:
     """Undo what terminals, CI systems, JSON and web pages do to a log."""
     text = text.replace("\0", "").replace("\xa0", " ").replace("\r\r\n", "\n").replace("\r\n", "\n")
-    text = text.replace("\r", BREAK)
+    text = text.replace("\r", SOFT_BREAK)
     text = _BARE_COLOUR.sub("", _COLOUR.sub("", text))
-    text = _ENTITY.sub(lambda found: html.unescape(found.group()), text)
+    text = _ENTITY.sub(lambda match: html.unescape(match.group()), text)
     text = _JSON_LINE.sub(r"\1", text)
     text = _ESCAPE.sub(_unescape, text)
-    text = _FLATTENED.sub(lambda found: found.group().replace(". ", BREAK), text)
+    text = _FLATTENED.sub(lambda match: match.group().replace(". ", SOFT_BREAK), text)
     return _MARGIN.sub("\n", f"\n{text}")[1:]
 
 
-def pieces(chunks: Iterable[str]) -> Iterator[str]:
-    """Tidy text in pieces that end with a line. A line too long for one piece is broken."""
+def blocks(chunks: Iterable[str]) -> Iterator[str]:
+    """Yield tidied text in blocks that end at a line break. A line longer than a block is split."""
     rest = ""
     for chunk in chunks:
-        for start in range(0, len(chunk), PIECE):
-            rest += chunk[start : start + PIECE]
-            if len(rest) < PIECE:
+        for start in range(0, len(chunk), BLOCK_SIZE):
+            rest += chunk[start : start + BLOCK_SIZE]
+            if len(rest) < BLOCK_SIZE:
                 continue
             if cut := rest.rfind("\n") + 1:
                 yield tidy(rest[:cut])
             else:
                 cut = rest.rfind(" ", len(rest) - 1000) + 1 or len(rest) - 1
-                yield tidy(rest[:cut]) + BREAK
+                yield tidy(rest[:cut]) + SOFT_BREAK
             rest = rest[cut:]
     if rest:
         yield tidy(rest) + "\n"

@@ -1,4 +1,4 @@
-"""The versions and the card that a log reveals, and what the catalog says of them together."""
+"""Extracts the versions and the GPU from a log, and checks them against the catalog."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -18,35 +18,38 @@ _END_OF_NAME = re.compile(r"\s(?:\((?!Pascal)|Off\b|On\b|WDDM\b|TCC\b|\s)|\.\.\.
 
 @dataclass(frozen=True)
 class Conflict:
-    """Two of the log's facts that the catalog says cannot go together."""
+    """Two facts of a log that the catalog says are incompatible."""
 
-    id: str  # for the conditions of readings
+    id: str  # for the `when` and `unless` conditions of interpretations
     cause: str
-    says: str
-    fact: str  # the one whose line shows it
+    message: str
+    fact: str  # the fact whose line is quoted for it
 
 
 @dataclass
 class Facts:
+    """What a log says about its stack, by name, and the line that each value came from."""
+
     values: dict[str, str] = field(default_factory=dict)
     lines: dict[str, Match] = field(default_factory=dict)
 
     @property
-    def card(self) -> Gpu | None:
+    def gpu(self) -> Gpu | None:
+        """Return the catalog's GPU for the name or capability in the log, or None."""
         gpus = catalog.load().gpus
         return gpus.find(self.values.get("gpu", "")) or gpus.find(self.values.get("capability", ""))
 
 
 def cudnn_version(text: str) -> str:
-    """cuDNN's integer as a version: 5105 is 5.1.5, and 91002 is 9.10.2."""
+    """Convert cuDNN's integer to a version: 5105 is 5.1.5, and 91002 is 9.10.2. Other text is unchanged."""
     if not text.isdigit() or int(text) < 1000:
         return text
     major, rest = divmod(int(text), 10000 if int(text) >= 90000 else 1000)
     return f"{major}.{rest // 100}.{rest % 100}"
 
 
-def _card_name(text: str) -> str:
-    """The longest run of leading words that names a card, or else all that looks like the name."""
+def _gpu_name(text: str) -> str:
+    """Return the longest run of leading words that names a GPU, or else all that looks like a name."""
     text = _END_OF_NAME.split(text, maxsplit=1)[0]
     words = text.split()[:8]
     names = (" ".join(words[:count]) for count in range(len(words), 0, -1))
@@ -54,61 +57,64 @@ def _card_name(text: str) -> str:
 
 
 def _value(name: str, template: str, match: Match) -> str:
+    """Return the value of a fact, given its template in a pattern's `reveals`."""
     if template in ("<text>", "<card>"):
-        card = _card_name(match.text)
-        return card if template == "<text>" or catalog.load().gpus.find(card) else ""
+        gpu = _gpu_name(match.text)
+        return gpu if template == "<text>" or catalog.load().gpus.find(gpu) else ""
     if template == "<tenths>":  # nvrtc64_102.dll
         return f"{match.value[:-1]}.{match.value[-1]}"
     value = match.value if template == "<value>" else template
     return cudnn_version(value) if name == "cudnn" else value
 
 
-def gather(matches: Mapping[str, Match], given: Mapping[str, str]) -> Facts:
-    """Signs are tried in the catalog's order, the more reliable first. A later one may add digits."""
-    facts = Facts({name: value for name, value in given.items() if value})
-    for sign in rules.load().patterns.values():
-        for name, template in sign.reveals.items():
-            if sign.id not in matches or given.get(name):
+def gather_facts(matches: Mapping[str, Match], overrides: Mapping[str, str]) -> Facts:
+    """Return the facts that the matches reveal, with `overrides` taking precedence.
+
+    Patterns are tried in the catalog's order, the more reliable first. A later one may only add digits to a
+    version.
+    """
+    facts = Facts({name: value for name, value in overrides.items() if value})
+    for pattern in rules.load().patterns.values():
+        for name, template in pattern.reveals.items():
+            if pattern.id not in matches or overrides.get(name):
                 continue
-            value = _value(name, template, matches[sign.id])
+            value = _value(name, template, matches[pattern.id])
             if value and (name not in facts.values or value.startswith(f"{facts.values[name]}.")):
-                facts.values[name], facts.lines[name] = value, matches[sign.id]
-    if card := facts.card:
-        facts.values["capability"] = card.capability
+                facts.values[name], facts.lines[name] = value, matches[pattern.id]
+    if gpu := facts.gpu:
+        facts.values["capability"] = gpu.capability
     releases = catalog.load().theano.get(facts.values.get("theano", ""), [])
     if releases and not releases[0].backends:
         facts.values.setdefault("backend", releases[0].backend)
     return facts
 
 
-def _driver_conflicts(values: Mapping[str, str], card: Gpu | None) -> Iterator[Conflict]:
-    cuda, driver, ceiling = (values.get(name, "") for name in ("cuda", "driver", "driver-cuda"))
+def _driver_conflicts(values: Mapping[str, str], gpu: Gpu | None) -> Iterator[Conflict]:
+    cuda, driver, max_cuda = (values.get(name, "") for name in ("cuda", "driver", "driver-cuda"))
     toolkits = catalog.load().toolkits.get(series(cuda), [])
     if toolkits and driver and is_older(driver, toolkits[-1].driver):
-        says = f"CUDA {series(cuda)} needs driver {toolkits[-1].driver} or later; this one is {driver}."
-        yield Conflict("driver-behind", "driver-too-old", says, "driver")
-    elif cuda and ceiling and not driver and is_older(ceiling, series(cuda)):
-        says = f"The driver goes up to CUDA {ceiling}; the toolkit is {series(cuda)}."
-        yield Conflict("driver-behind", "driver-too-old", says, "driver-cuda")
-    if card and driver and card.is_dropped_by(driver):
-        says = f"The last driver branch for the {card.name} is {card.last_driver}; this one is {driver}."
-        yield Conflict("driver-dropped-card", "no-gpu-visible", says, "driver")
+        message = f"CUDA {series(cuda)} needs driver {toolkits[-1].driver} or later; this one is {driver}."
+        yield Conflict("driver-behind", "driver-too-old", message, "driver")
+    elif cuda and max_cuda and not driver and is_older(max_cuda, series(cuda)):
+        message = f"The driver goes up to CUDA {max_cuda}; the toolkit is {series(cuda)}."
+        yield Conflict("driver-behind", "driver-too-old", message, "driver-cuda")
+    if gpu and driver and gpu.is_dropped_by(driver):
+        message = f"The last driver branch for the {gpu.name} is {gpu.last_driver}; this one is {driver}."
+        yield Conflict("driver-dropped-card", "no-gpu-visible", message, "driver")
 
 
-def _stack_conflicts(values: Mapping[str, str], card: Gpu | None) -> Iterator[Conflict]:
-    known = catalog.load()
+def _stack_conflicts(values: Mapping[str, str], gpu: Gpu | None) -> Iterator[Conflict]:
     cuda, cudnn = series(values.get("cuda", "")), values.get("cudnn", "")
     theano, backend = values.get("theano", ""), values.get("backend", "")
-    toolkits = known.toolkits.get(cuda, []) if "." in cuda else []
-    # Without a card, judge on one that the toolkit suits, so that only the versions can conflict.
-    gpu = card or Gpu("the card", toolkits[0].capability[-1] if toolkits else "9.0")
-    stack = Stack(
-        cuda=cuda if toolkits else "",
-        cudnn=cudnn if parts(cudnn) else None,
-        theano=theano,
-        backend="old" if backend == "old" else "gpuarray" if backend and card else "",
-    )
-    for check in predictions.predict(stack, gpu):
+    toolkits = catalog.load().toolkits.get(cuda, []) if "." in cuda else []
+    # If the log names no GPU, assume one that the toolkit supports, so that only the versions can conflict.
+    target = gpu or Gpu("the card", toolkits[0].capability[-1] if toolkits else "9.0")
+    stack = Stack(cuda=cuda if toolkits else "", cudnn=cudnn if parts(cudnn) else None, theano=theano)
+    if backend == "old":
+        stack = stack.model_copy(update={"backend": "old"})
+    elif backend and gpu:
+        stack = stack.model_copy(update={"backend": "gpuarray"})
+    for check in predictions.predict(stack, target):
         if check.status != "fail" or not check.cause:
             continue
         if check.name == "device":
@@ -120,13 +126,13 @@ def _stack_conflicts(values: Mapping[str, str], card: Gpu | None) -> Iterator[Co
 
 def _cache_conflicts(values: Mapping[str, str]) -> Iterator[Conflict]:
     cuda, linked = series(values.get("cuda", "")), series(values.get("linked-cuda", ""))
-    if (
-        "." in cuda and linked and linked != cuda and parts(cuda) < (10, 1)
-    ):  # later libraries keep their names
-        says = f"The library is CUDA {linked}'s; the toolkit is {cuda}."
-        yield Conflict("linked-elsewhere", "stale-cache", says, "linked-cuda")
+    # From CUDA 10.1 on, libraries keep their names between releases.
+    if "." in cuda and linked and linked != cuda and parts(cuda) < (10, 1):
+        message = f"The library is CUDA {linked}'s; the toolkit is {cuda}."
+        yield Conflict("linked-elsewhere", "stale-cache", message, "linked-cuda")
 
 
-def conflicts(facts: Facts) -> list[Conflict]:
-    values, card = facts.values, facts.card
-    return [*_stack_conflicts(values, card), *_driver_conflicts(values, card), *_cache_conflicts(values)]
+def find_conflicts(facts: Facts) -> list[Conflict]:
+    """Return every incompatibility among the facts."""
+    values, gpu = facts.values, facts.gpu
+    return [*_stack_conflicts(values, gpu), *_driver_conflicts(values, gpu), *_cache_conflicts(values)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-_WRAPS = 4  # lines that one wrapped line of source may run on for
+_MAX_WRAPPED_LINES = 4  # the most extra lines that one wrapped line of source code may take
 
 FRAME = re.compile(
     r"(?:b?[\"'])?\s*(?:File \"(?P<python>[^\"]{1,400})(?:\", line|\",?\s*$|\s*$)"
@@ -26,18 +26,20 @@ _CARET = re.compile(r"[\s|]*~*\^[~^]*\s*$")
 
 
 def _unfinished(code: str) -> bool:
+    """Whether the code has an open bracket or quote."""
     return code.count("(") > code.count(")") or code.count('"') % 2 == 1 or code.count("'") % 2 == 1
 
 
 def _number(line: str) -> int | None:
-    found = _NUMBERED.match(line)
-    return int(found[1]) if found and not _MESSAGE.match(line, found.end()) else None
+    """Return the line number that a line of a source listing starts with, or None."""
+    match = _NUMBERED.match(line)
+    return int(match[1]) if match and not _MESSAGE.match(line, match.end()) else None
 
 
 def _in_listing(lines: Sequence[str], index: int) -> bool:
     """Whether the line is one of consecutively numbered lines, or lies between two of them."""
-    before = [_number(line) for line in lines[max(0, index - _WRAPS) : index]]
-    after = [_number(line) for line in lines[index + 1 : index + 1 + _WRAPS]]
+    before = [_number(line) for line in lines[max(0, index - _MAX_WRAPPED_LINES) : index]]
+    after = [_number(line) for line in lines[index + 1 : index + 1 + _MAX_WRAPPED_LINES]]
     own = _number(lines[index])
     if own is not None and (own - 1 in before or own + 1 in after):
         return True
@@ -45,6 +47,7 @@ def _in_listing(lines: Sequence[str], index: int) -> bool:
 
 
 def _starts_code(lines: Sequence[str], index: int) -> bool:
+    """Whether the line looks like the start of a statement, by itself or from the lines around it."""
     line = lines[index]
     if _CODE.match(line):
         return True
@@ -56,10 +59,13 @@ def _starts_code(lines: Sequence[str], index: int) -> bool:
     return bool(above and FRAME.match(above[-1]) and _STATEMENT.match(line))
 
 
-def is_source(lines: Sequence[str], index: int) -> bool:
+def is_source_code(lines: Sequence[str], index: int) -> bool:
+    """Whether the line is source code that a compiler or a traceback quotes, and not a message."""
     if _starts_code(lines, index) or _in_listing(lines, index):
         return True
-    for first in range(index - 1, max(-1, index - 1 - _WRAPS), -1):  # the rest of a wrapped line of code?
+    for first in range(
+        index - 1, max(-1, index - 1 - _MAX_WRAPPED_LINES), -1
+    ):  # the rest of a wrapped line of code?
         following = lines[first + 1]
         if not following.strip() or _MESSAGE.match(following) or FRAME.match(following):
             return False
@@ -69,17 +75,21 @@ def is_source(lines: Sequence[str], index: int) -> bool:
 
 
 def _frame_above(lines: Sequence[str], index: int) -> str | None:
+    """Return the file of the nearest traceback frame at or above the line, or None."""
     for at in range(index, max(-1, index - 12), -1):
         # A module's __getattr__ only reports what its caller asked for, as NumPy's does for numpy.bool.
-        if (found := FRAME.match(lines[at])) and "in __getattr__" not in lines[at]:
-            if found["python"] and '",' not in lines[at] and at < index:  # the path was wrapped
+        if (match := FRAME.match(lines[at])) and "in __getattr__" not in lines[at]:
+            if match["python"] and '",' not in lines[at] and at < index:  # the path was wrapped
                 return "".join(line.strip() for line in lines[at:index]).split('"')[1]
-            return found["python"] or found["ipython"]
+            return match["python"] or match["ipython"]
     return None
 
 
 def raised_in(lines: Sequence[str], index: int) -> frozenset[str] | None:
-    """The folders of the file that raised the exception on this line. None if the log does not show it."""
+    """Return the folder names in the path of the file that raised the exception on this line.
+
+    Return None if the log does not show that file.
+    """
     if (frame := _frame_above(lines, index)) is None:
         return None
     inside = re.split(r"(?:site|dist)-packages", frame.lower())[-1]  # an environment may be "theano" too

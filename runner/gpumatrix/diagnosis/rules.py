@@ -1,4 +1,4 @@
-"""The catalog's causes, and the patterns in a log that point at them."""
+"""Loads the catalog's causes, and the log patterns that point to them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ NoteKind = Literal["red-herring", "symptom", "own-code", "remark", "catalog"]
 
 @dataclass(frozen=True)
 class Cause:
+    """Something that the user must change. causes.yaml explains the fields."""
+
     id: str
     meaning: str
     fix: str
@@ -30,7 +32,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Interpretation:
-    """One thing that a sign may mean: a cause with a weight, or a note."""
+    """One thing that a log pattern may mean: a cause with a weight, or a note."""
 
     says: str
     cause: str = ""
@@ -44,7 +46,7 @@ class Interpretation:
 
 @dataclass(frozen=True)
 class LogPattern:
-    """A message that can appear in a log."""
+    """A message that can appear in a log. causes.yaml explains the fields."""
 
     id: str
     match: Sequence[str]
@@ -58,27 +60,30 @@ class LogPattern:
 
 @dataclass(frozen=True)
 class RuleSet:
+    """All causes and log patterns by id, and a Finder for the patterns."""
+
     causes: Mapping[str, Cause]
     patterns: Mapping[str, LogPattern]
     sources: Mapping[str, str]
     finder: Finder[LogPattern]
 
 
-def _sign(entry: dict[str, Any]) -> LogPattern:
-    return LogPattern(**{**entry, "means": [Interpretation(**reading) for reading in entry.get("means", [])]})
+def _log_pattern(entry: dict[str, Any]) -> LogPattern:
+    return LogPattern(**{**entry, "means": [Interpretation(**fields) for fields in entry.get("means", [])]})
 
 
-def finder(patterns: Iterable[LogPattern]) -> Finder[LogPattern]:
-    return Finder((pattern, sign) for sign in patterns for pattern in sign.match)
+def make_finder(patterns: Iterable[LogPattern]) -> Finder[LogPattern]:
+    """Return a Finder for the `match` lists of these patterns."""
+    return Finder((text, pattern) for pattern in patterns for text in pattern.match)
 
 
 @cache
 def load() -> RuleSet:
     causes = catalog.read("causes")
-    patterns = [_sign(entry) for name in PATTERN_FILES for entry in catalog.read(name)["entries"]]
+    patterns = [_log_pattern(entry) for name in PATTERN_FILES for entry in catalog.read(name)["entries"]]
     return RuleSet(
         {entry["id"]: Cause(**entry) for entry in causes["entries"]},
-        {sign.id: sign for sign in patterns},
+        {pattern.id: pattern for pattern in patterns},
         causes["sources"],
-        finder(patterns),
+        make_finder(patterns),
     )

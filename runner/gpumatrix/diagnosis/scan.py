@@ -1,11 +1,11 @@
-"""One pass over a log, which keeps the first match of each sign and so needs bounded memory."""
+"""Searches a log in one pass. It keeps only the first match of each pattern, so its memory is bounded."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gpumatrix.diagnosis import listings, rules
-from gpumatrix.diagnosis.decoding import pieces
+from gpumatrix.diagnosis.decoding import blocks
 from gpumatrix.diagnosis.rules import LogPattern
 from gpumatrix.diagnosis.window import Window, printable, windows
 from gpumatrix.util.redact import redact
@@ -20,6 +20,8 @@ _FOREIGN = re.compile(r"\b[IWE] (?:tensorflow|external/\w+)/\S+:\d+\]")
 
 @dataclass(frozen=True)
 class Match:
+    """A place in the log where a pattern matched, or where an error was printed."""
+
     line: str
     number: int
     value: str = ""  # what the pattern captured
@@ -29,29 +31,35 @@ class Match:
 
 @dataclass
 class Scan:
+    """The first match of each pattern by its id, and the log's last error."""
+
     matches: dict[str, Match] = field(default_factory=dict)
     last_error: Match | None = None
 
 
-def _counts(sign: LogPattern, window: Window, found: re.Match[str]) -> bool:
-    lines, index = window.lines, window.index(found.start())
-    if "end" in found.groupdict() and not window.ends_word(found.start("end")):
+def _is_genuine(pattern: LogPattern, window: Window, hit: re.Match[str]) -> bool:
+    """Whether a regex match is a real occurrence: not in source code, and raised by the right package."""
+    lines, index = window.lines, window.index(hit.start())
+    if "end" in hit.groupdict() and not window.ends_word(hit.start("end")):
         return False
-    if sign.anywhere:
+    if pattern.anywhere:
         return True
-    if listings.is_source(lines, index) or _FOREIGN.search(lines[index], 0, 200):
+    if listings.is_source_code(lines, index) or _FOREIGN.search(lines[index], 0, 200):
         return False
-    packages = listings.raised_in(lines, index) if sign.within else None
-    return not (sign.needs_traceback if packages is None else packages.isdisjoint(sign.within))
+    packages = listings.raised_in(lines, index) if pattern.within else None
+    if packages is None:
+        return not pattern.needs_traceback
+    return not packages.isdisjoint(pattern.within)
 
 
-def _sighting(window: Window, found: re.Match[str]) -> Match:
-    line, number = redact(window.quote(*found.span())), window.line_number(window.index(found.start()))
-    group = "value" if found.groupdict().get("value") else 0
-    return Match(line, number, found[group], printable(window.text_from(found.start(group))))
+def _to_match(window: Window, hit: re.Match[str]) -> Match:
+    line, number = redact(window.quote(*hit.span())), window.line_number(window.index(hit.start()))
+    group = "value" if hit.groupdict().get("value") else 0
+    return Match(line, number, hit[group], printable(window.text_from(hit.start(group))))
 
 
 def _last_error(window: Window) -> Match | None:
+    """Return the last line of the window's body that looks like an error, or None."""
     errors = list(_ERROR.finditer(f"\n{window.body}"))
     if not errors:
         return None
@@ -61,23 +69,24 @@ def _last_error(window: Window) -> Match | None:
 
 
 def scan(chunks: Iterable[str]) -> Scan:
-    finder, seen, retired = rules.load().finder, Scan(), 0
-    for window in windows(pieces(chunks)):
-        if len(seen.matches) > retired:  # long logs repeat themselves, so stop looking for what was seen
-            finder = rules.finder(
-                sign for sign in rules.load().patterns.values() if sign.id not in seen.matches
+    """Search a log for every pattern of the catalog."""
+    finder, result, dropped = rules.load().finder, Scan(), 0
+    for window in windows(blocks(chunks)):
+        if len(result.matches) > dropped:  # long logs repeat themselves, so stop looking for what has matched
+            finder = rules.make_finder(
+                pattern for pattern in rules.load().patterns.values() if pattern.id not in result.matches
             )
-            retired = len(seen.matches)
-        seen.last_error = _last_error(window) or seen.last_error
+            dropped = len(result.matches)
+        result.last_error = _last_error(window) or result.last_error
         if not finder.might_match(window.text):
             continue
-        refused: set[tuple[str, int]] = set()
-        for sign, found in finder.find(window.squeezed, *window.span):
-            if sign.id in seen.matches:
+        rejected: set[tuple[str, int]] = set()
+        for pattern, hit in finder.find(window.normalized, *window.span):
+            if pattern.id in result.matches:
                 continue
-            index = window.index(found.start())
-            if (sign.id, index) not in refused and _counts(sign, window, found):
-                seen.matches[sign.id] = _sighting(window, found)
+            index = window.index(hit.start())
+            if (pattern.id, index) not in rejected and _is_genuine(pattern, window, hit):
+                result.matches[pattern.id] = _to_match(window, hit)
             else:
-                refused.add((sign.id, index))
-    return seen
+                rejected.add((pattern.id, index))
+    return result

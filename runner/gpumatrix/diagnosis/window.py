@@ -1,4 +1,4 @@
-"""A stretch of a log, ready for matching, with the way back from a match to its line."""
+"""Cuts a log into overlapping windows for matching, and maps a match back to its line."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain
 
-from gpumatrix.diagnosis.decoding import BREAK, SOFT
-from gpumatrix.diagnosis.patterns import squeeze
+from gpumatrix.diagnosis.decoding import SOFT_BREAK, SOFT_MARK
+from gpumatrix.diagnosis.patterns import normalize
 
-CONTEXT = 3000  # characters seen on either side, so that nothing depends on where the log was cut
-_QUOTED = 400
+OVERLAP = 3000  # characters on either side of the body, so that nothing depends on where the log was cut
+_MAX_QUOTE = 400
 
 
 @dataclass
 class Window:
-    """Matches must start in `body`. All three texts end with a line."""
+    """A block of the log with the text around it.
+
+    Matches must start in `body`. All three texts end with a line break.
+    """
 
     before: str
     body: str
@@ -29,52 +32,54 @@ class Window:
 
     @cached_property
     def lines(self) -> list[str]:
-        return self.text.replace(SOFT, "").split("\n")
+        return self.text.replace(SOFT_MARK, "").split("\n")
 
     @cached_property
     def _width(self) -> int:
-        """The column at which a terminal wrapped the text, if one did."""
+        """Return the column at which a terminal wrapped the text, or -1 if it is not wrapped."""
         lengths = list(map(len, self.lines))
         return max(lengths) if max(lengths) <= 250 and lengths.count(max(lengths)) > 1 else -1
 
     @cached_property
-    def _squeezed_lines(self) -> list[str]:
-        squeezed = squeeze(self.text).split("\n")
-        for index in range(len(squeezed) - 1):
-            digits = squeezed[index][-1:].isdigit() and not squeezed[index + 1][:1].isalpha()
+    def _normalized_lines(self) -> list[str]:
+        normalized = normalize(self.text).split("\n")
+        for index in range(len(normalized) - 1):
+            digits = normalized[index][-1:].isdigit() and not normalized[index + 1][:1].isalpha()
             if digits and len(self.lines[index]) != self._width:
-                squeezed[index] += "~"
-        return squeezed
+                normalized[index] += "~"
+        return normalized
 
     @cached_property
-    def squeezed(self) -> str:
-        return "".join(self._squeezed_lines)
+    def normalized(self) -> str:
+        return "".join(self._normalized_lines)
 
     @cached_property
     def _starts(self) -> list[int]:
-        return [0, *accumulate(map(len, self._squeezed_lines))]
+        return [0, *accumulate(map(len, self._normalized_lines))]
 
     @property
     def span(self) -> tuple[int, int]:
-        """Where the body lies in `squeezed`."""
+        """Return the start and end of the body in `normalized`."""
         first = self.before.count("\n")
         return self._starts[first], self._starts[first + self.body.count("\n")]
 
     def index(self, position: int) -> int:
-        """The line that holds a position of `squeezed`."""
+        """Return the index in `lines` of the line that holds a position of `normalized`."""
         return bisect_right(self._starts, position) - 1
 
     def line_number(self, index: int) -> int:
+        """Return the line number in the file for an index in `lines`."""
         above = self.body.split("\n")[: index - self.before.count("\n")]
-        return self.number + sum(not line.endswith(SOFT) for line in above)
+        return self.number + sum(not line.endswith(SOFT_MARK) for line in above)
 
     def _column(self, position: int) -> int:
+        """Return the column in the original line for a position of `normalized`."""
         index = self.index(position)
         line, offset = self.lines[index], position - self._starts[index]
-        return bisect_left(range(len(line)), offset + 1, key=lambda end: len(squeeze(line[: end + 1])))
+        return bisect_left(range(len(line)), offset + 1, key=lambda end: len(normalize(line[: end + 1])))
 
     def ends_word(self, position: int) -> bool:
-        """Whether a word of the original text ends just before a position of `squeezed`."""
+        """Whether a word of the original text ends just before a position of `normalized`."""
         return not re.match(r".\w", self.text_from(position - 1))
 
     def _unwrap(self, first: int, last: int, gap: str = " ") -> str:
@@ -83,26 +88,27 @@ class Window:
         )
 
     def text_from(self, position: int) -> str:
-        """The original text from a position to the end of the next line, which follows a tab."""
+        """Return the original text from a position to the end of the next line, with a tab between lines."""
         index = self.index(position)
-        return self._unwrap(index, index + 1, "\t")[self._column(position) :][:_QUOTED]
+        return self._unwrap(index, index + 1, "\t")[self._column(position) :][:_MAX_QUOTE]
 
     def quote(self, start: int, end: int) -> str:
-        """The line of a match, or the part around the match where the line is long."""
+        """Return the line of a match, or only the part around the match if the line is long."""
         text = self._unwrap(self.index(start), self.index(end - 1))
-        if len(text) > _QUOTED:
-            text = text[max(0, self._column(start) - _QUOTED // 4) :][:_QUOTED]
+        if len(text) > _MAX_QUOTE:
+            text = text[max(0, self._column(start) - _MAX_QUOTE // 4) :][:_MAX_QUOTE]
         return printable(text)
 
 
 def printable(text: str) -> str:
-    return "".join(char if char.isprintable() or char == "\t" else " " for char in text[:_QUOTED]).strip()
+    return "".join(char if char.isprintable() or char == "\t" else " " for char in text[:_MAX_QUOTE]).strip()
 
 
-def windows(pieces: Iterable[str]) -> Iterator[Window]:
+def windows(blocks: Iterable[str]) -> Iterator[Window]:
+    """Yield a window for each block."""
     before, body, number = "", "", 1
-    for piece in chain(pieces, [""]):
+    for block in chain(blocks, [""]):
         if body:
-            yield Window(before, body, f"{piece[:CONTEXT]}\n", number)
-            number += body.count("\n") - body.count(BREAK)
-        before, body = (before + body)[-CONTEXT:], piece
+            yield Window(before, body, f"{block[:OVERLAP]}\n", number)
+            number += body.count("\n") - body.count(SOFT_BREAK)
+        before, body = (before + body)[-OVERLAP:], block

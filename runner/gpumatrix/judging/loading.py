@@ -19,5 +19,5 @@ def load(path: Path) -> Results:
     try:
         return Results(results=archive_records(ArchiveRun.model_validate(raw_run)))
     except ValidationError as error:
-        problem = reading.describe_problem(error.errors(include_url=False)[0])
+        problem = reading.describe_error(error.errors(include_url=False)[0])
         raise InputError(f"{path} has a suite report that cannot be read: suite.{problem}.") from None

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
-from gpumatrix.results.identity import Slot, slot_of
+from gpumatrix.results.identity import ResultKey, key_of
 from gpumatrix.results.records import Result, Results
 from gpumatrix.util.files import write_atomic
 from gpumatrix.util.redact import redact
@@ -55,9 +55,9 @@ def _found(results: Iterable[Result], folder: Path, *, own_names: bool) -> Itera
                 yield result, result.log_file, carried
 
 
-def present(merged: Results, folder: Path, *, own_names: bool = True) -> dict[Slot, str]:
+def present(merged: Results, folder: Path, *, own_names: bool = True) -> dict[ResultKey, str]:
     """The log of each result in `folder`. Without `own_names`, only carried logs count."""
-    return {slot_of(result): name for result, name, _ in _found(merged.results, folder, own_names=own_names)}
+    return {key_of(result): name for result, name, _ in _found(merged.results, folder, own_names=own_names)}
 
 
 def sources(file: Results, folder: Path) -> dict[str, Path]:

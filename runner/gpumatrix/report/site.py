@@ -17,7 +17,7 @@ from gpumatrix.report.pages import TEMPLATES, environment
 from gpumatrix.report.table import Table, TableEntry, status_words, tally, versions_in
 from gpumatrix.results import history
 from gpumatrix.results.history import Change
-from gpumatrix.results.identity import find_card, natural, slot_of
+from gpumatrix.results.identity import find_gpu, key_of, natural_key
 
 MAX_CHANGES = 25  # per card; a cell's details hold all of its own
 
@@ -56,7 +56,7 @@ def best_of(entries: Iterable[TableEntry]) -> TableEntry | None:
 
 
 def _order(version: str) -> tuple[bool, tuple[str, str]]:
-    return version != "none", natural(version)
+    return version != "none", natural_key(version)
 
 
 def _in_order(versions: Iterable[str]) -> list[str]:
@@ -68,9 +68,9 @@ def _hash(source: str) -> str:
 
 
 def render(table: Table) -> str:
-    sheets = {card: Sheet(find_card(card), entries) for card, entries in table.columns.items()}
+    sheets = {card: Sheet(find_gpu(card), entries) for card, entries in table.columns.items()}
     for change in history.changes(table.merged):
-        sheets[slot_of(change.after)[1]].changes.append(change)
+        sheets[key_of(change.after)[1]].changes.append(change)
     placed = [entry.versions for entry in table.entries if entry.versions]
     left_out: dict[str, list[str]] = {}
     for cell in table.merged.excluded:

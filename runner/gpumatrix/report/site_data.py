@@ -7,7 +7,7 @@ from gpumatrix import catalog
 from gpumatrix.report.problems import advice
 from gpumatrix.report.table import EVIDENCE, OLD_AFTER_DAYS, STATES, SYMBOLS, Table, TableEntry, day
 from gpumatrix.results import history
-from gpumatrix.results.identity import find_card
+from gpumatrix.results.identity import find_gpu
 from gpumatrix.results.records import Result
 
 
@@ -87,7 +87,7 @@ def as_json(table: Table) -> str:
             }
         )
     causes = sorted({check.cause for entry in table.entries for check in entry.failed if check.cause})
-    cards = [*catalog.load().gpus.models, *map(find_card, table.columns)]
+    cards = [*catalog.load().gpus.models, *map(find_gpu, table.columns)]
     data = {
         "entries": entries,
         "pool": list(pool),

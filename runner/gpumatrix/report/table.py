@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from gpumatrix.planning.cell_ids import parse_id
-from gpumatrix.results.identity import card_order, slot_of, strength_of
+from gpumatrix.results.identity import gpu_sort_key, key_of, strength_of
 from gpumatrix.results.records import (
     CHECKS,
     FAILED,
@@ -60,7 +60,7 @@ class TableEntry:
     def __init__(self, result: Result, log: str | None = None) -> None:
         self.result = result
         self.log = log  # the full log, relative to the output folder, where it is there
-        self.cell, self.card = slot_of(result)
+        self.cell, self.card = key_of(result)
         is_error = result.verdict == "error"
         self.failed = [] if is_error else [check for check in result.checks if check.status in FAILED]
         self.state: str = result.verdict
@@ -131,7 +131,7 @@ class Table:
     @classmethod
     def of(cls, merged: Results, logs: Mapping[tuple[str, str], str] | None = None) -> "Table":
         return cls(
-            merged, [TableEntry(result, (logs or {}).get(slot_of(result))) for result in merged.results]
+            merged, [TableEntry(result, (logs or {}).get(key_of(result))) for result in merged.results]
         )
 
     @cached_property
@@ -148,7 +148,7 @@ class Table:
         columns: dict[str, list[TableEntry]] = {}
         for entry in self.entries:
             columns.setdefault(entry.card, []).append(entry)
-        return {card: columns[card] for card in sorted(columns, key=card_order)}
+        return {card: columns[card] for card in sorted(columns, key=gpu_sort_key)}
 
     @cached_property
     def checks(self) -> list[str]:

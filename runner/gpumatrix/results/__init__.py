@@ -1,1 +1,1 @@
-"""The results format, and what follows from records alone: verdicts, merging, history and predictions."""
+"""The results format, and what is computed from records alone: verdicts, merging, history and predictions."""

@@ -1,14 +1,16 @@
-"""Regressions and fixes against an earlier results file."""
+"""Finds regressions and fixes against an earlier results file."""
 
 from dataclasses import dataclass, field
 
-from gpumatrix.results.identity import slot_of
+from gpumatrix.results.identity import key_of
 from gpumatrix.results.records import FAILED, STRENGTH, Check, Result, Results
 from gpumatrix.util.text import pluralize
 
 
 @dataclass(frozen=True)
 class Difference:
+    """A check that went from pass to fail, or from fail to pass."""
+
     result: Result
     before: Check
     after: Check
@@ -23,6 +25,8 @@ class Difference:
 
 @dataclass
 class Comparison:
+    """The differences from a baseline, and how many results were compared."""
+
     regressions: list[Difference] = field(default_factory=list)
     fixes: list[Difference] = field(default_factory=list)
     compared: int = 0
@@ -36,11 +40,14 @@ class Comparison:
 
 
 def compare(baseline: Results, current: Results) -> Comparison:
-    """Both must be merged. Weaker evidence overturns nothing, and an `error` says nothing."""
-    earlier = {slot_of(result): result for result in baseline.results if result.verdict != "error"}
+    """Return the regressions and fixes between two merged results files.
+
+    A check with weaker evidence than the baseline's is ignored, and so is an `error` on either side.
+    """
+    earlier = {key_of(result): result for result in baseline.results if result.verdict != "error"}
     comparison = Comparison()
     for result in current.results:
-        if result.verdict == "error" or (before := earlier.get(slot_of(result))) is None:
+        if result.verdict == "error" or (before := earlier.get(key_of(result))) is None:
             continue
         comparison.compared += 1
         checks = {check.name: check for check in before.checks}

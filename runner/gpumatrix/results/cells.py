@@ -1,4 +1,4 @@
-"""Describes a planned cell as a record does."""
+"""Converts a planned cell to the Stack that records hold."""
 
 from gpumatrix.planning.cell import Cell
 from gpumatrix.results.records import Stack

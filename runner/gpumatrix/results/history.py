@@ -1,36 +1,38 @@
-"""What changed over time for each cell and card."""
+"""Finds what changed over time for each cell and GPU."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from gpumatrix.results.identity import UNDATED, Slot, slot_of, strength_of
+from gpumatrix.results.identity import UNDATED, ResultKey, key_of, strength_of
 from gpumatrix.results.records import Check, Result, Results
 
 
 @dataclass(frozen=True)
 class Change:
+    """Two consecutive results for one cell and GPU that have different outcomes."""
+
     before: Result
     after: Result
 
     @property
     def checks(self) -> list[tuple[Check, Check]]:
-        """The checks whose status changed, as they were and as they are."""
+        """Return the checks whose status changed, as pairs of before and after."""
         earlier = {check.name: check for check in self.before.checks}
         pairs = [(earlier[check.name], check) for check in self.after.checks if check.name in earlier]
         return [(was, now) for was, now in pairs if was.status != now.status]
 
 
-def timelines(merged: Results) -> dict[Slot, list[Result]]:
-    """All the records of each slot that has a history, oldest first."""
-    records: dict[Slot, list[Result]] = defaultdict(list)
+def timelines(merged: Results) -> dict[ResultKey, list[Result]]:
+    """Return all the records, oldest first, of each cell and GPU that has a history."""
+    records: dict[ResultKey, list[Result]] = defaultdict(list)
     for record in merged.history:
-        records[slot_of(record)].append(record)
+        records[key_of(record)].append(record)
     for result in merged.results:
-        if (slot := slot_of(result)) in records:
-            records[slot].append(result)
-            records[slot].sort(key=lambda record: record.date or UNDATED)
+        if (key := key_of(result)) in records:
+            records[key].append(result)
+            records[key].sort(key=lambda record: record.date or UNDATED)
     return dict(records)
 
 
@@ -39,30 +41,35 @@ def _outcome(result: Result) -> tuple[object, ...]:
 
 
 def _changes_in(timeline: Sequence[Result]) -> Iterator[Change]:
-    """Replays the merging rule: errors, weaker records and late runs of old locks change nothing."""
-    stood = None
+    """Yield each change of the current result, by replaying the merging rule.
+
+    Errors, weaker records and late runs of old locks change nothing.
+    """
+    current = None
     for record in timeline:
         if record.verdict == "error":
             continue
-        if stood:
-            rebuilt = record.digest and stood.digest and record.digest != stood.digest
-            if record.outdated > stood.outdated or (not rebuilt and strength_of(record) < strength_of(stood)):
+        if current:
+            rebuilt = record.digest and current.digest and record.digest != current.digest
+            if record.outdated > current.outdated or (
+                not rebuilt and strength_of(record) < strength_of(current)
+            ):
                 continue
-            if _outcome(record) != _outcome(stood):
-                yield Change(stood, record)
-        stood = record
+            if _outcome(record) != _outcome(current):
+                yield Change(current, record)
+        current = record
 
 
 def changes(merged: Results) -> list[Change]:
-    """Each time that the table's answer changed, newest first."""
-    found = [change for timeline in timelines(merged).values() for change in _changes_in(timeline)]
-    return sorted(found, key=lambda change: change.after.date or UNDATED, reverse=True)
+    """Return every change of a result in the table, newest first."""
+    all_changes = [change for timeline in timelines(merged).values() for change in _changes_in(timeline)]
+    return sorted(all_changes, key=lambda change: change.after.date or UNDATED, reverse=True)
 
 
-def thinned(merged: Results) -> Results:
-    """Of each unbroken run of like records, keeps the first and the last.
+def thin_history(merged: Results) -> Results:
+    """Return the results with only the first and last record of each run of equal outcomes.
 
-    A weekly history then grows with what changes, not with the calendar.
+    A weekly history then grows with the number of changes, not with the number of weeks.
     """
     kept: set[int] = set()
     for timeline in timelines(merged).values():

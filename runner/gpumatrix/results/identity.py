@@ -1,4 +1,4 @@
-"""What makes two records comparable: their card, their strength and their place in time."""
+"""Keys for matching, ranking and sorting records: by cell, by GPU and by strength of evidence."""
 
 import re
 from datetime import UTC, datetime
@@ -10,35 +10,36 @@ from gpumatrix.results.records import STRENGTH, Result
 
 UNDATED = datetime.min.replace(tzinfo=UTC)
 
-Slot = tuple[str, str]  # a cell and a catalog card
+ResultKey = tuple[str, str]  # a cell's id, and a GPU's name in the catalog
 
 
 @lru_cache(maxsize=4096)
-def find_card(name: str) -> Gpu:
-    """The catalog's card for any spelling. A card that it lacks keeps its name."""
+def find_gpu(name: str) -> Gpu:
+    """Return the catalog's GPU for any spelling of its name. An unknown GPU keeps the name as given."""
     return catalog.load().gpus.find(name) or Gpu(name, capability="")
 
 
-def slot_of(result: Result) -> Slot:
-    return result.cell, find_card(result.card or result.gpu).name
+def key_of(result: Result) -> ResultKey:
+    """Return the cell and GPU that a record is about. Merging keeps one result for each such key."""
+    return result.cell, find_gpu(result.card or result.gpu).name
 
 
 def strength_of(result: Result) -> int:
-    """That of its strongest check; a check that was not run shows nothing."""
+    """Return the strength of the strongest evidence among the checks that ran, or -1 for an `error`."""
     if result.verdict == "error":
         return -1
     return max((STRENGTH[check.evidence] for check in result.checks if check.status != "not-run"), default=0)
 
 
 @lru_cache(maxsize=65536)
-def natural(name: str) -> tuple[str, str]:
-    """A sort key that puts cuda9.2 before cuda10.2, and no cuDNN before any."""
+def natural_key(name: str) -> tuple[str, str]:
+    """Return a sort key that puts cuda9.2 before cuda10.2, and no cuDNN before any cuDNN."""
     padded = re.sub(r"\d+", lambda number: number[0].zfill(9), name.replace("-nocudnn", "-cudnn0"))
     return padded, name
 
 
 @lru_cache(maxsize=4096)
-def card_order(name: str) -> tuple[bool, tuple[str, str], tuple[str, str]]:
-    """Oldest architecture first; cards that the catalog lacks come last."""
-    capability = find_card(name).capability
-    return not capability, natural(capability), natural(name)
+def gpu_sort_key(name: str) -> tuple[bool, tuple[str, str], tuple[str, str]]:
+    """Return a sort key that puts the oldest architecture first, and unknown GPUs last."""
+    capability = find_gpu(name).capability
+    return not capability, natural_key(capability), natural_key(name)

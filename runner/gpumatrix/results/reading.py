@@ -1,4 +1,4 @@
-"""Reads a results file, or refuses it by name."""
+"""Reads and validates a results file."""
 
 import codecs
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import encoding_of, one_line
 
 MAX_BYTES = 2 << 30
-_SHOWN_PROBLEMS = 5
+_MAX_ERRORS_SHOWN = 5
 _YEARS = range(1970, 9999)
 _WORST_FIRST = ("error", "broken", "partial", "unverified", "works")
 
@@ -25,20 +25,23 @@ class _File(Results):
 
 
 def read(path: Path) -> tuple[Results, Any]:
-    """Return a results file's records, and the raw run that the portable archive stores beside them, if any."""
-    text = _read(path)
+    """Return a results file's records, and the raw run that the portable archive stores in it, if any.
+
+    Raise InputError, naming the file, if it cannot be used.
+    """
+    text = _read_text(path)
     try:
         results = _parse(text)
     except ValidationError as error:
-        raise InputError(f"{path} {_refusal(text, error)}") from None
+        raise InputError(f"{path} {_explain_invalid(text, error)}") from None
     for plan in results.planned:
         if plan.date and plan.date.year not in _YEARS:
             raise InputError(
                 f"{path}: the plan of {one_line(plan.id)} is dated in the year {plan.date.year}."
             )
     for result in (*results.results, *results.history):
-        if problem := _contradiction(result):
-            raise InputError(f"{path}: the record of {one_line(f'{result.cell} on {result.gpu}')} {problem}.")
+        if reason := _inconsistency(result):
+            raise InputError(f"{path}: the record of {one_line(f'{result.cell} on {result.gpu}')} {reason}.")
     checked = Results.model_construct(
         results=list(map(_recompute_verdict, results.results)),
         planned=results.planned,
@@ -49,7 +52,10 @@ def read(path: Path) -> tuple[Results, Any]:
 
 
 def _parse(text: str | bytearray) -> _File:
-    """Records repeat most of their checks. Sharing those saves most of a large file's time and memory."""
+    """Parse and validate the JSON.
+
+    Records repeat most of their checks. Sharing equal ones saves most of a large file's time and memory.
+    """
     with suppress(ValueError, TypeError, LookupError, AttributeError):
         data = from_json(text, allow_inf_nan=False)
         check_from = cache(Check.model_validate_json)
@@ -57,13 +63,13 @@ def _parse(text: str | bytearray) -> _File:
             if isinstance(record["checks"], list):
                 record["checks"] = list(map(check_from, map(to_json, record["checks"])))
         return _File.model_validate(data)
-    return _File.model_validate_json(text)  # says what is wrong, and where
+    return _File.model_validate_json(text)  # raises an error that says what is wrong, and where
 
 
-def _read(path: Path) -> str | bytearray:
+def _read_text(path: Path) -> str | bytearray:
     content = bytearray()
     try:
-        with path.open("rb") as stream:  # in pieces, since it may be a pipe
+        with path.open("rb") as stream:  # in chunks, since it may be a pipe
             while chunk := stream.read(1 << 20):
                 content += chunk
                 if len(content) > MAX_BYTES or bytes(8) in chunk:
@@ -80,31 +86,33 @@ def _read(path: Path) -> str | bytearray:
         raise InputError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
 
 
-def _refusal(text: str | bytearray, error: ValidationError) -> str:
+def _explain_invalid(text: str | bytearray, error: ValidationError) -> str:
+    """Return why the file is invalid, worded to follow its path."""
     if not text.strip():
-        return "is empty. Was its run cut short?"
-    problems = error.errors(include_url=False)
-    if problems[0]["type"] == "json_invalid":
-        return f"is not valid JSON: {problems[0]['msg'].removeprefix('Invalid JSON: ')}."
-    for problem in problems:
-        found = problem["input"]
-        if problem["loc"] == ("format",) and isinstance(found, int) and found > FORMAT:
-            return f"has format {found}, which is newer than format {FORMAT}. Upgrade gpumatrix to read it."
-    lines = [f"  {describe_problem(problem)}" for problem in problems[:_SHOWN_PROBLEMS]]
-    if len(problems) > _SHOWN_PROBLEMS:
-        lines.append(f"  and {len(problems) - _SHOWN_PROBLEMS} more")
+        return "is empty. Was its run interrupted?"
+    details = error.errors(include_url=False)
+    if details[0]["type"] == "json_invalid":
+        return f"is not valid JSON: {details[0]['msg'].removeprefix('Invalid JSON: ')}."
+    for detail in details:
+        value = detail["input"]
+        if detail["loc"] == ("format",) and isinstance(value, int) and value > FORMAT:
+            return f"has format {value}, which is newer than format {FORMAT}. Upgrade gpumatrix to read it."
+    lines = [f"  {describe_error(detail)}" for detail in details[:_MAX_ERRORS_SHOWN]]
+    if len(details) > _MAX_ERRORS_SHOWN:
+        lines.append(f"  and {len(details) - _MAX_ERRORS_SHOWN} more")
     return "\n".join(["does not fit the results schema:", *lines])
 
 
-def describe_problem(problem: Mapping[str, Any]) -> str:
-    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
-    found = problem["input"]
-    got = "" if isinstance(found, dict | list) else f", not {repr(found)[:60]}"
-    return one_line(f"{place.lstrip('.') or 'the top level'}: {problem['msg']}{got}")
+def describe_error(detail: Mapping[str, Any]) -> str:
+    """Return one of pydantic's errors as a line that names the field and the bad value."""
+    location = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in detail["loc"])
+    value = detail["input"]
+    got = "" if isinstance(value, dict | list) else f", not {repr(value)[:60]}"
+    return one_line(f"{location.lstrip('.') or 'the top level'}: {detail['msg']}{got}")
 
 
-def _contradiction(result: Result) -> str | None:
-    """What the schema cannot express."""
+def _inconsistency(result: Result) -> str | None:
+    """Return what is wrong with a record in ways that the schema cannot express, or None."""
     if len({check.name for check in result.checks}) < len(result.checks):
         return "lists a check twice"
     if result.date and result.date.year not in _YEARS:

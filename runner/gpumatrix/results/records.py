@@ -115,6 +115,7 @@ def _outcomes(checks: Sequence[Check]) -> list[tuple[str, str, str, str | None]]
 
 
 def verdict_of(checks: Sequence[Check], failure: Failure | None = None) -> Verdict:
+    """Return the verdict for these checks. Any `failure` makes it `error`."""
     return rule.verdict(_outcomes(checks), failure is not None)
 
 
@@ -129,6 +130,7 @@ def memory_failure(checks: Sequence[Check]) -> Failure | None:
 
 
 def is_from_older_suite(result: Result) -> bool:
+    """Whether the record comes from an edition of the suite that had fewer checks."""
     return rule.edition(check.name for check in result.checks) < rule.edition(CHECKS)
 
 

@@ -13,7 +13,7 @@ T = TypeVar("T")
 class Scrubber:
     """Removes credentials and control characters from every string of a record.
 
-    Keys are sorted and dates put in UTC too, so that a record has one spelling.
+    It also sorts keys and converts dates to UTC, so that equal records serialize alike.
 
     Records repeat most of their text, so each distinct string is searched once. A record with
     nothing to remove is returned as it is.
