@@ -23,7 +23,7 @@ def test_python_lies_where_the_cells_add_the_fewest_bytes(theanos, built, order)
 
     def cells(releases):
         names = [f"cuda{cuda}-cudnn8.9-theano{theano}" for cuda in ("11.8", "12.4") for theano in releases]
-        return [resolver.of(plan.cell_from_id(name)) for name in names]
+        return [resolver.resolve(plan.cell_from_id(name)) for name in names]
 
     def chain(cell, order):
         return layers.chain(cell, "", cell.cell.id, order)

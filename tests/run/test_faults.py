@@ -9,7 +9,7 @@ import pytest
 
 from gpumatrix.stacks import lockfile
 from gpumatrix.stacks.locking import SHIPPED
-from gpumatrix.stacks.project import claim
+from gpumatrix.stacks.project import create_output_folder
 from gpumatrix.util.settings import Settings
 from installer import download
 from support import QUICK, SMALL, BackgroundRun, eventually, private_cache, processes_with, results, serving
@@ -139,7 +139,7 @@ def test_two_runs_at_once_on_one_cache_and_one_folder(installed, tmp_path):
 
 
 def test_a_table_that_cannot_be_written_stops_no_cell(gpumatrix, cache, tmp_path):
-    claim(tmp_path / "out")
+    create_output_folder(tmp_path / "out")
     (tmp_path / "out/index.html").mkdir()
     cells = ["--cell", QUICK, "--cell", QUICK.replace("1.0.5", "1.0.5-patched")]
     done = gpumatrix(*RUN, *cells, "--jobs", 1, env=cache, cwd=tmp_path)

@@ -71,7 +71,8 @@ def test_render_leaves_a_folder_of_the_users_alone(gpumatrix, tmp_path):
     notes = tmp_path / "cuda10.2-nocudnn-theano1.0.5/project/notes.txt"
     notes.parent.mkdir(parents=True)
     notes.write_text("mine")
-    assert gpumatrix("render", "--out", tmp_path, env=PLACEHOLDERS).returncode == 2
+    done = gpumatrix("render", "--out", tmp_path, env=PLACEHOLDERS)
+    assert done.returncode == 2 and "gpumatrix did not write" in done.stderr
     assert notes.read_text() == "mine"
 
 
@@ -79,7 +80,7 @@ def test_the_shipped_locks_are_exactly_those_of_the_shipped_profiles_and_name_no
     needed = set()
     for profile in (None, "full", "legacy"):
         for cell in plan.make(parse.load(DEFAULT_MATRIX, catalog.load(), profile), catalog.load()).cells:
-            needed |= {request.name for request in components.component_specs(cell)}
+            needed |= {spec.name for spec in components.component_specs(cell)}
     assert needed == {path.stem for path in SHIPPED.iterdir()}
     files = [file for path in SHIPPED.iterdir() for file in lockfile.read(path).files]
     assert {file.source for file in files if file.url} == {"nvidia"}

@@ -3,7 +3,7 @@
 import pytest
 
 from gpumatrix.planning.matrix import Project
-from gpumatrix.stacks.project import claim, snapshot
+from gpumatrix.stacks.project import create_output_folder, snapshot
 from gpumatrix.util.errors import InputError
 
 
@@ -11,7 +11,7 @@ def test_a_projects_digest_follows_its_files_but_not_our_output(tmp_path):
     project = Project(tmp_path, ("python", "a.py"))
     (tmp_path / "a.py").write_text("1")
     before = snapshot(project)
-    claim(tmp_path / "out")
+    create_output_folder(tmp_path / "out")
     (tmp_path / ".git").mkdir()
     assert snapshot(project) == before
     (tmp_path / "a.py").write_text("2")

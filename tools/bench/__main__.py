@@ -54,7 +54,7 @@ class Bench:
         self.matrix.write_text(MATRIX)
         locks = LockfileResolver(DEFAULT_MATRIX, self.settings, print)
         cells = plan.make(parse.load(self.matrix, catalog.load()), catalog.load()).cells
-        self.cells = [locks.of(cell) for cell in plan.in_layer_order(cells)]
+        self.cells = [locks.resolve(cell) for cell in plan.in_layer_order(cells)]
 
     def note(self, name: str, value: float) -> None:
         self.figures[name] = round(value, 2)

@@ -26,11 +26,13 @@ BUILDX = "docker-buildx 0.17.*"  # has `network` in bake files, and still speaks
 
 def contexts(cells: Sequence[LockedCell], settings: Settings, folder: Path, layered: bool) -> list[Path]:
     for locked in cells:
-        recipe = dockerfile.Recipe(
+        context = dockerfile.BuildContext(
             locked, None, BOOTSTRAPPED, dockerfile.mirrors(locked, settings), settings.certificates
         )
-        recipe.write(folder / locked.cell.id)
-        text = template("baseline.j2").render(recipe.values(), layered=layered, no_mirrors=lambda _: [])
+        context.write(folder / locked.cell.id)
+        text = template("baseline.j2").render(
+            context.template_variables(), layered=layered, no_mirrors=lambda _: []
+        )
         (folder / locked.cell.id / "Dockerfile").write_text(text)
     return [folder / locked.cell.id for locked in cells]
 

@@ -19,7 +19,7 @@ def command(selection: Selection) -> None:
     failures: dict[str, None] = {}
     for cell in cells:
         try:
-            locks.of(cell, matrix.project.packages if matrix.project else ())
+            locks.resolve(cell, matrix.project.packages if matrix.project else ())
         except HostError as error:
             failures[str(error)] = None
     if failures:

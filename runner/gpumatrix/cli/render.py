@@ -17,7 +17,7 @@ def command(selection: Selection, out: Path) -> None:
     from gpumatrix.engines.docker.plain_build import base_and_network
     from gpumatrix.stacks import dockerfile
     from gpumatrix.stacks.locking import LockfileResolver
-    from gpumatrix.stacks.project import OUTPUT_MARK, claim, snapshot
+    from gpumatrix.stacks.project import OUTPUT_MARK, create_output_folder, snapshot
     from gpumatrix.util.settings import Settings
 
     matrix, settings = selection.matrix(), Settings.load()
@@ -26,14 +26,14 @@ def command(selection: Selection, out: Path) -> None:
         if folder.is_dir() and any(folder.iterdir()) and not (folder / OUTPUT_MARK).exists():
             raise InputError(f"{folder} holds files that gpumatrix did not write. Choose another --out.")
     if not out.is_dir():  # a folder of the user's must stay part of their project
-        claim(out)
+        create_output_folder(out)
     project = snapshot(matrix.project) if matrix.project else None
     locks = LockfileResolver(selection.path, settings, say)
     base, network = base_and_network(settings)
     failures, withheld = [], set()
     for cell in cells:
         try:
-            locked = locks.of(cell, matrix.project.packages if matrix.project else ())
+            locked = locks.resolve(cell, matrix.project.packages if matrix.project else ())
         except HostError as error:
             failures.append(f"{cell.id}: {error}")
             continue
@@ -41,8 +41,8 @@ def command(selection: Selection, out: Path) -> None:
         withheld |= {
             name for name, address in mirrors.items() if address != dockerfile.without_credentials(address)
         }
-        claim(out / cell.id)
-        dockerfile.Recipe(locked, project, base, mirrors, settings.certificates).write(out / cell.id)
+        create_output_folder(out / cell.id)
+        dockerfile.BuildContext(locked, project, base, mirrors, settings.certificates).write(out / cell.id)
         flags = ["--network", network] if network else []
         click.echo(shlex.join(["docker", "build", *flags, "-t", cell.id, str(out / cell.id)]))
     for name in sorted(withheld):

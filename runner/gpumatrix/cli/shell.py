@@ -29,7 +29,7 @@ def command(selection: Selection, cell: str, words: tuple[str, ...], engine: str
     with closing(runner), process.stopping_on_interrupt():
         if engine == "auto":
             say(why)
-        locked = LockfileResolver(selection.path, settings, say).of(
+        locked = LockfileResolver(selection.path, settings, say).resolve(
             chosen, matrix.project.packages if matrix.project else ()
         )
         runner.prepare([locked])

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from gpumatrix.engines.cards import Card
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.project import Snapshot
+from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
 
@@ -20,7 +20,7 @@ class SuiteRun:
     job: Callable[[str], dict[str, Any]]  # makes the job, given where the project's copy is
     timeout: float
     card: Card | None = None
-    project: Snapshot | None = None
+    project: ProjectSnapshot | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Engine(ABC):
         """Run `python -m smoke` in the built cell, and return how it ended."""
 
     @abstractmethod
-    def shell(self, locked: LockedCell, argv: Sequence[str], project: Snapshot | None) -> int:
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: ProjectSnapshot | None) -> int:
         """Run a command, or else a shell, on this process's streams, and return its exit status."""
 
     @abstractmethod

@@ -18,7 +18,7 @@ from gpumatrix.engines.cards import Card
 from gpumatrix.engines.owner import Owner
 from gpumatrix.stacks import environment, sizes
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.project import Snapshot
+from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.stacks.store import Store, clean_environment
 from gpumatrix.util import process
 from gpumatrix.util.digests import digest, folder_digest
@@ -153,7 +153,7 @@ class LocalEngine(Engine):
                 report.read_bytes() if report.exists() and report.stat().st_size <= MAX_REPORT else None,
             )
 
-    def shell(self, locked: LockedCell, argv: Sequence[str], project: Snapshot | None) -> int:
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: ProjectSnapshot | None) -> int:
         variables = clean_environment() | self._variables(locked)
         variables["PS1"] = f"({locked.cell.id}) \\w\\$ "
         with self._scratch() as scratch:

@@ -16,12 +16,13 @@ from gpumatrix.util.versions import series
 
 
 def _observed_stack(report: SuiteReport | None) -> Stack:
-    seen = report.observed if report else {}
-    toolkits = catalog.load().toolkits.get(seen.get("cuda", ""), [])
+    """Return the stack of the versions that the suite found installed."""
+    observed = report.observed if report else {}
+    toolkits = catalog.load().toolkits.get(observed.get("cuda", ""), [])
     versions = {
-        name: seen[name]
+        name: observed[name]
         for name in ("cuda", "cudnn", "theano", "python", "numpy", "pygpu", "compiler")
-        if name in seen
+        if name in observed
     }
     driver = toolkits[-1].driver if toolkits else ""
     return Stack.model_validate(
@@ -30,20 +31,23 @@ def _observed_stack(report: SuiteReport | None) -> Stack:
 
 
 def _cell_id(stack: Stack, suffix: str) -> str:
-    """The suffix keeps it apart from the cell that gpumatrix builds from the same versions."""
+    """Return an id for an installation. The suffix keeps it apart from a built cell of the same versions."""
     name = format_id(series(stack.cuda), series(stack.cudnn or NO_CUDNN), stack.theano or "unknown", {})
     return f"{name if stack.cuda else 'no' + name}-{suffix}"
 
 
 def _gpu_of(card: ReportedCard | None) -> Gpu:
+    """Return the catalog's GPU for the card that the suite reports, or one made from the report."""
     if not card or not card.capability:
         return Gpu("cuda", "")
-    known = catalog.load().gpus.find(card.name)
-    return known if known and known.capability == card.capability else Gpu(card.name, card.capability)
+    gpu = catalog.load().gpus.find(card.name)
+    return gpu if gpu and gpu.capability == card.capability else Gpu(card.name, card.capability)
 
 
 @dataclass(frozen=True)
 class HostRun:
+    """One run of the suite on an existing installation. `report` is the suite's raw report."""
+
     report: bytes | None
     targets: dict[str, Gpu]
     on_card: bool
@@ -53,7 +57,7 @@ class HostRun:
     notes: Sequence[str] = ()
 
     def records(self, suffix: str) -> list[Result]:
-        """Return one for each target, and one for the card if it is none of them."""
+        """Return a record for each target, and one for the card if it is none of the targets."""
         report, targets = read(self.report), self.targets
         stack, card = _observed_stack(report), report.card if report else None
         present = _gpu_of(card) if self.on_card else None
@@ -61,14 +65,14 @@ class HostRun:
             targets = {present.name: present, **targets}
         results = []
         for name, gpu in targets.items():
-            found = judge(self.report, stack, gpu, gpu == present)
+            judgement = judge(self.report, stack, gpu, gpu == present)
             ran_on = card if gpu == present and card else ReportedCard()
             results.append(
                 Result(
                     cell=_cell_id(stack, suffix),
                     gpu=name,
-                    verdict=verdict_of(found.checks, found.failure),
-                    checks=found.checks,
+                    verdict=verdict_of(judgement.checks, judgement.failure),
+                    checks=judgement.checks,
                     card=gpu.name,
                     capability=gpu.capability,
                     stack=stack,
@@ -76,9 +80,9 @@ class HostRun:
                     engine="host",
                     device=ran_on.name or None,
                     driver=ran_on.driver or None,
-                    observed=found.observed,
-                    notes=[*found.notes, *self.notes],
-                    failure=found.failure,
+                    observed=judgement.observed,
+                    notes=[*judgement.notes, *self.notes],
+                    failure=judgement.failure,
                     log=clip(self.log, 8192, 24576),
                     rerun=self.rerun,
                 )
@@ -87,7 +91,7 @@ class HostRun:
 
 
 def archive_records(run: ArchiveRun) -> list[Result]:
-    """Judge the raw report that the portable archive wrote."""
+    """Return the records for the raw report that the portable archive wrote."""
     card = run.report.card
     targets = {card.name or run.device: _gpu_of(card)} if card else {}
     for arch in filter(None, run.report.targets):

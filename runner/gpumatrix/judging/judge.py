@@ -1,4 +1,4 @@
-"""From the suite's report to one Check per name, for one GPU."""
+"""Turns the suite's report into one Check per check name, for one GPU."""
 
 from dataclasses import dataclass, field
 
@@ -24,83 +24,92 @@ _ONLY_ON_A_CARD = {
 
 @dataclass(frozen=True)
 class Judgement:
+    """What a suite's report means for one GPU."""
+
     checks: list[Check]
     observed: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     failure: Failure | None = None  # set when the host is at fault
 
 
-def _check(entry: Measurement, versions: dict[str, str]) -> Check:
-    cause, detail = entry.cause, entry.detail
+def _check(measurement: Measurement, versions: dict[str, str]) -> Check:
+    """Return the Check for a measurement. If the suite names no cause for a failure, diagnose its output."""
+    cause, detail = measurement.cause, measurement.detail
     # A crash or a hang leaves no message of its own, and what was printed before it would mislead.
-    if entry.status == "fail" and not cause:
-        # The detail may be the suite's own words, which the output lacks.
-        whole = entry.output if detail in entry.output else f"{entry.output}\n{detail}"
-        if finding := explain(whole, versions) or explain(detail, versions):
+    if measurement.status == "fail" and not cause:
+        # The detail may be the suite's own message, which is not in the output.
+        output = measurement.output if detail in measurement.output else f"{measurement.output}\n{detail}"
+        if finding := explain(output, versions) or explain(detail, versions):
             cause = finding.id
             line = " ".join(finding.line.split())
-            if entry.name == PROJECT_CHECK and line not in detail and detail not in line:
+            if measurement.name == PROJECT_CHECK and line not in detail and detail not in line:
                 detail = f"{detail} (Its output shows: {line[:300]})"
     return Check(
-        name=entry.name,
-        status="fail" if entry.flaky and entry.status == "pass" else entry.status,
-        evidence=entry.evidence,
+        name=measurement.name,
+        status="fail" if measurement.flaky and measurement.status == "pass" else measurement.status,
+        evidence=measurement.evidence,
         cause=cause,
         detail=redact(detail),
-        warnings=entry.warnings,
-        flaky=entry.flaky,
+        warnings=measurement.warnings,
+        flaky=measurement.flaky,
     )
 
 
 def _predictions(stack: Stack, gpu: Gpu) -> dict[str, Check]:
-    if not gpu.capability:  # a CPU or OpenCL, of which the catalog says nothing
+    if not gpu.capability:  # a CPU or an OpenCL device, which the catalog does not cover
         return {name: Check(name=name, status="not-run", evidence="rule") for name in CHECKS}
     return {check.name: check for check in predictions.predict(stack, gpu)}
 
 
-def _unmeasured(predicted: Check, measured: Check | None, blocked: bool) -> Check:
+def _unmeasured(predicted: Check, measured: Check | None, backend_failed: bool) -> Check:
+    """Return the predicted Check for a check that was not measured, with the reason that it did not run."""
     warnings = measured.warnings if measured else []
     if predicted.status != "not-run":
         return predicted.model_copy(update={"warnings": warnings})
     reason = (
-        "Not tried, since the backend cannot start." if blocked else _ONLY_ON_A_CARD.get(predicted.name, "")
+        "Not tried, since the backend cannot start."
+        if backend_failed
+        else _ONLY_ON_A_CARD.get(predicted.name, "")
     )
     return predicted.model_copy(update={"detail": reason, "warnings": warnings})
 
 
 def _contradiction(measured: Check, predicted: Check) -> str | None:
+    """Return a note if the measurement disagrees with the catalog's prediction, else None."""
     if measured.evidence not in ("gpu", "compile"):
         return None
     if predicted.status == "fail" and measured.status == "pass":
         return f"`{measured.name}` passed, against the catalog, which says: {predicted.detail}"
-    foreseeable = {
+    predictable = {
         "device": ("arch-mismatch", "nvcc-version"),
         "conv-cudnn": ("arch-mismatch", "cudnn-version"),
     }
-    if predicted.status == "not-run" and measured.cause in foreseeable.get(measured.name, ()):
+    if predicted.status == "not-run" and measured.cause in predictable.get(measured.name, ()):
         return f"`{measured.name}` failed ({measured.cause}), which the catalog does not predict."
     return None
 
 
-def _same_release(name: str, wanted: str, seen: str) -> bool:
-    length = min(len(parts(wanted)), len(parts(seen)), 2 if name == "cuda" else 3)
-    return parts(wanted)[:length] == parts(seen)[:length] and wanted.endswith(PATCHED) == seen.endswith(
-        PATCHED
-    )
+def _same_release(name: str, expected: str, actual: str) -> bool:
+    """Whether two versions of a component agree, as far as both are given."""
+    length = min(len(parts(expected)), len(parts(actual)), 2 if name == "cuda" else 3)
+    same_numbers = parts(expected)[:length] == parts(actual)[:length]
+    return same_numbers and expected.endswith(PATCHED) == actual.endswith(PATCHED)
 
 
 def _wrong_stack(stack: Stack, observed: dict[str, str]) -> str | None:
+    """Return an error message if the suite found other versions than the cell should have, else None."""
     for name, title in _TITLES.items():
-        wanted, seen = getattr(stack, name), observed.get(name)
-        if wanted and seen and not _same_release(name, wanted, seen):
+        expected, actual = getattr(stack, name), observed.get(name)
+        if expected and actual and not _same_release(name, expected, actual):
             return (
-                f"The cell should hold {title} {wanted}, but the suite found {seen}, so its results are "
+                f"The cell should hold {title} {expected}, but the suite found {actual}, so its results are "
                 "those of another stack. Remove what shadows it, or run `gpumatrix clean` and try again."
             )
     return None
 
 
 def _card_fault(report: SuiteReport, checks: list[Check]) -> str | None:
+    """Return an error message if the host or its driver kept the suite from using the card, else None."""
     if report.card_fault or not report.card:
         return report.card_fault or "A GPU was asked for, but the suite was not given one."
     for check in checks:
@@ -110,6 +119,7 @@ def _card_fault(report: SuiteReport, checks: list[Check]) -> str | None:
 
 
 def _failure(report: SuiteReport, stack: Stack, checks: list[Check], on_card: bool) -> Failure | None:
+    """Return why the run says nothing about the stack, or None if its results can be trusted."""
     if message := report.fault or _wrong_stack(stack, report.observed):
         return Failure(phase="host", message=message)
     if not report.complete:
@@ -121,21 +131,24 @@ def _failure(report: SuiteReport, stack: Stack, checks: list[Check], on_card: bo
 
 
 def judge(report: bytes | None, stack: Stack, gpu: Gpu, on_card: bool) -> Judgement:
-    """`on_card` is true for the target that the present card fills."""
+    """Return the checks for one GPU from the suite's raw report, with predictions for what did not run.
+
+    `on_card` is true if the card that ran the suite is this GPU.
+    """
     predicted = _predictions(stack, gpu)
-    content = read(report)
-    if not content:
+    parsed = read(report)
+    if not parsed:
         message = f"The suite wrote {'a report that cannot be read' if report else 'no report'}; see its log."
         return Judgement(list(predicted.values()), failure=Failure(phase="suite", message=message))
-    if content.project:
+    if parsed.project:
         predicted[PROJECT_CHECK] = Check(name=PROJECT_CHECK, status="not-run", evidence="rule")
 
-    entries = content.on_card if on_card else content.targets.get(gpu.arch, content.targets.get("", []))
+    measurements = parsed.on_card if on_card else parsed.targets.get(gpu.arch, parsed.targets.get("", []))
     versions = {
-        name: content.observed[name].removesuffix(PATCHED) for name in _TITLES if name in content.observed
+        name: parsed.observed[name].removesuffix(PATCHED) for name in _TITLES if name in parsed.observed
     }
-    measured = {e.name: _check(e, versions) for e in entries if on_card or e.evidence != "gpu"}
-    blocked = "device" in measured and measured["device"].status in FAILED
+    measured = {m.name: _check(m, versions) for m in measurements if on_card or m.evidence != "gpu"}
+    backend_failed = "device" in measured and measured["device"].status in FAILED
     checks: list[Check] = []
     notes: list[str] = []
     for name, prediction in predicted.items():
@@ -144,5 +157,5 @@ def judge(report: bytes | None, stack: Stack, gpu: Gpu, on_card: bool) -> Judgem
             checks.append(check)
             notes += filter(None, [_contradiction(check, prediction)] if gpu.capability else [])
         else:
-            checks.append(_unmeasured(prediction, check, blocked))
-    return Judgement(checks, dict(content.observed), notes, _failure(content, stack, checks, on_card))
+            checks.append(_unmeasured(prediction, check, backend_failed))
+    return Judgement(checks, dict(parsed.observed), notes, _failure(parsed, stack, checks, on_card))

@@ -1,4 +1,4 @@
-"""Loads a results file. One from the portable archive is judged anew, from the suite's raw report."""
+"""Loads a results file. One from the portable archive is judged again, from the suite's raw report."""
 
 from pathlib import Path
 
@@ -12,12 +12,12 @@ from gpumatrix.util.errors import InputError
 
 
 def load(path: Path) -> Results:
-    """Return the file's records. Raises InputError, naming the file, if it cannot be used."""
+    """Return the file's records. Raise InputError, naming the file, if it cannot be used."""
     results, raw_run = reading.read(path)
     if raw_run is None:
         return results
     try:
         return Results(results=archive_records(ArchiveRun.model_validate(raw_run)))
     except ValidationError as error:
-        problem = reading.describe_error(error.errors(include_url=False)[0])
-        raise InputError(f"{path} has a suite report that cannot be read: suite.{problem}.") from None
+        reason = reading.describe_error(error.errors(include_url=False)[0])
+        raise InputError(f"{path} has a suite report that cannot be read: suite.{reason}.") from None

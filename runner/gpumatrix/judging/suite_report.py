@@ -1,4 +1,4 @@
-"""The suite's report.json. It comes from inside a cell, so it is checked like any other input."""
+"""The format of the suite's report.json. It comes from inside a cell, so it is validated like any input."""
 
 import re
 from datetime import UTC, datetime
@@ -12,6 +12,8 @@ _STEP_LINE = re.compile(r"(?P<step>\w[\w' :-]{0,60}?) +(?P<status>[a-z/-]+) +(?P
 
 
 class Measurement(BaseModel):
+    """The outcome of one check, as the suite reports it."""
+
     name: str
     status: Status
     evidence: Evidence
@@ -23,12 +25,16 @@ class Measurement(BaseModel):
 
 
 class ReportedCard(BaseModel):
+    """The card that the suite ran on, as its driver describes it."""
+
     name: str = ""
     capability: str = ""
     driver: str = ""
 
 
 class SuiteReport(BaseModel):
+    """A report.json file."""
+
     format: Literal[1]
     complete: bool
     fault: str | None = None
@@ -42,7 +48,7 @@ class SuiteReport(BaseModel):
 
 
 class ArchiveRun(BaseModel):
-    """The part `suite` of the file that the portable archive writes."""
+    """The `suite` key of the results file that the portable archive writes."""
 
     report: SuiteReport
     device: str
@@ -55,11 +61,12 @@ class ArchiveRun(BaseModel):
 
 def step_summary(line: str) -> str | None:
     """Return "gemm on cuda0: pass (3.5 s)" for a line that ends a step of the suite, else None."""
-    found = _STEP_LINE.match(line)
-    return found and f"{found['step']}: {found['status']} ({found['time']})"
+    match = _STEP_LINE.match(line)
+    return match and f"{match['step']}: {match['status']} ({match['time']})"
 
 
 def read(report: bytes | None) -> SuiteReport | None:
+    """Parse a raw report. Return None if it is missing or invalid."""
     try:
         return SuiteReport.model_validate_json(report) if report else None
     except ValidationError:

@@ -13,7 +13,7 @@ from pathlib import Path
 from gpumatrix import catalog
 from gpumatrix.catalog import Gpu
 from gpumatrix.judging.host_runs import HostRun
-from gpumatrix.judging.job import deadline, make_job
+from gpumatrix.judging.job import job_timeout, make_job
 from gpumatrix.results.records import Results, Stack, now
 from gpumatrix.util import process
 from gpumatrix.util.errors import HostError, InputError
@@ -92,7 +92,7 @@ class Installation:
 
     def run(self, job: dict[str, object], output: Callable[[bytes], None]) -> bytes | None:
         try:
-            self._run(["-m", "smoke", json.dumps(job), "out"], output, deadline(job))
+            self._run(["-m", "smoke", json.dumps(job), "out"], output, job_timeout(job))
         except process.TimeoutExpired:
             output(b"The suite outran its deadline.\n")
         report = self._folder / "out/report.json"

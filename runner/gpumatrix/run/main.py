@@ -19,10 +19,10 @@ from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import ExcludedCell, PlannedCell, Results, now
 from gpumatrix.run import assignments, disk, output, schedule
 from gpumatrix.run.task import Context, Task
-from gpumatrix.stacks.dockerfile import Recipe
+from gpumatrix.stacks.dockerfile import BuildContext
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.locking import LockfileResolver
-from gpumatrix.stacks.project import Snapshot, snapshot
+from gpumatrix.stacks.project import ProjectSnapshot, snapshot
 from gpumatrix.util import process
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError, InputError
@@ -70,24 +70,26 @@ def _pushing_engine(asked: str, settings: Settings) -> str:
     return able[0] if asked == engines.AUTO else asked
 
 
-def _lock_all(cells: list[Cell], locks: LockfileResolver, project: Snapshot | None) -> Locked:
+def _lock_all(cells: list[Cell], locks: LockfileResolver, project: ProjectSnapshot | None) -> Locked:
     found: Locked = {}
     for cell in cells:
         try:
-            found[cell.id] = locks.of(cell, project.project.packages if project else ())
+            found[cell.id] = locks.resolve(cell, project.project.packages if project else ())
         except HostError as error:
             found[cell.id] = error
     return found
 
 
 def _planned(
-    whole: plan.Plan, locked: Locked, project: Snapshot | None, rerun: Callable[[str], str]
+    whole: plan.Plan, locked: Locked, project: ProjectSnapshot | None, rerun: Callable[[str], str]
 ) -> Results:
     date, planned = now(), []
     for cell in whole.cells:
         known = locked[cell.id]
         digest, dockerfile = (
-            (known.digest, Recipe(known, project).dockerfile()) if isinstance(known, LockedCell) else ("", "")
+            (known.digest, BuildContext(known, project).dockerfile())
+            if isinstance(known, LockedCell)
+            else ("", "")
         )
         planned.append(
             PlannedCell(

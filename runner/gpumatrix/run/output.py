@@ -8,7 +8,7 @@ from gpumatrix.judging.loading import load
 from gpumatrix.report.publishing import publish
 from gpumatrix.results.merging import merge
 from gpumatrix.results.records import Result, Results, now
-from gpumatrix.stacks.project import OUTPUT_MARK, claim
+from gpumatrix.stacks.project import OUTPUT_MARK, create_output_folder
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.files import flock, write_atomic
 
@@ -18,7 +18,7 @@ def open_folder(folder: Path) -> None:
         for name in ("index.html", "compatibility.md", "results.csv", "junit.xml", "summary.svg"):
             if (folder / name).exists():
                 raise InputError(f"{folder / name} is not ours, and would be replaced. Choose another --out.")
-    claim(folder)
+    create_output_folder(folder)
 
 
 class Output:

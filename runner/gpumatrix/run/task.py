@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from gpumatrix.engines.base import Engine, Exit, PushingEngine, SuiteRun
 from gpumatrix.engines.cards import Card
-from gpumatrix.judging.job import deadline, make_job
+from gpumatrix.judging.job import job_timeout, make_job
 from gpumatrix.judging.suite_report import step_summary
 from gpumatrix.planning.cell import Cell
 from gpumatrix.results.cells import stack_of
@@ -20,7 +20,7 @@ from gpumatrix.run.cache import CachedRun
 from gpumatrix.run.progress import Progress
 from gpumatrix.run.records import RecordBuilder
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.project import Snapshot
+from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.stacks.store import FetchError
 from gpumatrix.util import process
 from gpumatrix.util.digests import digest
@@ -41,11 +41,11 @@ class Context:
     settings: Settings
     assignments: Sequence[Assignment]
     slots: Slots
-    project: Snapshot | None
+    project: ProjectSnapshot | None
     force: bool
     push: bool
 
-    def project_of(self, assignment: Assignment) -> Snapshot | None:
+    def project_of(self, assignment: Assignment) -> ProjectSnapshot | None:
         """Where a card runs the project, a CPU does not: it could take hours, and would show less."""
         return (
             self.project if assignment.cards or not any(other.cards for other in self.assignments) else None
@@ -157,7 +157,7 @@ class Task:
         self, locked: LockedCell, assignment: Assignment, card: Card | None, image: str, log: Log
     ) -> None:
         context = self._context
-        timeout = float(context.settings.suite_timeout or deadline(self._suite_job(assignment, "")))
+        timeout = float(context.settings.suite_timeout or job_timeout(self._suite_job(assignment, "")))
         run = SuiteRun(
             lambda folder: self._suite_job(assignment, folder), timeout, card, context.project_of(assignment)
         )

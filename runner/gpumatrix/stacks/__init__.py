@@ -1,1 +1,1 @@
-"""What a cell is made of: its components, their lock files, the store that holds them, and its Dockerfile."""
+"""What a cell is made of: its components, their lock files, the store of installed ones, its Dockerfile."""

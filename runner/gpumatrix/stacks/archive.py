@@ -18,10 +18,10 @@ from gpumatrix.util.log import Log
 from gpumatrix.util.paths import DEFAULT_MATRIX, IMAGES
 from gpumatrix.util.settings import Settings
 
-LIMIT = 60 << 20
+MAX_SIZE = 60 << 20
 TOP = "gpumatrix-portable"
 RELEASES = {"gpuarray": "1.0.5-patched", "old": "0.9.0-patched"}
-_NEVER = r"(.*/)?__pycache__$"
+_ALWAYS_LEFT_OUT = r"(.*/)?__pycache__$"
 # What the suite never loads. Theano works without SciPy, and imports two of its own test modules.
 _LEFT_OUT = {
     "python": r"bin/(?!python[\d.]*$)|share$|ssl$|compiler_compat$|x86_64-"
@@ -34,35 +34,37 @@ _LEFT_OUT = {
 }
 
 
-def _components(theano: str) -> dict[str, Path]:
-    """Install and return the Python and the Theano of a cell. Its CUDA is not packed."""
+def _install_components(theano: str) -> dict[str, Path]:
+    """Install the Python and the Theano of a cell, and return their folders. Its CUDA is not packed."""
     settings = Settings.load()
-    locked = LockfileResolver(DEFAULT_MATRIX, settings, say).of(
+    locked = LockfileResolver(DEFAULT_MATRIX, settings, say).resolve(
         plan.cell_from_id(f"cuda12.4-nocudnn-theano{theano}")
     )
     store, log = Store(settings), Log(say)
     return {c.kind: store.ensure(c, log) for c in locked.components if c.kind in ("python", "theano")}
 
 
-def _packing(folder: str, left_out: str) -> Callable[[tarfile.TarInfo], tarfile.TarInfo | None]:
-    dropped = re.compile(f"{_NEVER}|{left_out}")
+def _tar_filter(folder: str, left_out: str) -> Callable[[tarfile.TarInfo], tarfile.TarInfo | None]:
+    """Return a tarfile filter that drops the paths that match `left_out`, and resets owners and modes."""
+    dropped = re.compile(f"{_ALWAYS_LEFT_OUT}|{left_out}")
 
-    def pack(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
-        if dropped.match(entry.name.removeprefix(f"{TOP}/{folder}/")):
+    def filter_member(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        if dropped.match(member.name.removeprefix(f"{TOP}/{folder}/")):
             return None
-        entry.uid = entry.gid = 0
-        entry.uname = entry.gname = ""
-        entry.mode = 0o755 if entry.isdir() or entry.mode & 0o100 or folder == "run" else 0o644
-        return entry
+        member.uid = member.gid = 0
+        member.uname = member.gname = ""
+        member.mode = 0o755 if member.isdir() or member.mode & 0o100 or folder == "run" else 0o644
+        return member
 
-    return pack
+    return filter_member
 
 
 def build(out: Path, backend: str) -> None:
+    """Write the archive for this backend to `out`. Raise HostError if it would be larger than MAX_SIZE."""
     if not out.name.endswith((".tar.gz", ".tgz", ".tar.xz")):
         raise InputError(f"{out} should end in .tar.gz or .tar.xz.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    parts = _components(RELEASES[backend]) | {
+    folders = _install_components(RELEASES[backend]) | {
         "suite/smoke": IMAGES / "smoke",
         "run": IMAGES / "smoke/portable/run",
     }
@@ -72,15 +74,15 @@ def build(out: Path, backend: str) -> None:
         with (
             tarfile.open(partial, "w:xz") if xz else tarfile.open(partial, "w:gz", compresslevel=6) as archive
         ):
-            for folder, path in parts.items():
-                archive.add(path, f"{TOP}/{folder}", filter=_packing(folder, _LEFT_OUT.get(folder, "$")))
-            about = json.dumps({"theano": RELEASES[backend], "backend": backend}).encode()
-            entry = tarfile.TarInfo(f"{TOP}/archive.json")
-            entry.size, entry.mtime = len(about), int(time.time())
-            archive.addfile(entry, io.BytesIO(about))
-        if (size := partial.stat().st_size) > LIMIT:
+            for folder, path in folders.items():
+                archive.add(path, f"{TOP}/{folder}", filter=_tar_filter(folder, _LEFT_OUT.get(folder, "$")))
+            metadata = json.dumps({"theano": RELEASES[backend], "backend": backend}).encode()
+            member = tarfile.TarInfo(f"{TOP}/archive.json")
+            member.size, member.mtime = len(metadata), int(time.time())
+            archive.addfile(member, io.BytesIO(metadata))
+        if (size := partial.stat().st_size) > MAX_SIZE:
             raise HostError(
-                f"The archive came to {size >> 20} MiB, over its limit of {LIMIT >> 20}. Try .tar.xz."
+                f"The archive is {size >> 20} MiB, over its limit of {MAX_SIZE >> 20} MiB. Try .tar.xz."
             )
         partial.replace(out)
     finally:

@@ -1,14 +1,14 @@
-"""The places that a lock file can take a file from. Its JSON calls them `source`."""
+"""The channels that a locked file can be downloaded from. A lock file calls them `source`."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Channel:
-    variable: str | None  # gives the installer its address
-    advice: str  # for when a download fails
-    typical_size: int  # of a file whose lock gives none
-    often_unreachable: bool = False  # so its files are fetched before any time is spent on others
+    variable: str | None  # the environment variable that gives the installer its URL
+    advice: str  # shown when a download fails
+    typical_size: int  # in bytes, assumed for a file whose lock gives no size
+    often_unreachable: bool = False  # if so, its files are fetched first, to fail early
 
 
 CHANNELS = {

@@ -1,4 +1,4 @@
-"""The parts of a cell. Each is locked, fetched and built once, however many cells use it."""
+"""Splits a cell into components. Each is locked, fetched and built once, however many cells use it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,26 +43,27 @@ def _python(cell: Cell) -> ComponentSpec:
 
 
 def component_specs(cell: Cell, packages: Sequence[str] = ()) -> list[ComponentSpec]:
-    """A cell's components, lowest layer first.
+    """Return the specs of a cell's components, lowest layer first.
 
     This is a Dockerfile's order. Python is small beside CUDA and cuDNN, so it lies above them: the
     engine's cache then serves both to a Theano release with another Python.
     """
     tools = (f"cuda-cuobjdump {CUOBJDUMP}.*",)
-    found = [
+    specs = [
         ComponentSpec("tools", f"tools-cuobjdump{CUOBJDUMP}", tools, keep="cuda-cuobjdump", glibc="2.17")
     ]
     if cell.compiler != "system":
-        found.append(_toolchain(cell.compiler))
-    found += cell.source.components(cell.toolkit, cell.cudnn)
+        specs.append(_toolchain(cell.compiler))
+    specs += cell.source.components(cell.toolkit, cell.cudnn)
     python = _python(cell)
-    source = ((cell.theano.project, rf"{cell.theano.project}-{cell.theano.stock}\.tar\.gz"),)
-    found += [python, ComponentSpec("theano", f"theano-{cell.theano.stock}", pypi=source)]
+    sdist = ((cell.theano.project, rf"{cell.theano.project}-{cell.theano.stock}\.tar\.gz"),)
+    specs += [python, ComponentSpec("theano", f"theano-{cell.theano.stock}", pypi=sdist)]
     if packages:
         name = f"extras-{python.name}-theano{cell.theano.stock}-{digest(sorted(packages))[:8]}"
-        found.append(ComponentSpec("extras", name, tuple(packages)))
-    return found
+        specs.append(ComponentSpec("extras", name, tuple(packages)))
+    return specs
 
 
 def patch_folder(cell: Cell) -> Path | None:
+    """Return the folder of patches for the cell's Theano, or None if it is not patched."""
     return IMAGES / "patches" / cell.theano.stock if cell.theano.version.endswith(PATCHED) else None

@@ -1,4 +1,4 @@
-"""A cell's Dockerfile and the files that it builds from."""
+"""Renders a cell's Dockerfile and its build context."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from typing import Any
 from gpumatrix.stacks import environment
 from gpumatrix.stacks.channels import CHANNELS
 from gpumatrix.stacks.locked import Component, LockedCell
-from gpumatrix.stacks.project import Snapshot
+from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.stacks.templates import template
 from gpumatrix.util.paths import IMAGES
 from gpumatrix.util.settings import DEFAULT_BASE, Settings
@@ -28,48 +28,54 @@ _PURPOSES = {
 
 
 def _mirrors_of(component: Component) -> list[str]:
+    """Return the names of the mirror variables that installing this component needs."""
     used = {file.source for file in component.lock.files}
     return [channel.variable for name, channel in CHANNELS.items() if name in used and channel.variable]
 
 
 def mirrors(locked: LockedCell, settings: Settings) -> dict[str, str]:
-    """The addresses that this host would build the cell from. They may hold credentials."""
-    found = settings.mirrors(
+    """Return the mirror URLs that this host would build the cell from. They may hold credentials."""
+    addresses = settings.mirrors(
         {file.source for component in locked.components for file in component.lock.files}
     )
-    if not re.fullmatch(r"https?://[\w.~:/@%+=-]+", found.get("NVIDIA_MIRROR", "")):
-        found.pop("NVIDIA_MIRROR", None)  # a folder of this host means nothing inside a build
-    return found | ({"DEBIAN_MIRROR": settings.debian_mirror} if settings.debian_mirror else {})
+    if not re.fullmatch(r"https?://[\w.~:/@%+=-]+", addresses.get("NVIDIA_MIRROR", "")):
+        addresses.pop("NVIDIA_MIRROR", None)  # a folder of this host means nothing inside a build
+    return addresses | ({"DEBIAN_MIRROR": settings.debian_mirror} if settings.debian_mirror else {})
 
 
 def without_credentials(address: str) -> str:
+    """Return a URL without its login and its conda token."""
     return re.sub(r"(://[^/]+)/t/[^/]+", r"\1", re.sub(r"(?<=://)[^/]+@", "", address))
 
 
 def suite_files() -> dict[str, bytes]:
+    """Return the content of each file of the suite, by its path under images/."""
     folder = IMAGES / "smoke"
     return {
         str(path.relative_to(IMAGES)): path.read_bytes()
         for path in sorted(folder.rglob("*"))
-        if _is_source(path)
+        if _is_suite_file(path)
     }
 
 
-def _is_source(path: Path) -> bool:
+def _is_suite_file(path: Path) -> bool:
     return path.is_file() and path.suffix != ".pyc"
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """With the defaults it names nothing of this host: the mirrors are then build arguments to fill in."""
+class BuildContext:
+    """A cell's Dockerfile and the files that it is built from.
+
+    With the defaults it names nothing of this host: the mirrors are then build arguments to fill in.
+    """
 
     locked: LockedCell
-    project: Snapshot | None = None
+    project: ProjectSnapshot | None = None
     base: str = DEFAULT_BASE
     mirrors: Mapping[str, str] = field(default_factory=dict)
     certificates: str | None = None
 
-    def values(self) -> dict[str, Any]:
+    def template_variables(self) -> dict[str, Any]:
         components, cell = self.locked.components, self.locked.cell
         addresses = {name: "" for component in components for name in _mirrors_of(component)}
         addresses |= {name: without_credentials(address) for name, address in self.mirrors.items()}
@@ -87,26 +93,27 @@ class Recipe:
         }
 
     def dockerfile(self) -> str:
-        return template("Dockerfile.j2").render(self.values())
+        return template("Dockerfile.j2").render(self.template_variables())
 
     def files(self) -> dict[str, bytes]:
-        """The build context, but for the project."""
+        """Return the content of each file of the context by its path, except for the project's files."""
         cell = self.locked.cell
-        found = {"Dockerfile": self.dockerfile().encode(), "theanorc": environment.theanorc(cell).encode()}
-        found |= {
+        files = {"Dockerfile": self.dockerfile().encode(), "theanorc": environment.theanorc(cell).encode()}
+        files |= {
             f"installer/{path.name}": path.read_bytes() for path in sorted(IMAGES.glob("installer/*.py"))
         }
         for component in self.locked.components:
-            found[f"locks/{component.name}.json"] = component.lock.text().encode()
+            files[f"locks/{component.name}.json"] = component.lock.text().encode()
             for patch in sorted(component.patches.glob("*.patch")) if component.patches else []:
-                found[f"patches/{patch.name}"] = patch.read_bytes()
+                files[f"patches/{patch.name}"] = patch.read_bytes()
         if cell.source.in_base_image:
-            found["adopt-cuda.sh"] = (IMAGES / "adopt-cuda.sh").read_bytes()
+            files["adopt-cuda.sh"] = (IMAGES / "adopt-cuda.sh").read_bytes()
         if self.certificates:
-            found["ca-bundle.crt"] = Path(self.certificates).read_bytes()
-        return found | suite_files()
+            files["ca-bundle.crt"] = Path(self.certificates).read_bytes()
+        return files | suite_files()
 
     def write(self, folder: Path) -> None:
+        """Write the context into `folder`, replacing an earlier one."""
         for stale in ("installer", "locks", "patches", "smoke", "project"):
             shutil.rmtree(folder / stale, ignore_errors=True)
         for name, content in self.files().items():

@@ -9,6 +9,7 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def variables(cell: Cell, root: str) -> dict[str, str]:
+    """Return the environment variables of a cell whose components are under `root`."""
     absent = set()
     if not cell.cudnn:
         absent.add("cudnn")
@@ -35,9 +36,12 @@ def variables(cell: Cell, root: str) -> dict[str, str]:
 
 
 def image_variables(cell: Cell) -> dict[str, str]:
-    found = variables(cell, IMAGE_ROOT)
-    found["LD_LIBRARY_PATH"] += ":/usr/local/nvidia/lib64"  # where Kubernetes' device plugins put the driver
-    return found | {
+    """Return the environment variables of a cell's image, with those for NVIDIA's container runtime."""
+    environment = variables(cell, IMAGE_ROOT)
+    environment["LD_LIBRARY_PATH"] += (
+        ":/usr/local/nvidia/lib64"  # where Kubernetes' device plugins put the driver
+    )
+    return environment | {
         "NVIDIA_VISIBLE_DEVICES": "all",
         "NVIDIA_DRIVER_CAPABILITIES": "compute,utility",
         "NVIDIA_REQUIRE_CUDA": f"cuda>={series(cell.toolkit.version)}",
@@ -45,4 +49,5 @@ def image_variables(cell: Cell) -> dict[str, str]:
 
 
 def theanorc(cell: Cell, root: str = IMAGE_ROOT, compiled: str = "/tmp/theano") -> str:
+    """Return the text of the cell's theanorc. `compiled` is the folder for Theano's compiled modules."""
     return template("theanorc.j2").render(cell=cell, root=root, compiled=compiled)

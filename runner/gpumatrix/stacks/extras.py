@@ -1,4 +1,4 @@
-"""LockfileResolver a project's extra packages for one cell's Python.
+"""Locks a project's extra packages for one cell's Python.
 
 That Python's own pip picks each file, since only it knows what an old interpreter can install. We follow the
 dependencies ourselves, so that what the cell already has is never fetched, and never replaced.
@@ -27,7 +27,7 @@ from gpumatrix.util.errors import HostError
 from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
 
-# Any other package of the cell's Python cannot be replaced either, but these have a key or an axis to set.
+# No package of the cell's Python can be replaced, but these can be changed in the matrix.
 _REMEDIES = {"theano": "the `theano` list", "numpy": "`numpy`", "pygpu": "`pygpu`"}
 _DESCRIBE = """
 import json, platform, sys
@@ -37,13 +37,17 @@ print(json.dumps([platform.python_version(), dict((d.key, d.version) for d in pk
 
 
 @dataclass(frozen=True)
-class _Pick:
+class _Distribution:
+    """The file that pip chose for a package, with its version and its dependencies."""
+
     file: LockedFile
     version: str
     requires: list[Requirement]
 
 
-class _Resolver:
+class _PipResolver:
+    """Runs the pip of a cell's Python. `below` has the components that the extras are installed on."""
+
     def __init__(self, below: Sequence[Component], settings: Settings) -> None:
         store = Store(settings)
         store.ensure_all(below, Log())
@@ -64,20 +68,23 @@ class _Resolver:
         }
 
     def _run(self, purpose: str, *arguments: str | Path) -> str:
+        """Run the cell's Python and return its output. `purpose` completes "Cannot ..." in an error."""
         output = Log()
         try:
             status = process.run([self._python, *arguments], output.write, 900, self._environment)
         except process.TimeoutExpired:
-            raise HostError(f"Cannot {purpose}: pip took over 15 minutes.") from None
+            raise HostError(f"Cannot {purpose}: pip timed out after 900 s.") from None
         if status:
             raise HostError(f"Cannot {purpose}: {output.last_line().removeprefix('ERROR: ')}")
         return output.text()
 
     def applies(self, requirement: Requirement, extras: Sequence[str] = ()) -> bool:
+        """Whether the requirement's environment marker is true for the cell's Python."""
         marker = requirement.marker
         return not marker or any(marker.evaluate(self._markers | {"extra": extra}) for extra in ["", *extras])
 
-    def pick(self, name: str, allowed: SpecifierSet, url: str | None) -> _Pick:
+    def pick(self, name: str, allowed: SpecifierSet, url: str | None) -> _Distribution:
+        """Have pip download the best file for a package, and return it with its metadata."""
         wanted = url or f"{name}{allowed}"
         purpose = f"lock {wanted} for Python {self._markers['python_version']}"
         options = ["--no-deps", "--no-build-isolation", "--no-cache-dir", "--disable-pip-version-check"]
@@ -87,20 +94,20 @@ class _Resolver:
             [archive] = files.iterdir()
             self._run(purpose, "-m", "pip", "wheel", *options, "--wheel-dir", wheels, archive)
             with zipfile.ZipFile(next(wheels.iterdir())) as wheel:
-                member = next(entry for entry in wheel.namelist() if entry.endswith(".dist-info/METADATA"))
+                member = next(path for path in wheel.namelist() if path.endswith(".dist-info/METADATA"))
                 metadata = email.message_from_bytes(wheel.read(member))
             content = archive.read_bytes()
-        where = {
+        from_url = {
             "source": "url",
             "url": url,
             "file": f"{name}-{archive.name}" if archive.suffix != ".whl" else archive.name,
         }
-        facts = where if url else {"source": "pypi", "project": name, "file": archive.name}
+        origin = from_url if url else {"source": "pypi", "project": name, "file": archive.name}
         file = LockedFile.model_validate(
-            {**facts, "sha256": hashlib.sha256(content).hexdigest(), "size": len(content)}
+            {**origin, "sha256": hashlib.sha256(content).hexdigest(), "size": len(content)}
         )
         try:
-            return _Pick(
+            return _Distribution(
                 file,
                 metadata["Version"],
                 [Requirement(text) for text in metadata.get_all("Requires-Dist", [])],
@@ -109,21 +116,22 @@ class _Resolver:
             raise HostError(f"Cannot {purpose}: its list of dependencies is malformed: {error}") from None
 
 
-def solve_extras(request: ComponentSpec, below: Sequence[Component], settings: Settings) -> Lockfile:
-    resolver = _Resolver(below, settings)
-    asked = [requirement for requirement in map(Requirement, request.specs) if resolver.applies(requirement)]
-    queue = deque((requirement, "The project") for requirement in asked)
+def solve_extras(spec: ComponentSpec, below: Sequence[Component], settings: Settings) -> Lockfile:
+    """Return a lock file for the spec's packages and their dependencies, except what the cell has."""
+    resolver = _PipResolver(below, settings)
+    requested = [requirement for requirement in map(Requirement, spec.specs) if resolver.applies(requirement)]
+    queue = deque((requirement, "The project") for requirement in requested)
     allowed: dict[str, SpecifierSet] = {}
-    picks: dict[str, _Pick] = {}
+    picks: dict[str, _Distribution] = {}
     followed: set[tuple[str, str, frozenset[str]]] = set()
     while queue:
-        requirement, asker = queue.popleft()
+        requirement, required_by = queue.popleft()
         name = canonicalize_name(requirement.name)
-        if have := resolver.installed.get(name):
-            if requirement.url or not requirement.specifier.contains(have, prereleases=True):
+        if installed := resolver.installed.get(name):
+            if requirement.url or not requirement.specifier.contains(installed, prereleases=True):
                 remedy = f", or change {_REMEDIES[name]} in the matrix" if name in _REMEDIES else ""
                 raise HostError(
-                    f"{asker} needs {requirement}, which would replace this cell's {name} {have}. "
+                    f"{required_by} needs {requirement}, which would replace this cell's {name} {installed}. "
                     f"Loosen that requirement{remedy}."
                 )
             continue
@@ -136,6 +144,4 @@ def solve_extras(request: ComponentSpec, below: Sequence[Component], settings: S
                 need for need in picks[name].requires if resolver.applies(need, sorted(requirement.extras))
             ]
             queue.extend((need, f"{requirement.name} {picks[name].version}") for need in needs)
-    return Lockfile(
-        kind="extras", specs=list(request.specs), files=[picks[name].file for name in sorted(picks)]
-    )
+    return Lockfile(kind="extras", specs=list(spec.specs), files=[picks[name].file for name in sorted(picks)])

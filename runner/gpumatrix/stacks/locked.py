@@ -13,10 +13,12 @@ from gpumatrix.util.paths import IMAGES
 
 @dataclass(frozen=True, eq=False)
 class Component:
+    """One part of a cell, such as its CUDA or its Python, with the lock file that pins it."""
+
     name: str
     lock: Lockfile
     patches: Path | None = None
-    needs: tuple["Component", ...] = ()  # what must be installed before it can be
+    needs: tuple["Component", ...] = ()  # the components that must be installed first
 
     @property
     def kind(self) -> str:
@@ -28,23 +30,25 @@ class Component:
 
     @cached_property
     def digest(self) -> str:
-        """Of its lock and patches."""
+        """Return a hash of the component's lock file and patches."""
         return digest(self.lock.digest, self.patches and folder_digest(self.patches, "*.patch"))
 
     @cached_property
     def key(self) -> str:
-        """Names the installed files: it covers everything that they depend on."""
+        """Return the name of its installed folder, with a hash of everything that the files depend on."""
         inputs = self.digest, [need.key for need in self.needs], folder_digest(IMAGES / "installer")
         return f"{self.name}{'-patched' if self.patches else ''}-{digest(inputs)[:12]}"
 
 
 @dataclass(frozen=True, eq=False)
 class LockedCell:
+    """A cell with its pinned components."""
+
     cell: Cell
     components: tuple[Component, ...]  # lowest layer first
 
     @cached_property
     def digest(self) -> str:
-        """Of its locks and patches. A record for another digest is outdated."""
+        """Return a hash of the cell's lock files and patches. A record with another digest is outdated."""
         image = self.cell.base if self.cell.source.in_base_image else None
         return digest([component.digest for component in self.components], self.cell.backend, image)[:16]

@@ -1,4 +1,4 @@
-"""The lock format: the exact files of one component. It names a channel and a file, never a mirror."""
+"""The lock file format: the exact files of one component. It names a channel and a file, never a mirror."""
 
 from pathlib import Path
 from typing import Literal
@@ -11,6 +11,8 @@ from gpumatrix.util.errors import InputError
 
 
 class LockedFile(BaseModel):
+    """One file to download, with its checksum."""
+
     model_config = ConfigDict(frozen=True)
 
     source: Literal["conda-forge", "pypi", "nvidia", "url"]
@@ -21,7 +23,7 @@ class LockedFile(BaseModel):
     url: str | None = None  # for a file that is in no index
 
     @model_validator(mode="after")
-    def _can_be_found(self) -> "LockedFile":
+    def _require_location(self) -> "LockedFile":
         needed = {"pypi": "project", "nvidia": "url", "url": "url"}.get(self.source)
         if needed and not getattr(self, needed):
             raise ValueError(f"a file from {self.source} needs `{needed}`")
@@ -29,6 +31,8 @@ class LockedFile(BaseModel):
 
 
 class Lockfile(BaseModel):
+    """The pinned files of one component."""
+
     model_config = ConfigDict(frozen=True)
 
     format: Literal[1] = 1
@@ -41,20 +45,21 @@ class Lockfile(BaseModel):
         return digest(self.kind, [file.sha256 for file in self.files])
 
     def text(self) -> str:
-        """JSON with a line per file, so that a refresh reads well as a diff."""
+        """Return the JSON with a line per file, so that a refresh gives a readable diff."""
         head = self.model_dump_json(exclude={"files"}).removesuffix("}")
         files = ",\n".join(f" {file.model_dump_json(exclude_none=True)}" for file in self.files)
         return f'{head},"files":[\n{files}\n]}}\n'
 
 
 def read(path: Path) -> Lockfile:
+    """Read a lock file. Raise InputError if it is invalid or has a newer format."""
     try:
         return Lockfile.model_validate_json(read_text(path))
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"] == ("format",):
-            raise InputError(f"{path} is a lock from a newer gpumatrix. Upgrade to read it.") from None
+            raise InputError(f"{path} is a lock file from a newer gpumatrix. Upgrade to read it.") from None
         where = ".".join(map(str, first["loc"])) or "the file"
         raise InputError(
-            f"{path} is not a valid lock ({where}: {first['msg']}). `gpumatrix lock` rewrites it."
+            f"{path} is not a valid lock file ({where}: {first['msg']}). `gpumatrix lock` rewrites it."
         ) from None

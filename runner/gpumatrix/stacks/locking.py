@@ -1,4 +1,4 @@
-"""Finds a cell's locks, and makes those that are missing."""
+"""Finds a cell's lock files, and creates those that are missing."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -18,7 +18,10 @@ FOLDER = "gpumatrix-locks"  # beside the user's matrix
 
 
 class LockfileResolver:
-    """Looks beside the matrix, then among the shipped locks, then in the cache."""
+    """Finds or creates lock files. It looks beside the matrix, among the shipped ones, then in the cache.
+
+    With `refresh` it solves each one again.
+    """
 
     def __init__(self, matrix: Path, settings: Settings, say: Callable[[str], None], refresh: bool = False):
         self._settings, self._say, self._refresh = settings, say, refresh
@@ -29,46 +32,49 @@ class LockfileResolver:
         else:
             self._folders = [SHIPPED, cached] if (DATA / "noxfile.py").exists() else [cached, SHIPPED]
             self._writable = self._folders[:1] if refresh else [cached]
-        self._known: dict[str, Lockfile | HostError] = {}
+        self._resolved: dict[str, Lockfile | HostError] = {}
 
-    def _solve(self, request: ComponentSpec, below: Sequence[Component]) -> Lockfile:
-        if request.kind == "extras":
+    def _solve(self, spec: ComponentSpec, below: Sequence[Component]) -> Lockfile:
+        """Solve a component, and write its lock file to the first folder that can be written."""
+        if spec.kind == "extras":
             from gpumatrix.stacks.extras import solve_extras
 
-            lock = solve_extras(request, below, self._settings)
+            lock = solve_extras(spec, below, self._settings)
         else:
             from gpumatrix.stacks.solve import solve
 
-            lock = solve(request, self._settings)
+            lock = solve(spec, self._settings)
         for folder in self._writable:
             try:
-                write_atomic(folder / f"{request.name}.json", lock.text())
+                write_atomic(folder / f"{spec.name}.json", lock.text())
             except OSError as error:
                 failure = error
             else:
-                self._say(f"Locked {request.name} in {folder}")
+                self._say(f"Locked {spec.name} in {folder}")
                 return lock
-        raise HostError(f"Cannot write the lock of {request.name}: {failure}")
+        raise HostError(f"Cannot write the lock file of {spec.name}: {failure}")
 
-    def _lock(self, request: ComponentSpec, below: Sequence[Component]) -> Lockfile:
-        if request.name not in self._known:
-            paths = [] if self._refresh else [folder / f"{request.name}.json" for folder in self._folders]
+    def _lockfile(self, spec: ComponentSpec, below: Sequence[Component]) -> Lockfile:
+        """Return a component's lock file. Each is read or solved once, and a failure is remembered too."""
+        if spec.name not in self._resolved:
+            paths = [] if self._refresh else [folder / f"{spec.name}.json" for folder in self._folders]
             path = next((path for path in paths if path.exists()), None)
             try:
-                self._known[request.name] = lockfile.read(path) if path else self._solve(request, below)
+                self._resolved[spec.name] = lockfile.read(path) if path else self._solve(spec, below)
             except HostError as error:
-                self._known[request.name] = error
-        lock = self._known[request.name]
+                self._resolved[spec.name] = error
+        lock = self._resolved[spec.name]
         if isinstance(lock, HostError):
             raise lock
         return lock
 
-    def of(self, cell: Cell, packages: Sequence[str] = ()) -> LockedCell:
-        found: list[Component] = []
-        for request in components.component_specs(cell, packages):
-            kinds = {"theano": ["python"], "extras": ["toolchain", "python", "theano"]}.get(request.kind, [])
-            needs = tuple(component for component in found if component.kind in kinds)
-            patches = components.patch_folder(cell) if request.kind == "theano" else None
-            if (lock := self._lock(request, needs)).files:
-                found.append(Component(request.name, lock, patches, needs))
-        return LockedCell(cell, tuple(found))
+    def resolve(self, cell: Cell, packages: Sequence[str] = ()) -> LockedCell:
+        """Return the cell with its components pinned. `packages` are the project's extra requirements."""
+        pinned: list[Component] = []
+        for spec in components.component_specs(cell, packages):
+            kinds = {"theano": ["python"], "extras": ["toolchain", "python", "theano"]}.get(spec.kind, [])
+            needs = tuple(component for component in pinned if component.kind in kinds)
+            patches = components.patch_folder(cell) if spec.kind == "theano" else None
+            if (lock := self._lockfile(spec, needs)).files:
+                pinned.append(Component(spec.name, lock, patches, needs))
+        return LockedCell(cell, tuple(pinned))

@@ -1,4 +1,4 @@
-"""The files of the user's project, as each cell gets a copy of them."""
+"""Lists and hashes the files of the user's project, and copies them into a cell."""
 
 import hashlib
 import os
@@ -11,13 +11,15 @@ from gpumatrix.planning.matrix import Project
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.paths import store_dir
 
-_LEFT_BEHIND = {".git", ".hg", ".nox", ".tox", "__pycache__", "gpumatrix-locks"}
-OUTPUT_MARK = ".gpumatrix"  # a file in each folder that gpumatrix writes, so that no project takes it in
+_IGNORED = {".git", ".hg", ".nox", ".tox", "__pycache__", "gpumatrix-locks"}
+OUTPUT_MARK = ".gpumatrix"  # a file in each folder that gpumatrix writes, so that no project includes it
 _MARKS = (OUTPUT_MARK, "pyvenv.cfg", "conda-meta")
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class ProjectSnapshot:
+    """The files of a project that a cell gets, and a hash of them and of the project's command."""
+
     project: Project
     files: Sequence[str]  # relative to the project's folder, parents first
     digest: str
@@ -32,8 +34,8 @@ class Snapshot:
                 shutil.copy(source, target / name, follow_symlinks=False)
 
 
-def claim(folder: Path) -> None:
-    """Make an output folder, and mark it as ours."""
+def create_output_folder(folder: Path) -> None:
+    """Create an output folder, and mark it as written by gpumatrix."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / OUTPUT_MARK).touch()
@@ -41,16 +43,18 @@ def claim(folder: Path) -> None:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from None
 
 
-def _is_left_behind(path: Path) -> bool:
-    return path.name in _LEFT_BEHIND or path == store_dir() or any((path / mark).exists() for mark in _MARKS)
+def _is_ignored(path: Path) -> bool:
+    """Whether a folder is left out of the project: version control, caches, environments and our output."""
+    return path.name in _IGNORED or path == store_dir() or any((path / mark).exists() for mark in _MARKS)
 
 
-def snapshot(project: Project) -> Snapshot:
+def snapshot(project: Project) -> ProjectSnapshot:
+    """List and hash the project's files. Raise InputError for a link that leads out of its folder."""
     files: list[str] = []
     digest = hashlib.sha256(repr((project.command, project.timeout)).encode())
     try:
         for parent, folders, names in os.walk(project.folder):
-            folders[:] = sorted(name for name in folders if not _is_left_behind(Path(parent, name)))
+            folders[:] = sorted(name for name in folders if not _is_ignored(Path(parent, name)))
             for path in (Path(parent, name) for name in folders + sorted(names)):
                 name = str(path.relative_to(project.folder))
                 if path.is_symlink():
@@ -71,4 +75,4 @@ def snapshot(project: Project) -> Snapshot:
                 digest.update(repr((name, content, path.lstat().st_mode & 0o100)).encode())
     except (OSError, RuntimeError) as error:  # the latter for a loop of links
         raise InputError(f"Cannot read the project: {error}.") from None
-    return Snapshot(project, files, digest.hexdigest())
+    return ProjectSnapshot(project, files, digest.hexdigest())

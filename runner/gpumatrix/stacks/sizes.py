@@ -1,4 +1,4 @@
-"""How much disk a component takes, estimated from its lock."""
+"""Estimates the disk space of a component from its lock file."""
 
 from gpumatrix.stacks.channels import CHANNELS
 from gpumatrix.stacks.locked import Component
@@ -10,6 +10,7 @@ _WHOLE_TOOLKIT_GROWTH = 1.5  # most of `cudatoolkit` is left out
 
 
 def installed(component: Component) -> int:
+    """Return the component's estimated size in bytes, once installed."""
     total = 0.0
     for file in component.lock.files:
         growth = _WHOLE_TOOLKIT_GROWTH if "/cudatoolkit-" in file.file else _GROWTH.get(component.kind)

@@ -1,4 +1,4 @@
-"""Chooses the exact files of a component."""
+"""Chooses the exact files of a component, from conda-forge, the package index or NVIDIA."""
 
 import asyncio
 import os
@@ -18,21 +18,22 @@ else:
     from gpumatrix.util.images.installer import InstallError, download
 
 
-def _from_conda(request: ComponentSpec, settings: Settings) -> list[LockedFile]:
+def _from_conda(spec: ComponentSpec, settings: Settings) -> list[LockedFile]:
+    """Solve the spec on conda-forge, and return the packages that belong to the component."""
     import rattler
     from rattler.package import BuildString
 
     # The same for every host, so that a lock does not depend on where it was made.
-    system = {"__unix": "0", "__linux": "4.18", "__glibc": request.glibc}
+    system = {"__unix": "0", "__linux": "4.18", "__glibc": spec.glibc}
     virtual = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), BuildString("0"))
         for name, version in system.items()
     ]
     try:
-        records = asyncio.run(
+        packages = asyncio.run(
             rattler.solve(
                 [settings.conda_channel],
-                request.specs,
+                spec.specs,
                 gateway=rattler.Gateway(cache_dir=store_dir() / "repodata"),
                 platforms=["linux-64", "noarch"],
                 virtual_packages=virtual,
@@ -40,20 +41,21 @@ def _from_conda(request: ComponentSpec, settings: Settings) -> list[LockedFile]:
         )
     except Exception as error:  # rattler's errors share no base class
         reason = " ".join(str(error).split())[:600]
-        raise HostError(f"Cannot lock {request.name} from conda-forge: {reason}") from None
+        raise HostError(f"Cannot lock {spec.name} from conda-forge: {reason}") from None
     return [
         LockedFile(
             source="conda-forge",
-            file=f"{record.subdir}/{record.file_name}",
-            sha256=(record.sha256 or b"").hex(),
-            size=record.size,
+            file=f"{package.subdir}/{package.file_name}",
+            sha256=(package.sha256 or b"").hex(),
+            size=package.size,
         )
-        for record in sorted(records, key=lambda record: record.name.normalized)
-        if re.fullmatch(request.keep, record.name.normalized)
+        for package in sorted(packages, key=lambda package: package.name.normalized)
+        if re.fullmatch(spec.keep, package.name.normalized)
     ]
 
 
 def _from_index(project: str, pattern: str, settings: Settings) -> LockedFile:
+    """Return the project's first file on the package index that matches `pattern` and has a sha256."""
     try:
         links = download.index_links(settings.package_index, project)
     except InstallError as error:
@@ -64,12 +66,13 @@ def _from_index(project: str, pattern: str, settings: Settings) -> LockedFile:
     raise HostError(f"Cannot lock {project}: the package index lists no file like {pattern} with a sha256.")
 
 
-def solve(request: ComponentSpec, settings: Settings) -> Lockfile:
+def solve(spec: ComponentSpec, settings: Settings) -> Lockfile:
+    """Return a new lock file for the spec. Raise HostError if it cannot be solved."""
     if settings.certificates:
         os.environ["SSL_CERT_FILE"] = settings.certificates
-    files = _from_conda(request, settings) if request.specs else []
-    files += [_from_index(project, pattern, settings) for project, pattern in request.pypi]
-    if archive := request.archive:
+    files = _from_conda(spec, settings) if spec.specs else []
+    files += [_from_index(project, pattern, settings) for project, pattern in spec.pypi]
+    if archive := spec.archive:
         url = f"{catalog.load().sites[archive.site]}/{archive.path}"
         files.append(LockedFile(source="nvidia", file=archive.path, sha256=archive.sha256, url=url))
-    return Lockfile.model_validate({"kind": request.kind, "specs": request.specs, "files": files})
+    return Lockfile.model_validate({"kind": spec.kind, "specs": spec.specs, "files": files})

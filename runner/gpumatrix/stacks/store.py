@@ -1,4 +1,4 @@
-"""Installed components in the cache. A folder has its final name only once it is whole."""
+"""The installed components in the cache. A folder gets its final name only once it is complete."""
 
 import os
 import shutil
@@ -25,15 +25,17 @@ class FetchError(HostError):
 
 
 def clean_environment() -> dict[str, str]:
-    """This process's variables, less those that would steer another Python."""
+    """Return this process's environment without the variables that would affect another Python or Theano."""
     return {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "THEANO"))}
 
 
 class Store:
+    """Installs each component once, and shares it among threads and runs. `jobs` limits parallel installs."""
+
     def __init__(self, settings: Settings, jobs: int = 2) -> None:
         self.root = store_dir() / "components"
         self._settings = settings
-        self._slots = threading.Semaphore(jobs)
+        self._semaphore = threading.Semaphore(jobs)
         self._failed: dict[str, FetchError] = {}
         self._in_use: dict[str, ExitStack] = {}
         self._mutex = threading.Lock()
@@ -42,7 +44,7 @@ class Store:
         return self.root / component.key
 
     def environment(self, component: Component | None, needs: Sequence[Component]) -> dict[str, str]:
-        """For the installer, and for the stack's Python when it runs before a cell exists."""
+        """Return the environment for the installer, or for the stack's Python before a cell exists."""
         settings, paths = self._settings, {need.kind: self.path(need) for need in needs}
         environment = clean_environment()
         if component:
@@ -58,6 +60,7 @@ class Store:
         return environment
 
     def _install(self, component: Component, log: Log) -> None:
+        """Run the installer in a scratch folder, and move the result into place."""
         for stale in self.root.glob(f".{component.key}.*"):
             shutil.rmtree(stale, ignore_errors=True)
         scratch = self.root / f".{component.key}.{uuid.uuid4().hex[:8]}"
@@ -72,44 +75,49 @@ class Store:
         ]
         if component.patches:
             argv += ["--patches", component.patches]
-        for python in (need for need in component.needs if need.kind == "python"):
+        if python := next((need for need in component.needs if need.kind == "python"), None):
             argv += ["--python", self.path(python) / "bin/python"]
         environment = self.environment(component, component.needs)
         environment.pop("PYTHONNOUSERSITE")  # gpumatrix itself may be installed there
-        output = Log()
+        output, timeout = Log(), int(self._settings.build_timeout)
         try:
             scratch.mkdir(parents=True)
             (scratch / "lock.json").write_text(component.lock.text())
-            status = process.run(argv, output.write, int(self._settings.build_timeout), environment, IMAGES)
+            status = process.run(argv, output.write, timeout, environment, IMAGES)
             if status:
-                said = output.last_line().removeprefix("error: ")
-                sources = [file.source for file in component.lock.files if Path(file.file).name in said]
-                advice = CHANNELS[sources[0]].advice if sources and said.startswith("Cannot fetch") else ""
-                raise FetchError(f"Could not install {component.name}. {said} {advice}".strip())
+                reason = output.last_line().removeprefix("error: ")
+                channels = [file.source for file in component.lock.files if Path(file.file).name in reason]
+                advice = (
+                    CHANNELS[channels[0]].advice if channels and reason.startswith("Cannot fetch") else ""
+                )
+                raise FetchError(f"Could not install {component.name}. {reason} {advice}".strip())
             (scratch / "files").rename(self.path(component))
         except process.TimeoutExpired:
-            raise FetchError(f"Installing {component.name} outran GPUMATRIX_BUILD_TIMEOUT.") from None
+            raise FetchError(
+                f"Installing {component.name} timed out after {timeout} s (GPUMATRIX_BUILD_TIMEOUT)."
+            ) from None
         finally:
             log.write(output.text().encode())
             shutil.rmtree(scratch, ignore_errors=True)
 
-    def _use(self, key: str) -> None:
-        """Keep other runs from removing it."""
+    def _mark_in_use(self, key: str) -> None:
+        """Take a shared flock on a component, so that other runs cannot remove it."""
         with self._mutex:
             if key not in self._in_use:
                 self._in_use[key] = ExitStack()
                 self._in_use[key].enter_context(flock(self.root / ".locks" / f"{key}.use", shared=True))
 
     def ensure(self, component: Component, log: Log) -> Path:
-        self._use(component.key)
+        """Install the component and what it needs, if they are missing, and return its folder."""
+        self._mark_in_use(component.key)
         if not self.path(component).exists():
             for need in component.needs:
                 self.ensure(need, log)
             with process.wait_for_flock(self.root / ".locks" / f"{component.key}.install"):
-                if component.key in self._failed:  # its tries are spent, whichever cell spent them
+                if component.key in self._failed:  # another cell has used up its retries
                     raise self._failed[component.key]
                 if not self.path(component).exists():
-                    with process.acquire(self._slots):
+                    with process.acquire(self._semaphore):
                         log.step(f"installing {component.name}")
                         try:
                             self._install(component, log)
@@ -119,7 +127,7 @@ class Store:
         return self.path(component)
 
     def ensure_all(self, components: Sequence[Component], log: Log) -> None:
-        """Install side by side. What comes from NVIDIA's site goes first: it is the likeliest to fail."""
+        """Install components in parallel. Those from NVIDIA's site go first: they are likeliest to fail."""
         for component in components:
             if component.is_often_unreachable:
                 self.ensure(component, log)
@@ -127,20 +135,20 @@ class Store:
             list(pool.map(lambda component: self.ensure(component, log), components))
 
     def keep(self, component: Component) -> None:
-        """Mark it as one that cells run from, rather than a step on the way to an image."""
+        """Mark a component as one that cells run from, and not only as an input to an image."""
         (self.root / ".locks" / f"{component.key}.keep").touch()
 
     def remove(self, key: str, even_if_kept: bool = False) -> None:
-        """Remove a component, unless another run is using it."""
+        """Remove a component, unless another run is using it or `keep` has marked it."""
         kept = self.root / ".locks" / f"{key}.keep"
         with self._mutex:
             self._in_use.pop(key, ExitStack()).close()
-        doomed = self.root / f".{key}.{uuid.uuid4().hex[:8]}"
+        trash = self.root / f".{key}.{uuid.uuid4().hex[:8]}"
         try:
             with flock(self.root / ".locks" / f"{key}.use", wait=False):
                 if even_if_kept or not kept.exists():
                     kept.unlink(missing_ok=True)
-                    (self.root / key).rename(doomed)
+                    (self.root / key).rename(trash)
         except (BlockingIOError, FileNotFoundError):
             return
-        shutil.rmtree(doomed, ignore_errors=True)
+        shutil.rmtree(trash, ignore_errors=True)

@@ -20,7 +20,7 @@ from gpumatrix.engines.docker.runner import ContainerRunner
 from gpumatrix.engines.owner import Owner
 from gpumatrix.stacks import dockerfile, environment, sizes
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.project import Snapshot
+from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.stacks.store import Store
 from gpumatrix.stacks.templates import template
 from gpumatrix.util import process
@@ -145,12 +145,12 @@ class DockerEngine(PushingEngine):
                 )
         if locked.cell.base:
             self.bases.named(locked.cell.base, log)
-        recipe = dockerfile.Recipe(
+        context = dockerfile.BuildContext(
             locked, None, self.bases.default(log), mirrors, self._settings.certificates
         )
         with process.acquire(self._slots):
             log.step("building its Dockerfile")
-            build.build(self.client, self._settings, recipe.files(), self.tag(locked), log)
+            build.build(self.client, self._settings, context.files(), self.tag(locked), log)
 
     def _pull(self, locked: LockedCell, log: Log) -> None:
         remote = f"{self._settings.registry}/{self.tag(locked)}"
@@ -185,7 +185,7 @@ class DockerEngine(PushingEngine):
     def run_suite(self, locked: LockedCell, run: SuiteRun, log: Log) -> Exit:
         return self._runner.suite(self.tag(locked), run, log)
 
-    def shell(self, locked: LockedCell, argv: Sequence[str], project: Snapshot | None) -> int:
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: ProjectSnapshot | None) -> int:
         return self._runner.shell(self.tag(locked), argv, [card.uuid for card in self.cards()], project)
 
     def _missing_pieces(self, locked: LockedCell) -> dict[str, int]:

@@ -11,7 +11,7 @@ from gpumatrix.engines.base import MAX_REPORT, Exit, SuiteRun
 from gpumatrix.engines.docker import build, tars, terminal
 from gpumatrix.engines.docker.client import QUICK, Client
 from gpumatrix.engines.docker.containers import Container, Containers
-from gpumatrix.stacks.project import Snapshot
+from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.util.errors import HostError, TransientError
 from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
@@ -33,7 +33,7 @@ def device_request(mode: str, uuids: Sequence[str]) -> DeviceRequest:
     return DeviceRequest(device_ids=list(uuids), capabilities=[["gpu"]])
 
 
-def _copy_project(container: Container, project: Snapshot, owner: int) -> None:
+def _copy_project(container: Container, project: ProjectSnapshot, owner: int) -> None:
     folder = project.project.folder
     entries = [tars.entry(folder / name, f"project/{name}", owner) for name in project.files]
     container.put("/tmp", tars.archive(tars.entry(folder, "project", owner), *entries), 10 * QUICK)
@@ -101,7 +101,9 @@ class ContainerRunner:
 
         return self._with_cards([run.card.uuid] if run.card else [], attempt)
 
-    def shell(self, image: str, argv: Sequence[str], uuids: Sequence[str], project: Snapshot | None) -> int:
+    def shell(
+        self, image: str, argv: Sequence[str], uuids: Sequence[str], project: ProjectSnapshot | None
+    ) -> int:
         host: Options = {
             "network_mode": build.network(self._client, self._settings),
             "log_config": _NO_LOG,
