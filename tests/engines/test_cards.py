@@ -24,7 +24,7 @@ def present(monkeypatch):
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
         if visible is not None:
             monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-        return cards.present(lambda arguments: MIG if arguments == ["-L"] else "\n".join(LISTING))
+        return cards.detect(lambda arguments: MIG if arguments == ["-L"] else "\n".join(LISTING))
 
     return find
 
@@ -47,7 +47,7 @@ def test_cuda_visible_devices_is_read_as_cuda_reads_it(present, visible, uuids):
 
 def test_an_old_driver_leaves_the_capability_to_the_catalog(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
-    [card] = cards.present(lambda words: None if "compute_cap" in words[0] else "GPU-k, Tesla K40m, 390.1\n")
+    [card] = cards.detect(lambda words: None if "compute_cap" in words[0] else "GPU-k, Tesla K40m, 390.1\n")
     assert (card.gpu.name, card.gpu.capability) == ("K40", "3.5")
 
 

@@ -168,7 +168,7 @@ def test_a_container_that_prints_without_end_meets_its_deadline(base):
     log = Log()
     with contextlib.closing(DockerEngine(Settings())) as engine:
         host = {"network_mode": "none", "log_config": {"type": "none"}}
-        with engine.containers.created(base, ["yes", "x" * 99], host) as container:
+        with engine.containers.temporary(base, ["yes", "x" * 99], host) as container:
             assert container.run(log.write, 4) is None
     assert "bytes left out" in log.text() and len(log.text()) < HEAD + TAIL + 100
 

@@ -26,7 +26,7 @@ def test_python_lies_where_the_cells_add_the_fewest_bytes(theanos, built, order)
         return [resolver.resolve(plan.cell_from_id(name)) for name in names]
 
     def chain(cell, order):
-        return layers.chain(cell, "", cell.cell.id, order)
+        return layers.plan_layers(cell, "", cell.cell.id, order)
 
     tags = {layer.tag for cell in cells(built) for layer in chain(cell, layers.ORDERS[0])}
     chosen = layers.cheapest_order(cells(theanos), chain, tags)

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from gpumatrix.engines.docker.base_images import BOOTSTRAPPED
-from gpumatrix.engines.docker.client import follow
+from gpumatrix.engines.docker.client import read_events
 from gpumatrix.stacks import dockerfile
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.lockfile import LockedFile
@@ -40,7 +40,7 @@ def contexts(cells: Sequence[LockedCell], settings: Settings, folder: Path, laye
 def in_turn(daemon: Daemon, folders: Sequence[Path]) -> None:
     for folder in folders:
         events = daemon.api.build(str(folder), tag=folder.name, rm=True, decode=True, network_mode="host")
-        follow(events, Log(), f"building {folder.name}")
+        read_events(events, Log(), f"building {folder.name}")
 
 
 def baking(folders: Sequence[Path], settings: Settings, scratch: Path) -> Callable[[Daemon], None]:

@@ -16,10 +16,10 @@ from gpumatrix.util.paths import store_dir
 @click.option("--dry-run", is_flag=True, help="Only list what would be removed.")
 def command(engine: str, dry_run: bool) -> None:
     """Remove gpumatrix's images, containers and cache. Output folders and your locks stay."""
-    from gpumatrix.engines.owner import living
+    from gpumatrix.engines.active_runs import list_active_runs
 
     had_cache = store_dir().exists()
-    if not dry_run and had_cache and living():
+    if not dry_run and had_cache and list_active_runs():
         raise HostError(f"Another gpumatrix is using {store_dir()}. Let it finish first.")
     for name in ENGINES if engine == AUTO else [engine]:
         try:

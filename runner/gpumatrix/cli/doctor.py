@@ -10,19 +10,19 @@ from gpumatrix.util.errors import GpumatrixError, HostError
 from gpumatrix.util.redact import redact
 
 if TYPE_CHECKING:
-    from gpumatrix.engines.base import Engine, Observation
+    from gpumatrix.engines.base import DoctorLine, Engine
     from gpumatrix.util.settings import Settings
 
 ONE_CELL = 6_000_000_000
 
 
-def _gpus(engine: "Engine") -> Iterator["Observation"]:
+def _gpus(engine: "Engine") -> Iterator["DoctorLine"]:
     from gpumatrix import catalog
-    from gpumatrix.engines.cards import driver_trouble
+    from gpumatrix.engines.cards import driver_error
     from gpumatrix.util.versions import parts, series
 
     cards = engine.cards()
-    if not cards and (trouble := driver_trouble()):
+    if not cards and (trouble := driver_error()):
         yield "problem", trouble
         return
     if not cards:
@@ -54,7 +54,7 @@ def _gpus(engine: "Engine") -> Iterator["Observation"]:
             yield "problem", str(error)
 
 
-def _disk_space(engine: "Engine") -> Iterator["Observation"]:
+def _disk_space(engine: "Engine") -> Iterator["DoctorLine"]:
     from gpumatrix.util.sizes import format_size
 
     for folder in engine.prepare([]).folders:
@@ -65,7 +65,7 @@ def _disk_space(engine: "Engine") -> Iterator["Observation"]:
         )
 
 
-def _sources(settings: "Settings") -> Iterator["Observation"]:
+def _sources(settings: "Settings") -> Iterator["DoctorLine"]:
     import requests
 
     yield "ok", f"Certificates: {settings.certificates or 'the defaults of this Python'}."
@@ -98,7 +98,7 @@ def command(engine: str) -> int:
 
     settings, levels = Settings.load(), []
 
-    def show(check: Callable[[], Iterator["Observation"]]) -> None:
+    def show(check: Callable[[], Iterator["DoctorLine"]]) -> None:
         try:
             findings = list(check())
         except GpumatrixError as error:
@@ -107,7 +107,7 @@ def command(engine: str) -> int:
             levels.append(level)
             click.echo(f"{level:8}{redact(sentence)}")
 
-    def with_engine() -> Iterator["Observation"]:
+    def with_engine() -> Iterator["DoctorLine"]:
         chosen, why = engines.choose(engine, settings)
         with closing(chosen):
             yield "ok", why

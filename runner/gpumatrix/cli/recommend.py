@@ -25,7 +25,7 @@ def _card(name: str | None, driver: str | None) -> tuple[Gpu, str | None]:
     given = None if driver is None else flags.driver(driver)
     if name is not None:
         return flags.gpu(name), given
-    if not (present := cards.present()):
+    if not (present := cards.detect()):
         raise InputError("No NVIDIA card was found here. Name one, as in: gpumatrix recommend --gpu T4")
     if len({card.gpu for card in present}) > 1:
         click.echo(f"This host has several models; advising on the {present[0].name}. See --gpu.", err=True)

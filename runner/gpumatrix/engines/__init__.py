@@ -1,4 +1,4 @@
-"""The registry of engines, and the choice among them."""
+"""The registry of engines, and the code that picks one."""
 
 import pkgutil
 from dataclasses import dataclass
@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Registration:
-    path: str  # of the class, which is imported only when it is needed
-    advice: str = ""  # for a user who asked for it, where it cannot be used
+    """An entry of the registry."""
+
+    path: str  # "module:Class", imported only when it is needed
+    advice: str = ""  # shown if the user asks for this engine and it cannot be used
 
     def load(self) -> type["Engine"]:
         engine: type[Engine] = pkgutil.resolve_name(self.path)
@@ -31,7 +33,8 @@ ENGINES = {
 }
 
 
-def _open_if_it_reaches_the_cards(name: str, settings: "Settings", jobs: int) -> "Engine":
+def _open_and_verify(name: str, settings: "Settings", jobs: int) -> "Engine":
+    """Open an engine. Raise HostError if it runs on this host and cannot use the host's cards."""
     engine = ENGINES[name].load()(settings, jobs)
     try:
         if engine.is_local:
@@ -43,23 +46,21 @@ def _open_if_it_reaches_the_cards(name: str, settings: "Settings", jobs: int) ->
 
 
 def choose(name: str, settings: "Settings", jobs: int = 2) -> tuple["Engine", str]:
-    """Open the engine of that name, or for `auto` the first that works. Also return a sentence on the choice."""
+    """Open the named engine, or for `auto` the first that works. Return it and a sentence that says why."""
 
-    def chosen(engine: "Engine", why: str) -> tuple["Engine", str]:
-        return (
-            engine,
-            f"Engine: {engine.name}, {why}{f' ({engine.description})' if engine.description else ''}.",
-        )
+    def with_reason(engine: "Engine", why: str) -> tuple["Engine", str]:
+        description = f" ({engine.description})" if engine.description else ""
+        return engine, f"Engine: {engine.name}, {why}{description}."
 
     why = "as asked"
     if name == AUTO:
         *preferred, name = ENGINES
         for candidate in preferred:
             try:
-                return chosen(_open_if_it_reaches_the_cards(candidate, settings, jobs), "because it answers")
+                return with_reason(_open_and_verify(candidate, settings, jobs), "because it answers")
             except HostError as error:
                 why = f"because {str(error)[0].lower()}{str(error)[1:].rstrip('.')}"
     try:
-        return chosen(ENGINES[name].load()(settings, jobs), why)
+        return with_reason(ENGINES[name].load()(settings, jobs), why)
     except HostError as error:
         raise HostError(f"{error} {ENGINES[name].advice}".strip()) from None

@@ -16,53 +16,59 @@ MAX_REPORT = 16 << 20
 
 
 @dataclass(frozen=True)
-class SuiteRun:
-    job: Callable[[str], dict[str, Any]]  # makes the job, given where the project's copy is
+class SuiteSpec:
+    """What an engine needs to run the suite once."""
+
+    make_job: Callable[[str], dict[str, Any]]  # returns the job, given the path of the project's copy
     timeout: float
     card: Card | None = None
     project: ProjectSnapshot | None = None
 
 
 @dataclass(frozen=True)
-class Exit:
-    status: int | None  # None where our deadline ended it
+class SuiteExit:
+    """How a run of the suite ended, with its raw report if it wrote one."""
+
+    status: int | None  # None if it timed out
     report: bytes | None
     out_of_memory: bool = False
 
 
 @dataclass(frozen=True)
 class Image:
+    """A cell's image, or on the local engine its installed folder."""
+
     key: str  # a hash of everything that goes into it, the suite included
     id: str | None  # None if it is not built
 
 
 @dataclass(frozen=True)
 class DiskPlan:
-    """What building some cells would add to the disk."""
+    """What building some cells would add to the disk. An artifact is a component or an image layer."""
 
-    pieces: Mapping[str, Mapping[str, int]]  # for each cell's id, named pieces with their estimated bytes
+    artifacts: Mapping[str, Mapping[str, int]]  # by cell id, each artifact's name and estimated bytes
     folders: Sequence[Path]  # where they go
-    remove: Callable[[str], None]  # removes a piece
-    is_temporary: Callable[[str], bool] = lambda piece: False  # whether only building needs it
+    remove: Callable[[str], None]  # removes an artifact
+    is_temporary: Callable[[str], bool] = lambda artifact: False  # whether only building needs it
 
 
-Observation = tuple[Literal["ok", "note", "problem"], str]  # a line of `gpumatrix doctor`
+DoctorLine = tuple[Literal["ok", "note", "problem"], str]  # a line of `gpumatrix doctor`
 
 
 class Engine(ABC):
-    """Builds cells and runs commands in them. The constructor raises HostError if the engine cannot be used."""
+    """Builds cells and runs commands in them. The constructor raises HostError if it cannot be used."""
 
     name: str  # as `--engine` and records spell it
     description = ""  # its version and address, if it has any
     is_local = True  # whether cells run on this host
-    is_sandbox = False  # whether a cell is kept from the user's files and the network
+    is_sandbox = False  # whether a cell is isolated from the user's files and the network
 
     def __init__(self, settings: Settings, jobs: int = 2) -> None:
         self._settings = settings
 
     @abstractmethod
     def cards(self, verify: bool = False) -> list[Card]:
-        """Return the usable cards. With `verify`, raise HostError if there are some that a cell cannot reach."""
+        """Return the usable cards. With `verify`, raise HostError if a cell cannot reach them."""
 
     @abstractmethod
     def image(self, locked: LockedCell) -> Image:
@@ -77,7 +83,7 @@ class Engine(ABC):
         """Build the image if it is missing, and return its id."""
 
     @abstractmethod
-    def run_suite(self, locked: LockedCell, run: SuiteRun, log: Log) -> Exit:
+    def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         """Run `python -m smoke` in the built cell, and return how it ended."""
 
     @abstractmethod
@@ -88,10 +94,10 @@ class Engine(ABC):
     def close(self) -> None:
         """Release what this run holds."""
 
-    # The rest is optional.
+    # Overriding the rest is optional.
 
-    def self_check(self) -> Iterator[Observation]:
-        """Yield what `gpumatrix doctor` should say of this engine in particular."""
+    def self_check(self) -> Iterator[DoctorLine]:
+        """Yield the lines of `gpumatrix doctor` that are specific to this engine."""
         yield from ()
 
     @classmethod

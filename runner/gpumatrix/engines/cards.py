@@ -1,4 +1,4 @@
-"""The NVIDIA cards that this host has, as its driver lists them."""
+"""Finds the NVIDIA cards of a host, through nvidia-smi."""
 
 import os
 import re
@@ -16,6 +16,8 @@ Smi = Callable[[Sequence[str]], str | None]  # nvidia-smi's output for these arg
 
 @dataclass(frozen=True)
 class Card:
+    """A physical device, or a MIG instance of one. `gpu` is its model."""
+
     name: str
     uuid: str
     driver: str
@@ -26,57 +28,64 @@ def _host_smi(arguments: Sequence[str]) -> str | None:
     if not shutil.which("nvidia-smi"):
         return None
     try:
-        done = subprocess.run(["nvidia-smi", *arguments], capture_output=True, text=True, timeout=60)
+        completed = subprocess.run(["nvidia-smi", *arguments], capture_output=True, text=True, timeout=60)
     except subprocess.TimeoutExpired:
-        raise HostError("nvidia-smi did not answer in 60 s. The driver or a card is stuck.") from None
-    return None if done.returncode else done.stdout
+        raise HostError("nvidia-smi timed out after 60 s. The driver or a card is stuck.") from None
+    return None if completed.returncode else completed.stdout
 
 
-def driver_trouble() -> str | None:
-    """What nvidia-smi says, where it is installed and fails."""
+def driver_error() -> str | None:
+    """Return an error message if nvidia-smi is installed and fails, else None."""
     if not shutil.which("nvidia-smi"):
         return None
-    done = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60)
-    said = " ".join((done.stdout + done.stderr).split())[:300]
-    return f"nvidia-smi fails, so no card can be used: {said}" if done.returncode else None
+    completed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60)
+    output = " ".join((completed.stdout + completed.stderr).split())[:300]
+    return f"nvidia-smi fails, so no card can be used: {output}" if completed.returncode else None
 
 
 def _card(row: list[str]) -> Card:
+    """Return the card for a row of nvidia-smi's CSV output."""
     uuid, name, driver, *rest = row
     gpus = catalog.load().gpus
-    known = gpus.find(name)
-    capability = rest[0] if rest and re.fullmatch(r"\d+\.\d", rest[0]) else known and known.capability
+    gpu = gpus.find(name)
+    capability = rest[0] if rest and re.fullmatch(r"\d+\.\d", rest[0]) else gpu and gpu.capability
     if not capability:
         raise HostError(
             f"This driver does not give the compute capability of {name}, and the catalog lacks it."
         )
-    if not known or known.capability != capability:
-        known = replace(gpus.find(capability) or Gpu(name, capability), name=name)
-    return Card(name, uuid, driver, known)
+    if not gpu or gpu.capability != capability:
+        gpu = replace(gpus.find(capability) or Gpu(name, capability), name=name)
+    return Card(name, uuid, driver, gpu)
 
 
 def _visible(cards: list[Card], smi: Smi) -> list[Card]:
-    """As CUDA reads CUDA_VISIBLE_DEVICES: indices or UUIDs, up to the first that names nothing."""
-    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if chosen is None:
+    """Return the cards that CUDA_VISIBLE_DEVICES selects.
+
+    As in CUDA, it lists indices or UUIDs, and ends at the first that names no card.
+    """
+    selector = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if selector is None:
         return cards
-    named = list(cards)
-    if "MIG-" in chosen:
+    addressable = list(cards)
+    if "MIG-" in selector:
         for block in re.split(r"(?m)^GPU ", smi(["-L"]) or ""):
             for card in (card for card in cards if card.uuid in block):
-                named += [replace(card, uuid=uuid) for uuid in re.findall(r"UUID: (MIG-[^)]+)", block)]
-    found: list[Card] = []
-    for word in map(str.strip, chosen.split(",")):
+                addressable += [replace(card, uuid=uuid) for uuid in re.findall(r"UUID: (MIG-[^)]+)", block)]
+    visible: list[Card] = []
+    for word in map(str.strip, selector.split(",")):
         matching = (
-            cards[int(word) :][:1] if word.isdecimal() else [c for c in named if c.uuid.startswith(word)]
+            cards[int(word) :][:1]
+            if word.isdecimal()
+            else [c for c in addressable if c.uuid.startswith(word)]
         )
         if not word or len(matching) != 1:
             break
-        found += matching
-    return list(dict.fromkeys(found))
+        visible += matching
+    return list(dict.fromkeys(visible))
 
 
-def present(smi: Smi = _host_smi) -> list[Card]:
+def detect(smi: Smi = _host_smi) -> list[Card]:
+    """Return the host's visible cards. `smi` runs nvidia-smi, by default on this host."""
     query = "--query-gpu=uuid,name,driver_version"
     # Drivers before about 510 refuse the field compute_cap.
     listing = smi([f"{query},compute_cap", "--format=csv,noheader"]) or smi([query, "--format=csv,noheader"])

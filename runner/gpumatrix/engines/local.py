@@ -13,9 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gpumatrix.engines import cards
-from gpumatrix.engines.base import MAX_REPORT, DiskPlan, Engine, Exit, Image, SuiteRun
+from gpumatrix.engines.active_runs import ActiveRun
+from gpumatrix.engines.base import MAX_REPORT, DiskPlan, Engine, Image, SuiteExit, SuiteSpec
 from gpumatrix.engines.cards import Card
-from gpumatrix.engines.owner import Owner
 from gpumatrix.stacks import environment, sizes
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.project import ProjectSnapshot
@@ -28,12 +28,12 @@ from gpumatrix.util.paths import IMAGES, store_dir
 from gpumatrix.util.settings import Settings
 from gpumatrix.util.versions import parts
 
-# All that a suite inherits. OpenBLAS's are set where its own choice of kernel is wrong for the processor.
+# The only variables that a suite inherits. OpenBLAS's are for hosts where it picks the wrong kernel.
 _INHERITED = re.compile(r"OPENBLAS_.*|OCL_ICD_.*|POCL_.*|TZ")
 
 
 def _driver_folders() -> list[str]:
-    """Clusters often have the driver's library on LD_LIBRARY_PATH alone."""
+    """Return the folders of LD_LIBRARY_PATH that have the driver. On clusters it is often only there."""
     folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
     return [name for name in folders if os.path.exists(f"{name}/libcuda.so.1") and "stubs" not in name]
 
@@ -47,19 +47,20 @@ class LocalEngine(Engine):
             raise HostError(
                 "The local engine needs x86-64 Linux with glibc 2.28 or later. Use a Docker engine."
             )
-        if found := re.search(r"[^\w@+=./-]", str(store_dir()), re.ASCII):
+        if unsafe := re.search(r"[^\w@+=./-]", str(store_dir()), re.ASCII):
             raise InputError(
-                f"Theano cannot compile under {store_dir()}, which has {found[0]!r} in it. "
-                "Set GPUMATRIX_CACHE to a plainer path."
+                f"Theano cannot compile under {store_dir()}, which has {unsafe[0]!r} in it. "
+                "Set GPUMATRIX_CACHE to a path without it."
             )
         super().__init__(settings, jobs)
         self._store = Store(settings, jobs)
-        self._owner = Owner()
+        self._active_run = ActiveRun()
 
     def cards(self, verify: bool = False) -> list[Card]:
-        return cards.present()
+        return cards.detect()
 
     def _key(self, locked: LockedCell) -> str:
+        """Return a hash of everything that goes into the cell's folder."""
         keys = [component.key for component in locked.components]
         setup = environment.variables(locked.cell, ""), environment.theanorc(locked.cell)
         return digest(keys, setup, folder_digest(IMAGES / "smoke"))[:12]
@@ -72,13 +73,15 @@ class LocalEngine(Engine):
         return Image(key, f"local:{key}" if all(folder.exists() for folder in folders) else None)
 
     def prepare(self, cells: Sequence[LockedCell]) -> DiskPlan:
-        pieces = {
+        artifacts = {
             locked.cell.id: {
                 c.key: sizes.installed(c) for c in locked.components if not self._store.path(c).exists()
             }
             for locked in cells
         }
-        return DiskPlan(pieces, [store_dir()], lambda piece: self._store.remove(piece, even_if_kept=True))
+        return DiskPlan(
+            artifacts, [store_dir()], lambda artifact: self._store.remove(artifact, even_if_kept=True)
+        )
 
     def build(self, locked: LockedCell, log: Log) -> str:
         cell, root = locked.cell, self._root(locked)
@@ -104,7 +107,7 @@ class LocalEngine(Engine):
         return f"local:{root.name}"
 
     def _check_system_compiler(self, locked: LockedCell) -> None:
-        """A compiler that nvcc refuses is the host's fault, and must not be charged to the stack."""
+        """Raise HostError if nvcc would refuse the host's g++, so that the stack is not blamed for it."""
         cell, newest = locked.cell, locked.cell.toolkit.max_gcc
         compiler = shutil.which("g++", path=environment.SYSTEM_PATH)
         version = (
@@ -121,34 +124,35 @@ class LocalEngine(Engine):
             )
 
     def _variables(self, locked: LockedCell) -> dict[str, str]:
-        found = environment.variables(locked.cell, str(self._root(locked)))
-        # /usr/local is where a host has its own CUDA, whose nvcc must not pass for the cell's.
-        found["PATH"] = found["PATH"].replace(":/usr/local/sbin:/usr/local/bin:", ":")
-        found["LD_LIBRARY_PATH"] = ":".join([found["LD_LIBRARY_PATH"], *_driver_folders()])
-        return found | {"PYTHONNOUSERSITE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+        """Return the environment variables for running in the cell on this host."""
+        variables = environment.variables(locked.cell, str(self._root(locked)))
+        # /usr/local is where a host has its own CUDA, whose nvcc must not be taken for the cell's.
+        variables["PATH"] = variables["PATH"].replace(":/usr/local/sbin:/usr/local/bin:", ":")
+        variables["LD_LIBRARY_PATH"] = ":".join([variables["LD_LIBRARY_PATH"], *_driver_folders()])
+        return variables | {"PYTHONNOUSERSITE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(dir=self._owner.folder, ignore_cleanup_errors=True) as folder:
+        with tempfile.TemporaryDirectory(dir=self._active_run.folder, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
-    def run_suite(self, locked: LockedCell, run: SuiteRun, log: Log) -> Exit:
+    def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         with self._scratch() as home:
             variables = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
             variables |= self._variables(locked) | {"HOME": str(home), "TMPDIR": str(home)}
-            variables["CUDA_VISIBLE_DEVICES"] = run.card.uuid if run.card else ""
+            variables["CUDA_VISIBLE_DEVICES"] = spec.card.uuid if spec.card else ""
             variables["THEANO_FLAGS"] = f"base_compiledir={home}/theano"
-            if run.project:
-                run.project.copy_to(home / "project")
-            job = json.dumps(run.job(str(home / "project")))
+            if spec.project:
+                spec.project.copy_to(home / "project")
+            job = json.dumps(spec.make_job(str(home / "project")))
             argv = [self._root(locked) / "python/bin/python", "-m", "smoke", job, home / "out"]
             status: int | None
             try:
-                status = process.run([str(word) for word in argv], log.write, run.timeout, variables, home)
+                status = process.run([str(word) for word in argv], log.write, spec.timeout, variables, home)
             except process.TimeoutExpired:
                 status = None
             report = home / "out/report.json"
-            return Exit(
+            return SuiteExit(
                 status,
                 report.read_bytes() if report.exists() and report.stat().st_size <= MAX_REPORT else None,
             )
@@ -159,22 +163,22 @@ class LocalEngine(Engine):
         with self._scratch() as scratch:
             if project:
                 project.copy_to(scratch / "project")
-            # Ctrl-C is the command's to act on. A handler, unlike SIG_IGN, is not inherited.
-            before = signal.signal(signal.SIGINT, lambda *_: None)
+            # Leave Ctrl-C to the command. A handler, unlike SIG_IGN, is not inherited.
+            previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
             try:
                 folder = scratch / "project" if project else None
                 return subprocess.run(argv or ["bash", "--norc"], env=variables, cwd=folder).returncode
             except FileNotFoundError:
                 raise InputError(f"There is no command {argv[0]!r} in {locked.cell.id}.") from None
             finally:
-                signal.signal(signal.SIGINT, before)
+                signal.signal(signal.SIGINT, previous_handler)
 
     def close(self) -> None:
-        self._owner.close()
+        self._active_run.close()
 
     @classmethod
     def clean(cls, dry_run: bool) -> Iterator[str]:
-        """Remove the whole cache: this engine's cells are nothing but folders in it."""
+        """Remove the whole cache: this engine's cells are folders in it."""
         if store_dir().exists():
             if not dry_run:
                 shutil.rmtree(store_dir())

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from gpumatrix import engines
 from gpumatrix.engines.base import Engine, PushingEngine
-from gpumatrix.engines.cards import Card, driver_trouble
+from gpumatrix.engines.cards import Card, driver_error
 from gpumatrix.planning import plan
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.selection import Selection
@@ -46,7 +46,7 @@ class Options:
 
 def _cards(engine: Engine, required: bool) -> list[Card]:
     cards = engine.cards(verify=required)
-    if not cards and (trouble := driver_trouble()):
+    if not cards and (trouble := driver_error()):
         say(f"warning: {trouble}")
     if cards:
         say(f"GPUs: {', '.join(card.name for card in cards)}; driver {cards[0].driver}.")
@@ -109,10 +109,10 @@ def _planned(
 def _budget(tasks: list[Task], engine: Engine, limit: int | None) -> disk.Budget:
     cells = [task.locked for task in tasks if task.needs_image and isinstance(task.locked, LockedCell)]
     added = engine.prepare(cells)
-    limit, sentence = disk.fit(added.pieces, added.folders, limit)
+    limit, sentence = disk.fit(added.artifacts, added.folders, limit)
     if sentence:
         say(sentence)
-    return disk.Budget(added.pieces, limit, added.remove, added.is_temporary)
+    return disk.Budget(added.artifacts, limit, added.remove, added.is_temporary)
 
 
 def _conclude(tasks: list[Task], out: output.Output) -> int:

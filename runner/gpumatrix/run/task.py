@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from gpumatrix.engines.base import Engine, Exit, PushingEngine, SuiteRun
+from gpumatrix.engines.base import Engine, PushingEngine, SuiteExit, SuiteSpec
 from gpumatrix.engines.cards import Card
 from gpumatrix.judging.job import job_timeout, make_job
 from gpumatrix.judging.suite_report import step_summary
@@ -80,7 +80,7 @@ def _failure(phase: str, error: Exception, log: Log) -> Failure:
     return Failure(phase="fetch" if isinstance(error, FetchError) else phase, message=redact(message))
 
 
-def _require_report(ended: Exit, timeout: float) -> bytes:
+def _require_report(ended: SuiteExit, timeout: float) -> bytes:
     if ended.status is None:
         raise HostError(f"The suite outran its deadline of {timeout:.0f} s. GPUMATRIX_SUITE_TIMEOUT sets it.")
     if ended.report is None and ended.out_of_memory:
@@ -158,7 +158,7 @@ class Task:
     ) -> None:
         context = self._context
         timeout = float(context.settings.suite_timeout or job_timeout(self._suite_job(assignment, "")))
-        run = SuiteRun(
+        run = SuiteSpec(
             lambda folder: self._suite_job(assignment, folder), timeout, card, context.project_of(assignment)
         )
         log.step(f"running the suite on {card.name}" if card else "running the suite without a GPU")

@@ -76,6 +76,7 @@ class BuildContext:
     certificates: str | None = None
 
     def template_variables(self) -> dict[str, Any]:
+        """Return the variables for the Dockerfile templates."""
         components, cell = self.locked.components, self.locked.cell
         addresses = {name: "" for component in components for name in _mirrors_of(component)}
         addresses |= {name: without_credentials(address) for name, address in self.mirrors.items()}

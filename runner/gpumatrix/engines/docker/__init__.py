@@ -1,1 +1,1 @@
-"""The Docker engine. `engine.py` has it; this file stays empty so that the janitor starts quickly."""
+"""The Docker engine, which is in `engine.py`. This file stays empty so that `cleanup` starts quickly."""

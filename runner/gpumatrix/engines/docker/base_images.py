@@ -1,4 +1,4 @@
-"""The base image: the one that the settings name, or one made from Debian's packages."""
+"""Provides the base image: the one that the settings name, or one made from Debian's packages."""
 
 import os
 import shutil
@@ -6,8 +6,8 @@ import threading
 
 from docker.utils.json_stream import json_stream
 
-from gpumatrix.engines.docker.client import Api, Client, follow
-from gpumatrix.engines.owner import Owner
+from gpumatrix.engines.active_runs import ActiveRun
+from gpumatrix.engines.docker.client import Api, Client, read_events
 from gpumatrix.util import process
 from gpumatrix.util.errors import HostError, TransientError
 from gpumatrix.util.log import Log
@@ -17,16 +17,18 @@ from gpumatrix.util.settings import BOOTSTRAP, Settings
 BOOTSTRAPPED = "gpumatrix-base:bookworm"
 
 
-class Bases:
-    def __init__(self, client: Client, settings: Settings, owner: Owner) -> None:
-        self._client, self._settings, self._owner = client, settings, owner
+class BaseImages:
+    """Pulls or makes each base image once per run, and remembers a failure that a retry would not fix."""
+
+    def __init__(self, client: Client, settings: Settings, active_run: ActiveRun) -> None:
+        self._client, self._settings, self._active_run = client, settings, active_run
         self._timeout = int(settings.build_timeout)
         self._pulled: dict[str, HostError | None] = {}
         self._failure: HostError | None = None
         self._mutex = threading.Lock()
 
-    def named(self, name: str, log: Log) -> str:
-        """An image that nothing can stand in for. It is pulled only if the engine lacks it."""
+    def ensure(self, name: str, log: Log) -> str:
+        """Pull an image if the engine lacks it, and return its name. There is no fallback if that fails."""
         with self._mutex:
             if name not in self._pulled:
                 try:
@@ -42,10 +44,11 @@ class Bases:
             raise failure
         return name
 
-    def default(self, log: Log) -> str:
+    def ensure_default(self, log: Log) -> str:
+        """Return the name of the settings' base image, or of a bootstrapped one if it cannot be pulled."""
         if self._settings.base_image != BOOTSTRAP:
             try:
-                return self.named(self._settings.base_image, log)
+                return self.ensure(self._settings.base_image, log)
             except TransientError:
                 raise
             except HostError as error:
@@ -64,6 +67,7 @@ class Bases:
         return BOOTSTRAPPED
 
     def _bootstrap(self, log: Log) -> None:
+        """Make a minimal Debian with mmdebstrap, and import it as BOOTSTRAPPED."""
         if not shutil.which("mmdebstrap"):
             raise HostError(
                 "No base image could be pulled, and making one needs mmdebstrap. Install it "
@@ -71,7 +75,7 @@ class Bases:
                 "engine can get."
             )
         log.step("making a base image from Debian's packages")
-        tar = self._owner.folder / "base.tar"
+        tar = self._active_run.folder / "base.tar"
         mirror = [self._settings.debian_mirror] if self._settings.debian_mirror else []
         argv = [
             "mmdebstrap",
@@ -79,7 +83,7 @@ class Bases:
             "--include=ca-certificates",
             "--dpkgopt=path-exclude=/usr/share/man/*",
             "--dpkgopt=path-exclude=/usr/share/locale/*",
-            # Nothing of this host stays: neither its name nor a mirror's password.
+            # Keep this host's name and a mirror's password out of the image.
             '--customize-hook=rm -f "$1/etc/hostname" "$1/etc/resolv.conf"',
             """--customize-hook=sed -i 's,://[^/]*@,://,' "$1/etc/apt/sources.list" """,
             "bookworm",
@@ -89,7 +93,9 @@ class Bases:
         try:
             status = process.run(argv, log.write, self._timeout, os.environ)
         except process.TimeoutExpired:
-            raise HostError("mmdebstrap outran GPUMATRIX_BUILD_TIMEOUT.") from None
+            raise HostError(
+                f"mmdebstrap timed out after {self._timeout} s (GPUMATRIX_BUILD_TIMEOUT)."
+            ) from None
         if status:
             raise HostError(
                 f"mmdebstrap could not make a base image ({log.last_line()}). See GPUMATRIX_DEBIAN_MIRROR."
@@ -97,8 +103,8 @@ class Bases:
 
         def load(api: Api) -> None:
             with tar.open("rb") as stream:
-                answer = api.import_image_from_data(stream, *BOOTSTRAPPED.split(":"))
-            follow(json_stream([answer]), log, "importing the base image")
+                response = api.import_image_from_data(stream, *BOOTSTRAPPED.split(":"))
+            read_events(json_stream([response]), log, "importing the base image")
 
         self._client.call("importing the base image", load, self._timeout)
         tar.unlink()

@@ -3,24 +3,25 @@
 from collections.abc import Mapping
 
 from gpumatrix.engines.docker import tars
-from gpumatrix.engines.docker.client import Api, Client, follow
+from gpumatrix.engines.docker.client import Api, Client, read_events
 from gpumatrix.util.errors import TransientError
 from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
 
 
 def network(client: Client, settings: Settings) -> str | None:
-    """The network for builds and shells. None is the engine's default."""
+    """Return the network for builds and shells, or None for the engine's default."""
     if settings.build_network != "auto":
         return settings.build_network
-    networks = {found["Name"] for found in client.call("listing networks", lambda api: api.networks())}
+    networks = {item["Name"] for item in client.call("listing networks", lambda api: api.networks())}
     on_loopback = "localhost" in (text := repr((settings, settings.proxies))) or "127.0.0.1" in text
     bridged = networks & {"bridge", "podman"} and client.info.get("IPv4Forwarding", True)
     return None if bridged and not on_loopback else "host"
 
 
 def build(client: Client, settings: Settings, files: Mapping[str, bytes], tag: str, log: Log) -> str:
-    doing, mode = f"building {tag}", network(client, settings)
+    """Build `files`, which include a Dockerfile, as `tag`, and return the image's id."""
+    activity, mode = f"building {tag}", network(client, settings)
 
     def work(api: Api) -> str | None:
         events = api.build(
@@ -33,9 +34,9 @@ def build(client: Client, settings: Settings, files: Mapping[str, bytes], tag: s
             network_mode=mode,
             buildargs=settings.proxies,  # the engine keeps these out of an image's history
         )
-        built = follow(events, log, doing).get("ID")
+        built = read_events(events, log, activity).get("ID")
         return str(api.inspect_image(tag)["Id"]) if built else None
 
-    if image := client.call(doing, work, int(settings.build_timeout)):
+    if image := client.call(activity, work, int(settings.build_timeout)):
         return image
-    raise TransientError(f"The Docker engine's answer ended early while {doing}.")
+    raise TransientError(f"The Docker engine's response ended early while {activity}.")

@@ -1,4 +1,4 @@
-"""docker-py behind deadlines of our own, with everything that it can raise made a HostError."""
+"""Wraps docker-py with timeouts, and turns everything that it can raise into a HostError."""
 
 import re
 import threading
@@ -19,8 +19,8 @@ from gpumatrix.util.log import Log
 T = TypeVar("T")
 Api = Any  # docker.APIClient, which ships no types
 
-QUICK = 180.0  # for a call that only asks; a busy engine takes over docker-py's 60 s
-_LOST = (
+DEFAULT_TIMEOUT = 180.0  # seconds for a short call; a busy engine can need more than docker-py's 60
+_CONNECTION_ERRORS = (
     requests.ConnectionError,
     requests.exceptions.ChunkedEncodingError,
     urllib3.exceptions.HTTPError,
@@ -28,28 +28,29 @@ _LOST = (
 )
 
 
-class Missing(HostError):
+class NotFoundError(HostError):
     """No such image or container."""
 
 
-def _translate(error: Exception, doing: str) -> Exception:
+def _translate(error: Exception, activity: str) -> Exception:
+    """Return the HostError for an exception from docker-py. `activity` completes "while ..."."""
     if isinstance(error, HostError | process.Stopped):
         return error
     if isinstance(error, docker.errors.APIError):
-        kind = Missing if error.status_code == 404 else HostError
-        return kind(f"The Docker engine failed while {doing}: {error.explanation or error}")
-    if isinstance(error, _LOST):
-        return TransientError(f"The connection to the Docker engine was lost while {doing}.")
+        kind = NotFoundError if error.status_code == 404 else HostError
+        return kind(f"The Docker engine failed while {activity}: {error.explanation or error}")
+    if isinstance(error, _CONNECTION_ERRORS):
+        return TransientError(f"The connection to the Docker engine was lost while {activity}.")
     if isinstance(error, docker.credentials.StoreError) or "Credentials store" in str(error):
         return HostError(
-            f"A Docker credential helper failed while {doing}: {error}. Mend it, "
+            f"A Docker credential helper failed while {activity}: {error}. Fix it, "
             "or set DOCKER_CONFIG to an empty folder."
         )
-    return HostError(f"The Docker client failed while {doing}: {error}")
+    return HostError(f"The Docker client failed while {activity}: {error}")
 
 
 def in_background(action: Callable[[], T]) -> Future[T]:
-    """On a thread that cannot keep the process alive, since a stuck call cannot be cancelled."""
+    """Run `action` on a daemon thread, since a stuck call cannot be cancelled and must not block exit."""
     future: Future[T] = Future()
 
     def work() -> None:
@@ -62,30 +63,35 @@ def in_background(action: Callable[[], T]) -> Future[T]:
     return future
 
 
-def follow(events: Iterable[dict[str, Any]], log: Log, doing: str) -> dict[str, Any]:
-    """Read a build, pull or push to its end. Each reports failure as an event and raises nothing."""
+def read_events(events: Iterable[dict[str, Any]], log: Log, activity: str) -> dict[str, Any]:
+    """Read the events of a build, pull or push to the end, and return their `aux` data.
+
+    docker-py reports a failure as an event and raises nothing, so this raises HostError for it.
+    """
     outcome: dict[str, Any] = {}
     for event in events:
         process.check_stop()
         if "error" in event or "errorDetail" in event:
             message = event.get("errorDetail", {}).get("message") or event.get("error")
-            said = re.findall(r"(?m)^(?:error|E): (.{1,500})", log.text()[-2000:])  # ours, or apt's
-            cause = f" Its output ends: {said[-1]}" if said else ""
-            raise HostError(f"The Docker engine failed while {doing}: {message}.{cause}")
+            error_lines = re.findall(
+                r"(?m)^(?:error|E): (.{1,500})", log.text()[-2000:]
+            )  # the installer's, or apt's
+            cause = f" Its output ends: {error_lines[-1]}" if error_lines else ""
+            raise HostError(f"The Docker engine failed while {activity}: {message}.{cause}")
         outcome |= event.get("aux") or {}
         log.write(event.get("stream", "").encode(errors="replace"))
     return outcome
 
 
 class Client:
-    """Follows DOCKER_HOST, else the active context."""
+    """A connection to the engine at DOCKER_HOST, or else to that of the active Docker context."""
 
     def __init__(self) -> None:
         self._version: str | None = None
         try:
-            adapters = self._connect("1.40")  # a given version makes no contact
-            socket = getattr(getattr(adapters, "_custom_adapter", None), "socket_path", None)
-            self.endpoint: str = f"unix://{socket}" if socket else adapters.base_url
+            api_client = self._connect("1.40")  # with a fixed version, this does not contact the engine
+            socket = getattr(getattr(api_client, "_custom_adapter", None), "socket_path", None)
+            self.endpoint: str = f"unix://{socket}" if socket else api_client.base_url
         except Exception as error:
             raise HostError(f"The Docker settings (DOCKER_HOST, contexts) cannot be used: {error}.") from None
         try:
@@ -108,13 +114,20 @@ class Client:
         return "podman" in str(self.version).lower()
 
     def api(self) -> Api:
-        """A new connection: docker-py does not promise that one can serve two threads."""
+        """Return a new connection: docker-py does not promise that one can serve two threads."""
         return self._connect(self._version)
 
     def call(
-        self, doing: str, action: Callable[[Api], T], timeout: float = QUICK, cleanup: bool = False
+        self,
+        activity: str,
+        action: Callable[[Api], T],
+        timeout: float = DEFAULT_TIMEOUT,
+        cleanup: bool = False,
     ) -> T:
-        """Run `action` to its end or to the deadline. `cleanup` calls go on through an interruption."""
+        """Call `action` with a new connection, and return its result. Raise HostError on failure or timeout.
+
+        `activity` completes "while ..." in error messages. A `cleanup` call goes on after an interruption.
+        """
 
         def work() -> T:
             with closing(self.api()) as api:
@@ -129,18 +142,19 @@ class Client:
             except TimeoutError:
                 continue
             if isinstance(error, Exception):
-                raise _translate(error, doing) from None
+                raise _translate(error, activity) from None
             return future.result()
-        raise HostError(f"The Docker engine took over {timeout:.0f} s while {doing}.")
+        raise HostError(f"The Docker engine timed out after {timeout:.0f} s while {activity}.")
 
     def image_id(self, name: str) -> str | None:
+        """Return the id of an image, or None if the engine does not have it."""
         try:
             return str(self.call(f"looking for {name}", lambda api: api.inspect_image(name))["Id"])
-        except Missing:
+        except NotFoundError:
             return None
 
     def tags(self) -> list[str]:
-        """Newest first, so an image comes before those that it is built on."""
+        """Return every tag, newest first, so that an image comes before those that it is built on."""
         images = sorted(
             self.call("listing images", lambda api: api.images()), key=lambda image: -image["Created"]
         )
@@ -153,13 +167,19 @@ class Client:
         self.call(f"removing {name}", lambda api: api.remove_image(name))
 
     def pull(self, name: str, log: Log, timeout: float) -> None:
-        doing = f"pulling {name}"
-        self.call(doing, lambda api: follow(api.pull(name, stream=True, decode=True), log, doing), timeout)
+        activity = f"pulling {name}"
+        self.call(
+            activity,
+            lambda api: read_events(api.pull(name, stream=True, decode=True), log, activity),
+            timeout,
+        )
 
     def push(self, name: str, log: Log, timeout: float) -> None:
-        doing = f"pushing {name}"
+        activity = f"pushing {name}"
         outcome = self.call(
-            doing, lambda api: follow(api.push(name, stream=True, decode=True), log, doing), timeout
+            activity,
+            lambda api: read_events(api.push(name, stream=True, decode=True), log, activity),
+            timeout,
         )
-        if "Digest" not in outcome and not self.is_podman:  # a dropped stream ends as if it were whole
+        if "Digest" not in outcome and not self.is_podman:  # a dropped stream looks like a complete one
             self.call(f"confirming the push of {name}", lambda api: api.inspect_distribution(name))

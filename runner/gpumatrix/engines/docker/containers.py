@@ -12,18 +12,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import wait
 from typing import Any
 
-from gpumatrix.engines.docker import janitor
-from gpumatrix.engines.docker.client import Api, Client, Missing, in_background
-from gpumatrix.engines.owner import Owner, cache_id
+from gpumatrix.engines.active_runs import ActiveRun, cache_id
+from gpumatrix.engines.docker import cleanup
+from gpumatrix.engines.docker.client import Api, Client, NotFoundError, in_background
 from gpumatrix.util import process
 from gpumatrix.util.errors import HostError, TransientError
 
 
 class Container:
+    """A container that has been created."""
+
     def __init__(self, client: Client, name: str) -> None:
         self._client, self.name = client, name
 
     def put(self, folder: str, tar: Iterable[bytes], timeout: float) -> None:
+        """Unpack a tar stream into a folder of the container."""
         self._client.call("copying files in", lambda api: api.put_archive(self.name, folder, tar), timeout)
 
     def copy_from(self, source: "Container", folder: str, name: str, timeout: float) -> None:
@@ -36,7 +39,7 @@ class Container:
         self._client.call("copying between containers", copy, timeout)
 
     def get(self, path: str, limit: int) -> bytes | None:
-        """One file, or None if it is absent or over the limit."""
+        """Return a file's content, or None if it is missing, not a regular file or over `limit` bytes."""
 
         def read(api: Api) -> bytes | None:
             chunks, status = api.get_archive(self.name, path)
@@ -48,7 +51,7 @@ class Container:
 
         try:
             return self._client.call("copying the report out", read)
-        except Missing:
+        except NotFoundError:
             return None
 
     def start(self) -> None:
@@ -60,7 +63,7 @@ class Container:
         )
 
     def run(self, output: Callable[[bytes], None], timeout: float) -> dict[str, Any] | None:
-        """Start it and pass on its output. Returns its final state, or None if the deadline came first."""
+        """Start the container and pass on its output. Return its final state, or None if it timed out."""
         deadline = time.monotonic() + timeout
         with contextlib.closing(self._client.api()) as api:
             stream = self._client.call("attaching", lambda _: api.attach(self.name, stream=True))
@@ -69,39 +72,42 @@ class Container:
                 for chunk in stream:
                     output(chunk)
 
-            reading = in_background(pump)
+            reader = in_background(pump)
             self.start()
-            asked = time.monotonic()
+            last_poll = time.monotonic()
             while time.monotonic() < deadline:
                 process.check_stop()
-                # A dropped stream ends as if it were whole, so only the engine's word counts.
-                if reading.done() or time.monotonic() > asked + 5:
-                    asked = time.monotonic()
+                # A dropped stream looks like a complete one, so ask the engine for the state.
+                if reader.done() or time.monotonic() > last_poll + 5:
+                    last_poll = time.monotonic()
                     if not (state := self.state())["Running"]:
-                        wait([reading], 5)
-                        if reading.done() and state.get("Error"):
+                        wait([reader], 5)
+                        if reader.done() and state.get("Error"):
                             raise TransientError(f"The Docker engine lost a container: {state['Error']}")
                         return state
                 time.sleep(process.POLL)
         return None
 
 
-class Containers:
-    def __init__(self, client: Client, owner: Owner) -> None:
-        self._client, self._owner = client, owner
+class ContainerManager:
+    """Creates this run's containers, and starts the process that removes them if the run dies."""
+
+    def __init__(self, client: Client, active_run: ActiveRun) -> None:
+        self._client, self._active_run = client, active_run
         self._numbers = itertools.count(1)
-        self._janitor: subprocess.Popen[bytes] | None = None
+        self._cleanup_process: subprocess.Popen[bytes] | None = None
         self._mutex = threading.Lock()
-        janitor.sweep(client)
+        cleanup.remove_orphans(client)
 
     @contextlib.contextmanager
-    def created(
+    def temporary(
         self, image: str, command: Sequence[str], host: dict[str, Any], **options: Any
     ) -> Iterator[Container]:
+        """Create a container, yield it, and always remove it. `host` has the options of its host config."""
         with self._mutex:
-            name = f"gpumatrix-{cache_id()}-{self._owner.id}-{next(self._numbers)}"
-            self._janitor = self._janitor or subprocess.Popen(
-                [sys.executable, "-m", janitor.__name__, self._owner.id],
+            name = f"gpumatrix-{cache_id()}-{self._active_run.id}-{next(self._numbers)}"
+            self._cleanup_process = self._cleanup_process or subprocess.Popen(
+                [sys.executable, "-m", cleanup.__name__, self._active_run.id],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -119,10 +125,14 @@ class Containers:
             self._client.call("creating a container", create)
             yield Container(self._client, name)
         finally:
-            janitor.remove(self._client, name)
+            cleanup.remove(self._client, name)
 
     def close(self) -> None:
-        if self._janitor and self._janitor.stdin:
-            with contextlib.suppress(HostError, OSError), self._janitor.stdin:
-                if not janitor.sweep(self._client, self._owner.id) and not process.STOP.is_set():
-                    self._janitor.stdin.write(janitor.ALL_CLEAR)
+        """Remove this run's remaining containers. If there were none, tell the cleanup process to exit."""
+        if self._cleanup_process and self._cleanup_process.stdin:
+            with contextlib.suppress(HostError, OSError), self._cleanup_process.stdin:
+                if (
+                    not cleanup.remove_orphans(self._client, self._active_run.id)
+                    and not process.STOP.is_set()
+                ):
+                    self._cleanup_process.stdin.write(cleanup.ALL_CLEAR)

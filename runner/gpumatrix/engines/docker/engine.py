@@ -1,4 +1,4 @@
-"""Cells as images, through docker-py."""
+"""The Docker engine: builds cells as images and runs them in containers, through docker-py."""
 
 import contextlib
 import os
@@ -10,14 +10,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gpumatrix.engines import cards
-from gpumatrix.engines.base import DiskPlan, Exit, Image, Observation, PushingEngine, SuiteRun
+from gpumatrix.engines.active_runs import ActiveRun
+from gpumatrix.engines.base import DiskPlan, DoctorLine, Image, PushingEngine, SuiteExit, SuiteSpec
 from gpumatrix.engines.cards import Card
-from gpumatrix.engines.docker import build, janitor, layers
-from gpumatrix.engines.docker.base_images import BOOTSTRAPPED, Bases
+from gpumatrix.engines.docker import build, cleanup, layers
+from gpumatrix.engines.docker.base_images import BOOTSTRAPPED, BaseImages
 from gpumatrix.engines.docker.client import Client
-from gpumatrix.engines.docker.containers import Containers
+from gpumatrix.engines.docker.containers import ContainerManager
 from gpumatrix.engines.docker.runner import ContainerRunner
-from gpumatrix.engines.owner import Owner
 from gpumatrix.stacks import dockerfile, environment, sizes
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.project import ProjectSnapshot
@@ -32,7 +32,7 @@ from gpumatrix.util.paths import IMAGES, store_dir
 from gpumatrix.util.settings import Settings
 
 REPOSITORY = "gpumatrix"
-# A name that we give, with the content key that no person would type.
+# The tags that gpumatrix creates. They hold a content hash, so they do not match a user's own tags.
 _OUR_TAG = re.compile(
     r"(localhost/)?(gpumatrix:cuda.+-[0-9a-f]{12}|gpumatrix-layer:[a-z]+-[0-9a-f-]{16,}|gpumatrix-base:bookworm)"
 )
@@ -48,43 +48,45 @@ class DockerEngine(PushingEngine):
         product = "Podman" if self.client.is_podman else "Docker"
         self.description = f"{product} {self.client.version['Version']} at {self.client.endpoint}"
         self.is_local = self.client.is_local
-        self._owner, self._store = Owner(), Store(settings, jobs)
-        self.bases = Bases(self.client, settings, self._owner)
-        self.containers = Containers(self.client, self._owner)
-        self._layers = layers.Layers(self.client, self.containers, self._store, settings, jobs)
+        self._active_run, self._store = ActiveRun(), Store(settings, jobs)
+        self.base_images = BaseImages(self.client, settings, self._active_run)
+        self.containers = ContainerManager(self.client, self._active_run)
+        self._layer_builder = layers.LayerBuilder(self.client, self.containers, self._store, settings, jobs)
         self._runner = ContainerRunner(self.client, self.containers, settings)
         self._order = layers.ORDERS[0]
-        self._slots = threading.Semaphore(jobs)
+        self._semaphore = threading.Semaphore(jobs)
         # Installing runs the stack's own Python, which only x86-64 Linux can.
         native = (platform.system(), platform.machine()) == ("Linux", "x86_64")
         self._by_layers = settings.builder == "layers" or (settings.builder == "auto" and native)
 
     def cards(self, verify: bool = False) -> list[Card]:
         def nvidia_smi(arguments: Sequence[str]) -> str | None:
-            return self._runner.nvidia_smi(self.bases.default(Log()), arguments)
+            return self._runner.nvidia_smi(self.base_images.ensure_default(Log()), arguments)
 
         if not self.is_local and os.environ.get("CUDA_VISIBLE_DEVICES") != "":
-            return cards.present(nvidia_smi)
-        found = cards.present()
-        if found and verify and nvidia_smi(["-L"]) is None:
+            return cards.detect(nvidia_smi)
+        detected = cards.detect()
+        if detected and verify and nvidia_smi(["-L"]) is None:
             raise HostError(
                 "The Docker engine cannot pass a GPU in. Install the NVIDIA Container Toolkit, "
                 "or use --engine local."
             )
-        return found
+        return detected
 
     def _foundation_steps(self, locked: LockedCell) -> str:
+        """Return the Dockerfile instructions that prepare the base image for the components. Often none."""
         return template("foundation.j2").render(cell=locked.cell, root=environment.IMAGE_ROOT)
 
     def _foundation_key(self, locked: LockedCell) -> str:
-        """Names what lies under the components. A user's own image counts by its content."""
+        """Return a hash of the prepared base image. A user's own image counts by its id, not its name."""
         cell = locked.cell
-        own = None
+        own_image = None
         if cell.source.in_base_image and cell.base:
-            own = self.client.image_id(cell.base), folder_digest(IMAGES, "adopt-cuda.sh")
-        return digest(cell.base or self._settings.base_image, own, self._foundation_steps(locked))
+            own_image = self.client.image_id(cell.base), folder_digest(IMAGES, "adopt-cuda.sh")
+        return digest(cell.base or self._settings.base_image, own_image, self._foundation_steps(locked))
 
     def _key(self, locked: LockedCell) -> str:
+        """Return a hash of everything that goes into the cell's image."""
         keys = [component.key for component in locked.components]
         setup = environment.image_variables(locked.cell), environment.theanorc(locked.cell)
         return digest(self._foundation_key(locked), keys, setup, folder_digest(IMAGES / "smoke"))[:12]
@@ -92,8 +94,8 @@ class DockerEngine(PushingEngine):
     def tag(self, locked: LockedCell) -> str:
         return f"{REPOSITORY}:{locked.cell.id[:110]}-{self._key(locked)}"
 
-    def _chain(self, locked: LockedCell, order: layers.Order) -> list[layers.Layer]:
-        return layers.chain(locked, self._foundation_key(locked), self.tag(locked), order)
+    def _plan_layers(self, locked: LockedCell, order: layers.Order) -> list[layers.Layer]:
+        return layers.plan_layers(locked, self._foundation_key(locked), self.tag(locked), order)
 
     def image(self, locked: LockedCell) -> Image:
         return Image(self._key(locked), self._image_id(locked))
@@ -102,20 +104,21 @@ class DockerEngine(PushingEngine):
         return self.client.image_id(self.tag(locked))
 
     def prepare(self, cells: Sequence[LockedCell]) -> DiskPlan:
-        """Take the order of layers that adds the fewest bytes to what the engine has."""
-        self._order = layers.cheapest_order(cells, self._chain, set(self.client.tags()))
+        """Choose the layer order that adds the fewest bytes to the engine, and return what it adds."""
+        self._order = layers.cheapest_order(cells, self._plan_layers, set(self.client.tags()))
         root = Path(self.client.info.get("DockerRootDir") or "/nonexistent")
         return DiskPlan(
-            {locked.cell.id: self._missing_pieces(locked) for locked in cells},
+            {locked.cell.id: self._missing_artifacts(locked) for locked in cells},
             [store_dir(), *([root] if self.is_local and os.path.exists(root) else [])],
             self._remove,
             # Python and Theano stay: they are small, and every new Theano release or suite needs them again.
-            is_temporary=lambda piece: piece.startswith(("tools-", "toolchain-", "cuda-", "cudnn-")),
+            is_temporary=lambda artifact: artifact.startswith(("tools-", "toolchain-", "cuda-", "cudnn-")),
         )
 
     def _foundation(self, locked: LockedCell, log: Log) -> str:
+        """Return the name of the image under the components, after pulling and preparing it if needed."""
         cell = locked.cell
-        base = self.bases.named(cell.base, log) if cell.base else self.bases.default(log)
+        base = self.base_images.ensure(cell.base, log) if cell.base else self.base_images.ensure_default(log)
         if not (steps := self._foundation_steps(locked)):
             return base
         tag = f"{layers.REPOSITORY}:base-{self._foundation_key(locked)[:16]}"
@@ -130,8 +133,8 @@ class DockerEngine(PushingEngine):
     def _build_by_layers(self, locked: LockedCell, log: Log) -> None:
         if locked.cell.source.in_base_image:  # its key is known only once the engine has it
             self._foundation(locked, log)
-        self._layers.build(
-            locked, lambda: self._foundation(locked, log), self._chain(locked, self._order), log
+        self._layer_builder.build(
+            locked, lambda: self._foundation(locked, log), self._plan_layers(locked, self._order), log
         )
 
     def _build_by_dockerfile(self, locked: LockedCell, log: Log) -> None:
@@ -140,22 +143,22 @@ class DockerEngine(PushingEngine):
             if address != dockerfile.without_credentials(address):
                 raise InputError(
                     f"The address for {name} has a login, which a Dockerfile build would keep in the "
-                    "engine's "
-                    "images. Use GPUMATRIX_BUILDER=layers, or a mirror that needs none."
+                    "engine's images. Use GPUMATRIX_BUILDER=layers, or a mirror that needs none."
                 )
         if locked.cell.base:
-            self.bases.named(locked.cell.base, log)
+            self.base_images.ensure(locked.cell.base, log)
         context = dockerfile.BuildContext(
-            locked, None, self.bases.default(log), mirrors, self._settings.certificates
+            locked, None, self.base_images.ensure_default(log), mirrors, self._settings.certificates
         )
-        with process.acquire(self._slots):
+        with process.acquire(self._semaphore):
             log.step("building its Dockerfile")
             build.build(self.client, self._settings, context.files(), self.tag(locked), log)
 
     def _pull(self, locked: LockedCell, log: Log) -> None:
+        """Try to pull the cell's image from the registry. A failure is only logged."""
         remote = f"{self._settings.registry}/{self.tag(locked)}"
         try:
-            with process.acquire(self._slots):
+            with process.acquire(self._semaphore):
                 log.step(f"pulling {remote}")
                 self.client.pull(remote, log, int(self._settings.build_timeout))
             self.client.tag(remote, self.tag(locked))
@@ -167,14 +170,17 @@ class DockerEngine(PushingEngine):
         if self._settings.registry and not self._image_id(locked):
             self._pull(locked, log)
         if not self._image_id(locked):
-            (self._build_by_layers if self._by_layers else self._build_by_dockerfile)(locked, log)
+            if self._by_layers:
+                self._build_by_layers(locked, log)
+            else:
+                self._build_by_dockerfile(locked, log)
         if image := self._image_id(locked):
             return image
-        raise HostError(f"{self.tag(locked)} was built, and then the engine no longer had it.")
+        raise HostError(f"{self.tag(locked)} was built, but is no longer in the engine. Run it again.")
 
     def push(self, locked: LockedCell, log: Log) -> None:
         remote = f"{self._settings.registry}/{self.tag(locked)}"
-        with process.acquire(self._slots):
+        with process.acquire(self._semaphore):
             log.step(f"pushing {remote}")
             self.client.tag(self.tag(locked), remote)
             try:
@@ -182,33 +188,35 @@ class DockerEngine(PushingEngine):
             finally:
                 self._remove(remote)
 
-    def run_suite(self, locked: LockedCell, run: SuiteRun, log: Log) -> Exit:
-        return self._runner.suite(self.tag(locked), run, log)
+    def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
+        return self._runner.run_suite(self.tag(locked), spec, log)
 
     def shell(self, locked: LockedCell, argv: Sequence[str], project: ProjectSnapshot | None) -> int:
         return self._runner.shell(self.tag(locked), argv, [card.uuid for card in self.cards()], project)
 
-    def _missing_pieces(self, locked: LockedCell) -> dict[str, int]:
-        pieces = {}
-        for layer in layers.unbuilt(self._chain(locked, self._order), self.client.image_id):
+    def _missing_artifacts(self, locked: LockedCell) -> dict[str, int]:
+        """Return the size of each component and layer that building the cell would add, by name."""
+        artifacts = {}
+        for layer in layers.missing_layers(self._plan_layers(locked, self._order), self.client.image_id):
             for component in layer.components:
                 if not self._store.path(component).exists():
-                    pieces[component.key] = sizes.installed(component)
-            pieces[layer.tag] = layer.size
-        return pieces
+                    artifacts[component.key] = sizes.installed(component)
+            artifacts[layer.tag] = layer.size
+        return artifacts
 
-    def _remove(self, piece: str) -> None:
-        if ":" not in piece:
-            self._store.remove(piece)
+    def _remove(self, artifact: str) -> None:
+        """Remove an image by its tag, or a component by its key."""
+        if ":" not in artifact:
+            self._store.remove(artifact)
             return
-        with contextlib.suppress(HostError):  # gone already, or in another run's use
-            self.client.remove_image(piece)
+        with contextlib.suppress(HostError):  # gone already, or in use by another run
+            self.client.remove_image(artifact)
 
     def close(self) -> None:
         self.containers.close()
-        self._owner.close()
+        self._active_run.close()
 
-    def self_check(self) -> Iterator[Observation]:
+    def self_check(self) -> Iterator[DoctorLine]:
         base = self._settings.base_image
         yield "ok", f"Builds use the network {build.network(self.client, self._settings) or 'of the engine'}."
         if present := next(filter(self.client.image_id, [base, BOOTSTRAPPED]), None):
@@ -222,7 +230,7 @@ class DockerEngine(PushingEngine):
     def clean(cls, dry_run: bool) -> Iterator[str]:
         client = Client()
         if not dry_run:
-            janitor.sweep(client)
+            cleanup.remove_orphans(client)
         for tag in filter(_OUR_TAG.fullmatch, client.tags()):
             try:
                 if not dry_run:

@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from gpumatrix.engines.docker import tars
-from gpumatrix.engines.docker.client import Client, Missing
-from gpumatrix.engines.docker.containers import Container, Containers
+from gpumatrix.engines.docker.client import Client, NotFoundError
+from gpumatrix.engines.docker.containers import Container, ContainerManager
 from gpumatrix.stacks import dockerfile, environment, sizes
 from gpumatrix.stacks.locked import Component, LockedCell
 from gpumatrix.stacks.store import Store
@@ -37,6 +37,8 @@ ORDERS: list[Order] = [
 
 @dataclass(frozen=True)
 class Layer:
+    """One layer of a cell's image. The last also holds the suite, the theanorc and the variables."""
+
     tag: str
     components: Sequence[Component]
     last: bool
@@ -46,8 +48,11 @@ class Layer:
         return sum(map(sizes.installed, self.components))
 
 
-def chain(locked: LockedCell, foundation: str, tag: str, order: Order) -> list[Layer]:
-    """Lowest first. A tag names the layer's files, then all below it; the last tag is the cell's."""
+def plan_layers(locked: LockedCell, foundation: str, tag: str, order: Order) -> list[Layer]:
+    """Return the layers of a cell's image, lowest first.
+
+    A layer's tag has a hash of its files, and then one of everything below it. The last layer gets `tag`.
+    """
     layers, key = [], foundation
     for kinds in order:
         if parts := [component for component in locked.components if component.kind in kinds]:
@@ -58,8 +63,8 @@ def chain(locked: LockedCell, foundation: str, tag: str, order: Order) -> list[L
     return layers
 
 
-def unbuilt(layers: list[Layer], exists: Callable[[str], object]) -> list[Layer]:
-    """Those above the highest one that the engine has."""
+def missing_layers(layers: list[Layer], exists: Callable[[str], object]) -> list[Layer]:
+    """Return the layers above the highest one that the engine has."""
     for height in range(len(layers), 0, -1):
         if exists(layers[height - 1].tag):
             return layers[height:]
@@ -67,24 +72,31 @@ def unbuilt(layers: list[Layer], exists: Callable[[str], object]) -> list[Layer]
 
 
 def cheapest_order(
-    cells: Sequence[LockedCell], chain_of: Callable[[LockedCell, Order], list[Layer]], tags: Collection[str]
+    cells: Sequence[LockedCell], layers_of: Callable[[LockedCell, Order], list[Layer]], tags: Collection[str]
 ) -> Order:
     """Return the order of layers that adds the fewest bytes to an engine that has `tags`."""
 
     def bytes_to_add(order: Order) -> int:
-        missing = (layer for cell in cells for layer in unbuilt(chain_of(cell, order), tags.__contains__))
+        missing = (
+            layer for cell in cells for layer in missing_layers(layers_of(cell, order), tags.__contains__)
+        )
         return sum({layer.tag: layer.size for layer in missing}.values())
 
     return min(ORDERS, key=bytes_to_add)
 
 
-class Layers:
-    def __init__(self, client: Client, containers: Containers, store: Store, settings: Settings, jobs: int):
+class LayerBuilder:
+    """Builds layers by copying components into a container and committing it."""
+
+    def __init__(
+        self, client: Client, containers: ContainerManager, store: Store, settings: Settings, jobs: int
+    ):
         self._client, self._containers, self._store = client, containers, store
         self._timeout = int(settings.build_timeout)
-        self._slots = threading.Semaphore(jobs)
+        self._semaphore = threading.Semaphore(jobs)
 
     def _content(self, layer: Layer, locked: LockedCell) -> Iterator[bytes]:
+        """Yield the tar members of a layer."""
         for component in layer.components:
             yield from tars.tree(self._store.path(component), f"{_ROOT}/{component.kind}")
         if layer.last:
@@ -93,34 +105,42 @@ class Layers:
                 files | {f"{_ROOT}/theanorc": environment.theanorc(locked.cell).encode()}
             )
 
-    def _source(self, layer: Layer, log: Log) -> str | None:
-        """An image that has this CUDA or cuDNN on other layers, or None once the host has the files."""
+    def _fetch(self, layer: Layer, log: Log) -> str | None:
+        """Make a layer's files available, and return the image to copy them from, if any.
+
+        That is an image with the same CUDA or cuDNN on other lower layers. Without one, install the
+        components on the host and return None.
+        """
         first = layer.components[0]
         if first.kind in ("cuda", "cudnn") and not self._store.path(first).exists():
             same_files = layer.tag.rpartition("-")[0]
-            if donor := next((tag for tag in self._client.tags() if tag.startswith(same_files)), None):
-                return donor
+            if from_image := next((tag for tag in self._client.tags() if tag.startswith(same_files)), None):
+                return from_image
         self._store.ensure_all(layer.components, log)
         return None
 
     def _fill(
-        self, container: Container, layer: Layer, locked: LockedCell, donor: str | None, log: Log
+        self, container: Container, layer: Layer, locked: LockedCell, from_image: str | None, log: Log
     ) -> None:
-        if donor:
+        """Copy a layer's files into the container, from `from_image` or else from the host."""
+        if from_image:
             try:
-                with self._containers.created(donor, ["true"], _OFFLINE) as source:
+                with self._containers.temporary(from_image, ["true"], _OFFLINE) as source:
                     container.copy_from(source, f"/{_ROOT}", layer.components[0].kind, self._timeout)
                 return
-            except Missing:  # dropped for space meanwhile
+            except NotFoundError:  # removed in the meantime, to free disk space
                 self._store.ensure_all(layer.components, log)
         container.put("/", tars.archive(self._content(layer, locked)), self._timeout)
 
-    def _commit(self, parent: str, layer: Layer, locked: LockedCell, donor: str | None, log: Log) -> None:
+    def _commit(
+        self, parent: str, layer: Layer, locked: LockedCell, from_image: str | None, log: Log
+    ) -> None:
+        """Add one layer on top of `parent`, and tag the result."""
         variables = environment.image_variables(locked.cell) if layer.last else {}
         changes = [f"ENV {name}={json.dumps(value)}" for name, value in variables.items()]
         repository, tag = layer.tag.split(":")
-        with self._containers.created(parent, ["python"], _OFFLINE, working_dir="/work") as container:
-            self._fill(container, layer, locked, donor, log)
+        with self._containers.temporary(parent, ["python"], _OFFLINE, working_dir="/work") as container:
+            self._fill(container, layer, locked, from_image, log)
             self._client.call(
                 f"committing {layer.tag}",
                 lambda api: api.commit(container.name, repository, tag, changes=changes, pause=False),
@@ -128,20 +148,21 @@ class Layers:
             )
 
     def build(self, locked: LockedCell, foundation: Callable[[], str], layers: list[Layer], log: Log) -> None:
-        todo = unbuilt(layers, self._client.image_id)
-        # NVIDIA's site is the likeliest source to be out of reach, so nothing is spent before it answers.
-        for layer in todo:
+        """Build the layers that the engine lacks. `foundation` returns the image under the lowest."""
+        missing = missing_layers(layers, self._client.image_id)
+        # NVIDIA's site is the likeliest to be unreachable, so fetch from it before doing anything else.
+        for layer in missing:
             if layer.components[0].is_often_unreachable:
-                self._source(layer, log)
+                self._fetch(layer, log)
         with ThreadPoolExecutor(len(layers)) as pool:
             # The upper layers download while the lower ones are committed.
-            sources = [pool.submit(self._source, layer, log) for layer in todo]
-            parent = foundation() if todo == layers else layers[-len(todo) - 1].tag
-            for layer, source in zip(todo, sources, strict=True):
-                donor = source.result()
+            fetches = [pool.submit(self._fetch, layer, log) for layer in missing]
+            parent = foundation() if missing == layers else layers[-len(missing) - 1].tag
+            for layer, fetch in zip(missing, fetches, strict=True):
+                from_image = fetch.result()
                 with process.wait_for_flock(store_dir() / "engine-locks" / layer.tag.replace(":", "-")):
                     if not self._client.image_id(layer.tag):
-                        with process.acquire(self._slots):
+                        with process.acquire(self._semaphore):
                             log.step(f"adding the layer of {layer.components[-1].name}")
-                            self._commit(parent, layer, locked, donor, log)
+                            self._commit(parent, layer, locked, from_image, log)
                 parent = layer.tag

@@ -11,8 +11,7 @@ from gpumatrix.util.settings import BOOTSTRAP, Settings
 
 
 def base_and_network(settings: Settings) -> tuple[str, str | None]:
-    """The base image and the build network. With an engine at hand, ones that it can really use."""
-
+    """Return the base image and the build network. If an engine answers, they are ones that it can use."""
     name = base_images.BOOTSTRAPPED if settings.base_image == BOOTSTRAP else settings.base_image
     try:
         engine = DockerEngine(settings)
@@ -20,7 +19,7 @@ def base_and_network(settings: Settings) -> tuple[str, str | None]:
         return name, None if settings.build_network == "auto" else settings.build_network
     with closing(engine):
         try:
-            name = engine.bases.default(Log(say))
+            name = engine.base_images.ensure_default(Log(say))
         except HostError as error:
             say(f"warning: {error}")
         if name == base_images.BOOTSTRAPPED:

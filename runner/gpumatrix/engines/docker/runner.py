@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from docker.types import DeviceRequest, LogConfig
 
-from gpumatrix.engines.base import MAX_REPORT, Exit, SuiteRun
+from gpumatrix.engines.base import MAX_REPORT, SuiteExit, SuiteSpec
 from gpumatrix.engines.docker import build, tars, terminal
-from gpumatrix.engines.docker.client import QUICK, Client
-from gpumatrix.engines.docker.containers import Container, Containers
+from gpumatrix.engines.docker.client import DEFAULT_TIMEOUT, Client
+from gpumatrix.engines.docker.containers import Container, ContainerManager
 from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.util.errors import HostError, TransientError
 from gpumatrix.util.log import Log
@@ -18,7 +18,7 @@ from gpumatrix.util.settings import Settings
 from gpumatrix.util.sizes import parse_size
 
 T = TypeVar("T")
-Options = dict[str, Any]
+HostConfig = dict[str, Any]
 
 NOBODY = 65534
 PROJECT = "/tmp/project"
@@ -26,6 +26,7 @@ _NO_LOG = LogConfig(type="none")  # we read the stream itself; the engine's copy
 
 
 def device_request(mode: str, uuids: Sequence[str]) -> DeviceRequest:
+    """Return the request that passes these cards, or ["all"], into a container."""
     if mode == "cdi":
         return DeviceRequest(driver="cdi", device_ids=[f"nvidia.com/gpu={uuid}" for uuid in uuids])
     if list(uuids) == ["all"]:
@@ -35,36 +36,39 @@ def device_request(mode: str, uuids: Sequence[str]) -> DeviceRequest:
 
 def _copy_project(container: Container, project: ProjectSnapshot, owner: int) -> None:
     folder = project.project.folder
-    entries = [tars.entry(folder / name, f"project/{name}", owner) for name in project.files]
-    container.put("/tmp", tars.archive(tars.entry(folder, "project", owner), *entries), 10 * QUICK)
+    members = [tars.member(folder / name, f"project/{name}", owner) for name in project.files]
+    container.put("/tmp", tars.archive(tars.member(folder, "project", owner), *members), 10 * DEFAULT_TIMEOUT)
 
 
 class ContainerRunner:
-    def __init__(self, client: Client, containers: Containers, settings: Settings) -> None:
+    """Runs commands in a cell's image."""
+
+    def __init__(self, client: Client, containers: ContainerManager, settings: Settings) -> None:
         self._client, self._containers, self._settings = client, containers, settings
 
-    def _with_cards(self, uuids: Sequence[str], action: Callable[[Options, dict[str, str]], T]) -> T:
+    def _with_cards(self, uuids: Sequence[str], action: Callable[[HostConfig, dict[str, str]], T]) -> T:
         """Call `action` with the host options and the variables that pass these cards in."""
         variables = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
         variables |= {"HOME": "/tmp", "NVIDIA_VISIBLE_DEVICES": ",".join(uuids) or "void"}
         if not uuids:
             return action({}, variables)
         modes = [self._settings.gpu_mode]
-        if modes == ["auto"]:  # Podman drops any other request than CDI's without a word
+        if modes == ["auto"]:  # Podman silently ignores any request but CDI's
             modes = ["cdi"] if self._client.is_podman else ["nvidia", "cdi"]
-        refusals = []
+        errors = []
         for mode in modes:
             try:
                 return action({"device_requests": [device_request(mode, uuids)]}, variables)
             except HostError as error:
                 if not any(words in str(error) for words in ("could not select device driver", "CDI")):
                     raise
-                refusals.append(str(error))
+                errors.append(str(error))
         raise HostError(
-            f"The engine cannot pass a GPU in; it needs the NVIDIA Container Toolkit. {refusals[0]}"
+            f"The engine cannot pass a GPU in; it needs the NVIDIA Container Toolkit. {errors[0]}"
         )
 
-    def suite(self, image: str, run: SuiteRun, log: Log) -> Exit:
+    def run_suite(self, image: str, spec: SuiteSpec, log: Log) -> SuiteExit:
+        """Run the suite with no network, no privileges, and limits on memory and processes."""
         memory = parse_size(self._settings.memory_limit)
         limits = {
             "network_mode": "none",
@@ -75,12 +79,12 @@ class ContainerRunner:
             "security_opt": ["no-new-privileges"],
             "log_config": _NO_LOG,
         }
-        # The inner deadline holds even if this host vanishes.
-        entrypoint = ["timeout", "-s", "KILL", str(int(run.timeout) + 60)]
-        command = ["python", "-m", "smoke", json.dumps(run.job(PROJECT)), "/tmp/out"]
+        # A timeout inside the container still works if this host goes away.
+        entrypoint = ["timeout", "-s", "KILL", str(int(spec.timeout) + 60)]
+        command = ["python", "-m", "smoke", json.dumps(spec.make_job(PROJECT)), "/tmp/out"]
 
-        def attempt(devices: Options, variables: dict[str, str]) -> Exit:
-            with self._containers.created(
+        def attempt(devices: HostConfig, variables: dict[str, str]) -> SuiteExit:
+            with self._containers.temporary(
                 image,
                 command,
                 limits | devices,
@@ -89,22 +93,23 @@ class ContainerRunner:
                 working_dir="/tmp",
                 environment=variables,
             ) as container:
-                if run.project:
-                    _copy_project(container, run.project, NOBODY)
-                state = container.run(log.write, run.timeout)
+                if spec.project:
+                    _copy_project(container, spec.project, NOBODY)
+                state = container.run(log.write, spec.timeout)
                 if state is None:
-                    return Exit(None, None)
+                    return SuiteExit(None, None)
                 if state["ExitCode"] in (137, 143) and not state["OOMKilled"]:
                     raise TransientError("The suite's container was stopped from outside.")
                 report = container.get("/tmp/out/report.json", MAX_REPORT)
-                return Exit(state["ExitCode"], report, state["OOMKilled"])
+                return SuiteExit(state["ExitCode"], report, state["OOMKilled"])
 
-        return self._with_cards([run.card.uuid] if run.card else [], attempt)
+        return self._with_cards([spec.card.uuid] if spec.card else [], attempt)
 
     def shell(
         self, image: str, argv: Sequence[str], uuids: Sequence[str], project: ProjectSnapshot | None
     ) -> int:
-        host: Options = {
+        """Run a command, or else bash, on this process's streams, and return its exit status."""
+        host: HostConfig = {
             "network_mode": build.network(self._client, self._settings),
             "log_config": _NO_LOG,
         }
@@ -113,8 +118,8 @@ class ContainerRunner:
         if self._client.is_local and not project:
             host["mounts"] = [{"Type": "bind", "Source": os.getcwd(), "Target": "/work"}]
 
-        def attempt(devices: Options, variables: dict[str, str]) -> int:
-            with self._containers.created(
+        def attempt(devices: HostConfig, variables: dict[str, str]) -> int:
+            with self._containers.temporary(
                 image,
                 argv or ["bash"],
                 host | devices,
@@ -132,15 +137,18 @@ class ContainerRunner:
         return self._with_cards(uuids, attempt)
 
     def nvidia_smi(self, image: str, arguments: Sequence[str]) -> str | None:
-        """As the engine's host sees it. The NVIDIA runtime puts the program into any image."""
+        """Return nvidia-smi's output on the engine's host, or None if it fails.
 
-        def attempt(devices: Options, variables: dict[str, str]) -> str | None:
+        The NVIDIA runtime puts the program into any image.
+        """
+
+        def attempt(devices: HostConfig, variables: dict[str, str]) -> str | None:
             output = Log()
             host = {"network_mode": "none", **devices}
-            with self._containers.created(
+            with self._containers.temporary(
                 image, arguments, host, entrypoint=["nvidia-smi"], environment=variables
-            ) as box:
-                state = box.run(output.write, 60)
+            ) as container:
+                state = container.run(output.write, 60)
             return output.text() if state and not state["ExitCode"] else None
 
         try:

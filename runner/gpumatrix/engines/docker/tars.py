@@ -1,4 +1,4 @@
-"""Tar streams for the engine, made as they are sent, so that a gigabyte costs a megabyte of memory."""
+"""Generates tar streams for the engine as they are sent, so that a gigabyte costs a megabyte of memory."""
 
 import os
 import stat
@@ -14,13 +14,17 @@ BLOCK = 512
 
 def _header(name: str, mode: int, size: int = 0, mtime: float = 0, owner: int = 0, link: str = "") -> bytes:
     info = tarfile.TarInfo(name)
-    info.type = tarfile.SYMTYPE if link else tarfile.DIRTYPE if stat.S_ISDIR(mode) else tarfile.REGTYPE
+    if link:
+        info.type = tarfile.SYMTYPE
+    elif stat.S_ISDIR(mode):
+        info.type = tarfile.DIRTYPE
     info.mode = 0o755 if mode & 0o100 else 0o644
     info.size, info.mtime, info.linkname, info.uid, info.gid = size, int(mtime), link, owner, owner
     return info.tobuf(tarfile.GNU_FORMAT, "utf-8", "surrogateescape")
 
 
-def entry(path: str | Path, name: str, owner: int = 0) -> Iterator[bytes]:
+def member(path: str | Path, name: str, owner: int = 0) -> Iterator[bytes]:
+    """Yield the tar member for one file, link or folder, without the folder's content."""
     status = os.lstat(path)
     if not stat.S_ISREG(status.st_mode):
         link = os.readlink(path) if stat.S_ISLNK(status.st_mode) else ""
@@ -38,13 +42,15 @@ def entry(path: str | Path, name: str, owner: int = 0) -> Iterator[bytes]:
 
 
 def tree(folder: str | Path, name: str) -> Iterator[bytes]:
-    yield from entry(folder, name)
+    """Yield the tar members for a folder and everything in it."""
+    yield from member(folder, name)
     for child in sorted(os.scandir(folder), key=lambda child: child.name):
-        walk = tree if child.is_dir(follow_symlinks=False) else entry
+        walk = tree if child.is_dir(follow_symlinks=False) else member
         yield from walk(child.path, f"{name}/{child.name}")
 
 
 def contents(files: Mapping[str, bytes]) -> Iterator[bytes]:
+    """Yield the tar members for files that are given by their content, and for their folders."""
     folders = {str(parent) for name in files for parent in Path(name).parents} - {"."}
     for folder in sorted(folders):
         yield _header(folder, stat.S_IFDIR | 0o755)
@@ -53,13 +59,13 @@ def contents(files: Mapping[str, bytes]) -> Iterator[bytes]:
 
 
 def archive(*parts: Iterable[bytes]) -> Iterator[bytes]:
-    """Joins entries into one tar, in chunks large enough to send."""
+    """Join members into one tar stream, in chunks large enough to send."""
     pending: list[bytes] = []
     size = 0
     for part in parts:
-        for piece in part:
-            pending.append(piece)
-            size += len(piece)
+        for data in part:
+            pending.append(data)
+            size += len(data)
             if size >= CHUNK:
                 process.check_stop()
                 yield b"".join(pending)

@@ -31,7 +31,7 @@ def _raw() -> Iterator[None]:
 
 
 def attach(client: Client, container: Container) -> int:
-    """Start the container, and return its exit status."""
+    """Start the container with this process's streams attached, and return its exit status."""
     interactive = is_interactive()
     with contextlib.closing(client.api()) as api, _raw() if interactive else contextlib.nullcontext():
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
