@@ -104,14 +104,14 @@ class SuiteRun:
     stack: Stack
     log: str
 
-    def findings(self, name, on_card=False):
+    def judgement(self, name, on_card=False):
         return judge(self.report, self.stack, catalog.load().gpus.find(name) or Gpu(name, ""), on_card)
 
     def checks(self, name, on_card=False):
-        return {check.name: check for check in self.findings(name, on_card).checks}
+        return {check.name: check for check in self.judgement(name, on_card).checks}
 
     def verdict(self, name, on_card=False):
-        found = self.findings(name, on_card)
+        found = self.judgement(name, on_card)
         return verdict_of(found.checks, found.failure)
 
 

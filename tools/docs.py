@@ -1,4 +1,4 @@
-"""Regenerates the pages under docs/ that show the committed record.
+"""Regenerates the pages under docs/ that show the committed results.
 
 python -m tools.docs [--screenshot]
 """
@@ -29,6 +29,7 @@ BROWSER_FLAGS = (
 
 
 def pages(table: Table) -> dict[str, str]:
+    """Return the text of each generated page by its file name."""
     return {"compatibility.md": markdown.render(table), "summary.svg": svg.render(table)}
 
 
@@ -37,7 +38,7 @@ def find_browser() -> str | None:
 
 
 def screenshot(table: Table) -> bytes:
-    """The top of the site, as it looked on the day of its newest result."""
+    """Return a PNG of the top of the site, as it looked on the day of its newest result."""
     from playwright.sync_api import sync_playwright
 
     if (browser := find_browser()) is None:

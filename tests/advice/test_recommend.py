@@ -44,12 +44,12 @@ RECORD = [
 ]
 
 
-def cells(choices):
-    return [choice.result.cell for choice in choices]
+def cells(stacks):
+    return [stack.result.cell for stack in stacks]
 
 
-def ask(gpu, record=RECORD, **wishes):
-    return advise(record, Requirements(card(gpu), **wishes))
+def ask(gpu, record=RECORD, **requirements):
+    return advise(record, Requirements(card(gpu), **requirements))
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,9 @@ def ask(gpu, record=RECORD, **wishes):
 def test_the_shipped_record_gives_each_card_a_stack_that_fits(gpumatrix, gpu, driver):
     done = gpumatrix("recommend", "--gpu", gpu, *(["--driver", driver] if driver else []), "--json")
     stacks = json.loads(done.stdout)["stacks"]
-    record = {r.cell: r for r in candidates.recorded() if card(r.gpu) == card(gpu) and r.verdict != "error"}
+    record = {
+        r.cell: r for r in candidates.load_results() if card(r.gpu) == card(gpu) and r.verdict != "error"
+    }
     assert stacks
     assert stacks[0]["verdict"] in ("works", "unverified")
     for entry in stacks:
@@ -72,7 +74,7 @@ def test_the_shipped_record_gives_each_card_a_stack_that_fits(gpumatrix, gpu, dr
 def test_stock_with_cudnn_comes_first_and_a_failing_feature_last():
     found = ask("T4")
     assert cells(found.stacks) == [STOCK, PATCHED, NEWER, PLAIN, OLD, NO_CONV]
-    assert {choice.evidence for choice in found.stacks} == {"compile"}
+    assert {stack.evidence for stack in found.stacks} == {"compile"}
     assert "conv-cudnn fails (cudnn-version" in found.stacks[-1].why
 
 
@@ -86,7 +88,7 @@ def test_what_a_card_ran_outranks_the_rest():
 def test_the_driver_limits_the_toolkit():
     assert cells(ask("RTX 3090", driver="535").stacks) == [PATCHED, PLAIN, NO_CONV]
     assert NEWER not in cells(ask("RTX 3090", driver="550.40").stacks)
-    [unsure] = [choice for choice in ask("RTX 3090", driver="550").stacks if choice.result.cell == NEWER]
+    [unsure] = [stack for stack in ask("RTX 3090", driver="550").stacks if stack.result.cell == NEWER]
     assert unsure.cautions == ["Within branch 550 it needs 550.54.14 or later."]
 
 
@@ -94,7 +96,7 @@ def test_a_cards_last_driver_branch_limits_it_too():
     assert cells(ask("K40").stacks) == cells(ask("K40", driver="474.30").stacks) == [STOCK]
     too_new = ask("K40", driver="535")
     assert (too_new.stacks, cells(too_new.closest)) == ([], [STOCK])
-    assert "last branch is 470" in too_new.closest[0].obstacles[0].says
+    assert "last branch is 470" in too_new.closest[0].obstacles[0].message
 
 
 def test_needs_and_backend_are_respected():
@@ -115,7 +117,7 @@ def test_old_code_on_an_old_card_is_pointed_at_a_legacy_stack():
 def test_when_nothing_fits_the_closest_stacks_name_what_is_in_the_way():
     found = ask("H100", driver="470")
     assert (found.stacks, cells(found.closest)) == ([], [PATCHED])
-    assert "needs driver 520.61.05" in found.closest[0].obstacles[0].says
+    assert "needs driver 520.61.05" in found.closest[0].obstacles[0].message
     found = ask("H100", backend="old", needs=frozenset(["conv-cudnn"]))
     assert (found.stacks, cells(found.closest)) == ([], [OLD, PATCHED])
 
@@ -123,7 +125,7 @@ def test_when_nothing_fits_the_closest_stacks_name_what_is_in_the_way():
 def test_a_card_outside_the_record_gets_rule_evidence_and_its_siblings_failures():
     record = [measured(PATCHED, "RTX 3090", fails=["device"]), measured(NEWER, "RTX 3090", "gpu")]
     found = ask("A40", record)
-    assert (found.in_record, {choice.evidence for choice in found.stacks}) == (False, {"rule"})
+    assert (found.in_record, {stack.evidence for stack in found.stacks}) == (False, {"rule"})
     assert "A40 is not in the record" in found.notes[0]
     assert found.stacks[0].result.cell == NEWER
     assert found.stacks[0].result.verdict == "unverified"
@@ -135,12 +137,12 @@ def test_a_broken_stack_does_not_come_back_under_another_id():
     assert found.stacks
     assert not any(
         (stack.cuda, stack.cudnn, stack.theano) == ("10.2.89", "7.6.5.32", "1.0.5")
-        for stack in (choice.result.stack for choice in found.stacks)
+        for stack in (item.result.stack for item in found.stacks)
     )
 
 
 @pytest.mark.parametrize("fields", [{"outdated": True}, {"failure": Failure(phase="host", message="busy")}])
-def test_outdated_and_error_records_are_not_credited(fields):
+def test_outdated_and_error_records_are_ignored(fields):
     found = ask("T4", [measured(STOCK, "T4", "gpu", **fields), measured(PLAIN, "T4")])
     assert cells(found.stacks) == [PLAIN]
 
@@ -148,7 +150,7 @@ def test_outdated_and_error_records_are_not_credited(fields):
 def test_a_record_that_gives_only_ids_still_respects_the_driver(tmp_path):
     bare = [Result(cell=r.cell, gpu=r.gpu, verdict=r.verdict, checks=r.checks) for r in RECORD]
     (tmp_path / "r.json").write_text(Results(results=bare).model_dump_json())
-    found = ask("RTX 3090", candidates.recorded([tmp_path / "r.json"]), driver="535")
+    found = ask("RTX 3090", candidates.load_results([tmp_path / "r.json"]), driver="535")
     assert cells(found.stacks) == [PATCHED, PLAIN, NO_CONV]
 
 
@@ -188,5 +190,5 @@ def test_a_projects_needs_are_read_from_its_files(tmp_path, files, expected):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    request = project.narrowed(Requirements(card("T4")), project.clues(tmp_path))
-    assert (request.backend, request.theano, request.needs) == expected
+    requirements = project.add_needs(Requirements(card("T4")), project.find_uses(tmp_path))
+    assert (requirements.backend, requirements.theano, requirements.needs) == expected

@@ -18,7 +18,7 @@ def on_card(run_suite, tmp_path_factory):
         return (
             done.verdict(gpu, on_card=True),
             done.checks(gpu, on_card=True),
-            done.findings(gpu, True),
+            done.judgement(gpu, True),
             done.log,
         )
 

@@ -7,7 +7,7 @@ import pytest
 
 from gpumatrix.engines import cards
 from gpumatrix.run import assignments
-from gpumatrix.run.task import Context
+from gpumatrix.run.task import RunContext
 from gpumatrix.util.settings import Settings
 
 LISTING = [
@@ -51,9 +51,9 @@ def test_an_old_driver_leaves_the_capability_to_the_catalog(monkeypatch):
     assert (card.gpu.name, card.gpu.capability) == ("K40", "3.5")
 
 
-def test_a_present_card_fills_its_target_and_another_gets_an_entry(present):
+def test_a_present_card_takes_its_target_and_an_unlisted_model_gets_its_own(present):
     found = assignments.assign(["tesla t4", "A100"], present())
-    assert [(list(job.targets), len(job.cards)) for job in found] == [
+    assert [(list(assignment.targets), len(assignment.cards)) for assignment in found] == [
         (["tesla t4"], 2),
         (["NVIDIA Z9"], 1),
         (["A100"], 0),
@@ -61,11 +61,11 @@ def test_a_present_card_fills_its_target_and_another_gets_an_entry(present):
 
 
 def test_all_cards_are_used_and_each_by_one_cell_at_a_time(present):
-    [job] = assignments.assign(["T4"], present("0,1"))
-    slots, together, busy = assignments.Slots([job], 1), threading.Barrier(2), set()
+    [assignment] = assignments.assign(["T4"], present("0,1"))
+    card_pool, together, busy = assignments.CardPool([assignment], 1), threading.Barrier(2), set()
 
     def work(_):
-        with slots.take(job) as card:
+        with card_pool.acquire(assignment) as card:
             assert card.uuid not in busy
             busy.add(card.uuid)
             together.wait(60)  # passes only while both cards are at work
@@ -82,8 +82,8 @@ def test_only_a_card_runs_the_project_where_there_is_one(present):
         (assignments.assign(["T4", "A100"], present("0")), [project, None]),
         (assignments.assign(["T4"], []), [project]),
     ]:
-        context = Context(None, Settings(), found, None, project, False, False)
-        assert [context.project_of(job) for job in found] == expected
+        context = RunContext(None, Settings(), found, None, project, False, False)
+        assert [context.project_of(assignment) for assignment in found] == expected
 
 
 def test_a_failing_driver_is_quoted(gpumatrix, tmp_path):

@@ -154,7 +154,9 @@ def test_an_engine_that_cannot_pass_a_card_is_the_hosts_error(gpumatrix, cache, 
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
 )
-def test_a_signal_during_a_suite(gpumatrix, api, cache, tmp_path, number, status):
+def test_a_signal_during_a_suite_keeps_earlier_results_and_leaves_no_container(
+    gpumatrix, api, cache, tmp_path, number, status
+):
     (tmp_path / "mine").mkdir()
     flags = ["--cell", SMALL, "--project", "mine", "--command", "sleep 900", "--project-timeout", 900]
     assert gpumatrix(*RUN, "--cell", QUICK, env=cache, cwd=tmp_path).returncode == 0

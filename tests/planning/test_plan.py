@@ -68,9 +68,9 @@ def test_exclude_matches_releases_and_include_outranks_it():
             Combinations({"cuda": ("12.4",), "cudnn": ("none",), "theano": ("1.0.5",)}, {"python": "3.7"}),
         ),
     )
-    made = plan.make(matrix, catalog.load())
-    assert made.excluded == {"cuda11.8-nocudnn-theano1.0.5": "stock"}
-    assert {cell.id: cell.python for cell in made.cells} == {
+    planned = plan.make(matrix, catalog.load())
+    assert planned.excluded == {"cuda11.8-nocudnn-theano1.0.5": "stock"}
+    assert {cell.id: cell.python for cell in planned.cells} == {
         "cuda11.8-nocudnn-theano1.0.5-patched": "3.8",
         "cuda12.4-nocudnn-theano1.0.5-patched": "3.8",
         "cuda12.4-nocudnn-theano1.0.5": "3.8",
@@ -107,10 +107,12 @@ def test_shards_are_even_whole_and_keep_toolkits_together(count):
     assert sum(len({cell.toolkit.version for cell in shard}) for shard in shards) < toolkits + count
 
 
-def test_the_legacy_profile_has_the_founding_machines():
-    made = shipped("legacy")
-    assert {"cuda7.5-nocudnn-theano0.8.2", "cuda8.0-cudnn5.1-theano0.8.2"} <= {cell.id for cell in made.cells}
-    assert {(cell.toolkit.version[:3], cell.base, cell.source.name) for cell in made.cells} == {
+def test_the_legacy_profile_builds_cuda_7_5_to_9_1_from_runfiles():
+    planned = shipped("legacy")
+    assert {"cuda7.5-nocudnn-theano0.8.2", "cuda8.0-cudnn5.1-theano0.8.2"} <= {
+        cell.id for cell in planned.cells
+    }
+    assert {(cell.toolkit.version[:3], cell.base, cell.source.name) for cell in planned.cells} == {
         ("7.5", "ubuntu:14.04", "runfile"),
         ("8.0", "ubuntu:16.04", "runfile"),
         ("9.0", "ubuntu:16.04", "runfile"),

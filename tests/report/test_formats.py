@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
@@ -83,7 +84,10 @@ def test_junit_is_green_only_for_what_a_card_passed(site):
 def test_the_svg_counts_each_card(site):
     bars = ElementTree.parse(site / "summary.svg").getroot().findall("{*}g")
     assert (bars[0].get("class"), "".join(bars[0].itertext())) == ("works card", "✓ 3")
-    assert sum(int("".join(bar.itertext()).split()[1]) for bar in bars) == 13
+    by_row = Counter()
+    for bar in bars:
+        by_row[bar.get("transform").split()[1]] += int("".join(bar.itertext()).split()[1])
+    assert list(by_row.values()) == [9, 4]
 
 
 def test_nothing_says_works_where_no_card_ran(tmp_path):

@@ -232,7 +232,7 @@ def test_hostile_text_stays_text(visit):
 
 def test_five_thousand_records_are_shown_one_card_at_a_time(visit):
     page = visit(many(1000))
-    expect(page.locator(".sheet:visible")).to_have_count(1)
+    expect(page.locator(".panel:visible")).to_have_count(1)
     expect(page.locator("#shown")).to_have_text("1000 of 1000 stacks")
     page.select_option("[name=cuda]", "18.9")
     expect(page.locator("#shown")).to_have_text("10 of 1000 stacks")

@@ -12,12 +12,12 @@ RELEASE = ROOT / "tests/fixtures/0.1.0"
 RESULTS = ["run-on-simulated-card.json", "archive-on-simulated-card.json"]
 
 
-def holds(new, old):
+def contains(new, old):
     """Whether `new` has everything of `old`."""
     if isinstance(old, dict):
-        return all(key in new and holds(new[key], value) for key, value in old.items())
+        return all(key in new and contains(new[key], value) for key, value in old.items())
     if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
+        return len(new) == len(old) and all(map(contains, new, old))
     return new == old
 
 
@@ -29,7 +29,7 @@ def test_results_pass_through_report_unchanged(gpumatrix, tmp_path, name):
         file["results"].sort(key=lambda result: result["gpu"])
         for plan in file.get("planned", []):
             plan["gpus"].sort()
-    assert holds(new, old)
+    assert contains(new, old)
     assert "works** (on card, older suite)" in (tmp_path / "compatibility.md").read_text()
 
 
@@ -64,7 +64,7 @@ def test_works_needs_every_check_of_its_edition(tmp_path, change):
     assert load(tmp_path / "results.json").results[0].verdict == "unverified"
 
 
-def test_its_matrix_gives_the_same_cells(gpumatrix):
+def test_its_matrix_gives_the_same_number_of_cells(gpumatrix):
     for profile, count in ([], 14), (["--profile", "full"], 53):
         planned = json.loads(gpumatrix("plan", "-f", RELEASE / "matrix.yaml", "--json", *profile).stdout)
         assert len(planned["cells"]) == count

@@ -39,7 +39,9 @@ def theanos(cache):
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
 )
-def test_a_signal_during_a_suite(gpumatrix, cache, tmp_path, number, status):
+def test_a_signal_during_a_suite_keeps_finished_results_and_leaves_nothing_running(
+    gpumatrix, cache, tmp_path, number, status
+):
     running = BackgroundRun(*RUN, "--cell", QUICK, "--cell", SMALL, "--jobs", 2, env=cache, cwd=tmp_path)
     assert running.until(f"[1/2] {QUICK}", f"{SMALL}: running the suite").finish(number) == status
     eventually(lambda: not processes_with(str(tmp_path / "cache")))
@@ -50,7 +52,7 @@ def test_a_signal_during_a_suite(gpumatrix, cache, tmp_path, number, status):
     assert not [path for path in (tmp_path / "cache").glob("*/runs/*") if path.is_dir()]
 
 
-def test_sigkill_during_a_download(gpumatrix, installed, sdist, tmp_path):
+def test_a_download_cut_by_sigkill_is_not_trusted_and_is_repeated(gpumatrix, installed, sdist, tmp_path):
     env, halfway, over = private_cache(tmp_path / "cache", ["theano"]), threading.Event(), threading.Event()
 
     def send(request):
@@ -87,7 +89,9 @@ def test_a_bad_download_costs_only_the_cells_that_need_it(gpumatrix, installed, 
     assert not [name for name in theanos(tmp_path / "cache") if "patched" in name]
 
 
-def test_a_full_disk(gpumatrix, need, installed, sdist, tmp_path):
+def test_a_full_disk_is_an_error_and_the_run_recovers_once_there_is_room(
+    gpumatrix, need, installed, sdist, tmp_path
+):
     disk = tmp_path / "disk"
     disk.mkdir()
 
@@ -119,10 +123,10 @@ def test_a_full_disk(gpumatrix, need, installed, sdist, tmp_path):
         subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-def test_a_suite_that_outruns_our_deadline_is_an_error(gpumatrix, cache, tmp_path):
+def test_a_suite_that_times_out_is_an_error(gpumatrix, cache, tmp_path):
     done = gpumatrix(*RUN, "--cell", SMALL, env=cache | {"GPUMATRIX_SUITE_TIMEOUT": "1"}, cwd=tmp_path)
     assert done.returncode == 3 and not processes_with(str(tmp_path / "cache"))
-    assert "outran its deadline" in results(tmp_path / "out")[SMALL, "T4"]["failure"]["message"]
+    assert "timed out after 1 s" in results(tmp_path / "out")[SMALL, "T4"]["failure"]["message"]
 
 
 def test_two_runs_at_once_on_one_cache_and_one_folder(installed, tmp_path):

@@ -12,5 +12,6 @@ def test_a_redacted_report_is_still_json():
 
 def test_a_run_never_replaces_a_page_of_the_users(gpumatrix, tmp_path):
     (tmp_path / "index.html").write_text("mine")
-    assert gpumatrix("run", "--out", tmp_path).returncode == 2
+    done = gpumatrix("run", "--out", tmp_path)
+    assert done.returncode == 2 and "index.html was not written by gpumatrix" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

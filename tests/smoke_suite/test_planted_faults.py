@@ -49,7 +49,7 @@ def test_each_fault_is_named_and_costs_one_check(planted, name, status, cause, w
 
 def test_a_kill_for_memory_is_the_hosts_fault(planted):
     assert planted.verdict("opencl") == "error"
-    assert "`train`" in planted.findings("opencl").failure.message
+    assert "`train`" in planted.judgement("opencl").failure.message
 
 
 def test_a_hang_leaves_no_process(planted, out):
@@ -68,5 +68,5 @@ def test_a_flood_of_output_keeps_its_head_and_tail(run_suite, opencl):
 def test_a_full_disk_is_the_hosts_fault(run_suite, opencl):
     run = run_suite(CELL, device=opencl, faults={"*": "none", "gemm": "disk"})
     assert run.verdict("opencl") == "error"
-    assert "disk" in run.findings("opencl").failure.message
+    assert "disk" in run.judgement("opencl").failure.message
     assert run.checks("opencl")["gemm"].status == "not-run"

@@ -20,7 +20,7 @@ def cuda10(run_suite):
 
 
 def test_a_sound_stack_is_unverified(cuda10):
-    checks, found = cuda10.checks("T4"), cuda10.findings("T4")
+    checks, found = cuda10.checks("T4"), cuda10.judgement("T4")
     assert cuda10.verdict("T4") == "unverified"
     assert list(checks) == list(CHECKS)
     assert {name for name, check in checks.items() if outcome(check) == ("pass", "compile", None)} == {

@@ -23,5 +23,6 @@ def test_credentials_are_removed(text):
 
 def test_a_refused_address_is_not_repeated(monkeypatch):
     monkeypatch.setenv("GPUMATRIX_CONDA_MIRROR", "https://me:s3/cret@host/conda-forge")
-    with pytest.raises(InputError, match="GPUMATRIX_CONDA_MIRROR cannot be that address"):
+    with pytest.raises(InputError, match="GPUMATRIX_CONDA_MIRROR cannot be that address") as refused:
         Settings.load()
+    assert "cret" not in str(refused.value)

@@ -1,1 +1,1 @@
-"""`nox -s bench`: gpumatrix beside plainer ways of building the same cells. No part of the tests."""
+"""`nox -s bench`: compares gpumatrix with simpler ways of building the same cells. Not part of the tests."""

@@ -47,31 +47,35 @@ def _gigabytes(*folders: Path) -> float:
 
 
 class Bench:
+    """Has a method for each of PARTS, and saves each figure to a JSON file as it is measured."""
+
     def __init__(self, scratch: Path, figures: Path) -> None:
         self.scratch, self._file, self.settings = scratch, figures, Settings.load()
         self.figures: dict[str, float] = json.loads(figures.read_text()) if figures.exists() else {}
         self.matrix, self.cache = scratch / "matrix.yaml", scratch / "cache"
         self.matrix.write_text(MATRIX)
-        locks = LockfileResolver(DEFAULT_MATRIX, self.settings, print)
+        resolver = LockfileResolver(DEFAULT_MATRIX, self.settings, print)
         cells = plan.make(parse.load(self.matrix, catalog.load()), catalog.load()).cells
-        self.cells = [locks.resolve(cell) for cell in plan.in_layer_order(cells)]
+        self.cells = [resolver.resolve(cell) for cell in plan.in_layer_order(cells)]
 
-    def note(self, name: str, value: float) -> None:
+    def save_figure(self, name: str, value: float) -> None:
+        """Save and print one figure."""
         self.figures[name] = round(value, 2)
         write_atomic(self._file, json.dumps(self.figures, indent=1))
         print(f"{name:44}{value:10.2f}", flush=True)
 
     def timed(self, name: str, action: Callable[[], object]) -> None:
-        os.sync()  # so that no contender pays for the writes of the one before
+        """Run `action`, and save its wall time and how busy the CPUs were."""
+        os.sync()  # so that no measurement pays for the writes of the one before
         started, before = time.monotonic(), Path("/proc/stat").read_text().split()[1:9]
         action()
-        self.note(f"{name} s", time.monotonic() - started)
+        self.save_figure(f"{name} s", time.monotonic() - started)
         after = Path("/proc/stat").read_text().split()[1:9]
         ticks = [int(new) - int(old) for old, new in zip(before, after, strict=True)]
-        self.note(f"{name} CPU busy %", 100 - 100 * (ticks[3] + ticks[4]) / sum(ticks))
+        self.save_figure(f"{name} CPU busy %", 100 - 100 * (ticks[3] + ticks[4]) / sum(ticks))
 
     def gpumatrix(self, *arguments: object, daemon: Daemon | None = None) -> tuple[str, float]:
-        """What it printed, and the peak memory of its own process in MB."""
+        """Run gpumatrix, and return its output and the peak memory of its own process in MB."""
         environment = {**os.environ, "GPUMATRIX_CACHE": str(self.cache), "GPUMATRIX_BASE_IMAGE": BOOTSTRAP}
         environment |= (
             {"GPUMATRIX_ENGINE": "docker", "DOCKER_HOST": daemon.address}
@@ -79,7 +83,7 @@ class Bench:
             else {"GPUMATRIX_ENGINE": "local"}
         )
         argv = [sys.executable, "-m", "gpumatrix", *map(str, arguments)]
-        peak, log = 0.0, self.scratch / "said"
+        peak, log = 0.0, self.scratch / "output"
         with (
             log.open("wb") as stream,
             subprocess.Popen(argv, cwd=self.scratch, env=environment, stdout=stream, stderr=stream) as child,
@@ -94,56 +98,60 @@ class Bench:
 
     @cached_property
     def base(self) -> Path:
-        """Made once, and given to every contender before its clock starts."""
+        """Return the saved base image. It is made once, and loaded into each engine before timing starts."""
         with Daemon(self.scratch / "d") as daemon:
             self.gpumatrix("render", "--only", self.cells[0].cell.id, "--out", "rendered", daemon=daemon)
             daemon.save_base(self.scratch / "base.tar")
         return self.scratch / "base.tar"
 
     def _build(self, name: str, daemon: Daemon, action: Callable[[], object]) -> None:
+        """Time a build from an empty cache, and save the disk space that it adds."""
         shutil.rmtree(self.cache, ignore_errors=True)
         self.cache.mkdir()
         empty = _gigabytes(daemon.folder)
         self.timed(f"{name} build", action)
-        self.note(f"{name} disk GB", _gigabytes(daemon.folder, self.cache) - empty)
+        self.save_figure(f"{name} disk GB", _gigabytes(daemon.folder, self.cache) - empty)
 
     def docker(self) -> None:
         with Daemon(self.scratch / "d", self.base) as daemon:
             self._build("docker", daemon, lambda: self.gpumatrix("run", "--build-only", daemon=daemon))
             self.timed(
-                "docker suites", lambda: self.note("run memory MB", self.gpumatrix("run", daemon=daemon)[1])
+                "docker suites",
+                lambda: self.save_figure("run memory MB", self.gpumatrix("run", daemon=daemon)[1]),
             )
-            self.note("docker cold run s", self.figures["docker build s"] + self.figures["docker suites s"])
+            self.save_figure(
+                "docker cold run s", self.figures["docker build s"] + self.figures["docker suites s"]
+            )
             self.timed("docker rerun", lambda: self.gpumatrix("run", daemon=daemon))
             added = [
                 f"--cell={locked.cell.id[:-1]}4" for locked in self.cells if locked.cell.id.endswith("1.0.5")
             ]
-            said, _ = self.gpumatrix("run", "--build-only", *added, daemon=daemon)
-            self.note("CUDA and cuDNN fetches to add Theano 1.0.4", said.count("installing cud"))
+            output, _ = self.gpumatrix("run", "--build-only", *added, daemon=daemon)
+            self.save_figure("CUDA and cuDNN fetches to add Theano 1.0.4", output.count("installing cud"))
 
     def local(self) -> None:
         shutil.rmtree(self.cache, ignore_errors=True)
         self.timed("local install", lambda: self.gpumatrix("run", "--build-only"))
-        self.note("local disk GB", _gigabytes(self.cache))
+        self.save_figure("local disk GB", _gigabytes(self.cache))
 
     def floor(self) -> None:
-        self.timed("floor", baselines.floor(self.cells, self.settings, self.scratch / "floor"))
+        self.timed("floor", baselines.prepare_floor(self.cells, self.settings, self.scratch / "floor"))
         shutil.rmtree(self.scratch / "floor")
 
-    def _in_turn(self, name: str) -> None:
-        folders = baselines.contexts(self.cells, self.settings, self.scratch / name, name == "layered")
+    def _sequential(self, name: str) -> None:
+        folders = baselines.write_contexts(self.cells, self.settings, self.scratch / name, name == "layered")
         with Daemon(self.scratch / "d", self.base) as daemon:
-            self._build(name, daemon, lambda: baselines.in_turn(daemon, folders))
+            self._build(name, daemon, lambda: baselines.build_sequentially(daemon, folders))
 
     def flat(self) -> None:
-        self._in_turn("flat")
+        self._sequential("flat")
 
     def layered(self) -> None:
-        self._in_turn("layered")
+        self._sequential("layered")
 
     def bake(self) -> None:
-        folders = baselines.contexts(self.cells, self.settings, self.scratch / "bake", layered=True)
-        bake = baselines.baking(folders, self.settings, self.scratch)
+        folders = baselines.write_contexts(self.cells, self.settings, self.scratch / "bake", layered=True)
+        bake = baselines.prepare_bake(folders, self.settings, self.scratch)
         with Daemon(self.scratch / "d", self.base) as daemon:
             try:
                 self._build("bake", daemon, lambda: bake(daemon))
@@ -160,7 +168,7 @@ class Bench:
         self.timed("suite, old backend", lambda: self.gpumatrix("run", "--force", old))
         (self.scratch / "project").mkdir(exist_ok=True)
         flood = ["--cell=cuda12.4-nocudnn-theano1.0.5", "--project=project", f"--command={_FLOOD}"]
-        self.note("run memory MB, with 2 GB of output", self.gpumatrix("run", *flood)[1])
+        self.save_figure("run memory MB, with 2 GB of output", self.gpumatrix("run", *flood)[1])
 
     def scale(self) -> None:
         matrix, records = self.scratch / "large.yaml", self.scratch / "large.json"

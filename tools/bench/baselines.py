@@ -1,4 +1,4 @@
-"""The other ways to build the cells. All use gpumatrix's locks and installer, so all make the same files."""
+"""Other ways to build the cells. All use gpumatrix's lock files and installer, so all make the same files."""
 
 import asyncio
 import json
@@ -24,7 +24,10 @@ from tools.bench.daemon import Daemon
 BUILDX = "docker-buildx 0.17.*"  # has `network` in bake files, and still speaks to Docker 20.10
 
 
-def contexts(cells: Sequence[LockedCell], settings: Settings, folder: Path, layered: bool) -> list[Path]:
+def write_contexts(
+    cells: Sequence[LockedCell], settings: Settings, folder: Path, layered: bool
+) -> list[Path]:
+    """Write a build context for each cell with the baseline's Dockerfile, and return their folders."""
     for locked in cells:
         context = dockerfile.BuildContext(
             locked, None, BOOTSTRAPPED, dockerfile.mirrors(locked, settings), settings.certificates
@@ -37,14 +40,15 @@ def contexts(cells: Sequence[LockedCell], settings: Settings, folder: Path, laye
     return [folder / locked.cell.id for locked in cells]
 
 
-def in_turn(daemon: Daemon, folders: Sequence[Path]) -> None:
+def build_sequentially(daemon: Daemon, folders: Sequence[Path]) -> None:
+    """Build the contexts one after another with the classic builder."""
     for folder in folders:
         events = daemon.api.build(str(folder), tag=folder.name, rm=True, decode=True, network_mode="host")
         read_events(events, Log(), f"building {folder.name}")
 
 
-def baking(folders: Sequence[Path], settings: Settings, scratch: Path) -> Callable[[Daemon], None]:
-    """Installs buildx, and returns the build to be timed."""
+def prepare_bake(folders: Sequence[Path], settings: Settings, scratch: Path) -> Callable[[Daemon], None]:
+    """Install buildx, and return a function that builds the contexts with `buildx bake`."""
     import rattler
 
     async def install() -> None:
@@ -83,8 +87,11 @@ def _fetch_and_unpack(kind: str, file: LockedFile, folder: Path) -> None:
     archive.unlink()
 
 
-def floor(cells: Sequence[LockedCell], settings: Settings, folder: Path) -> Callable[[], None]:
-    """Each distinct package once, largest first, four at a time, writing only what a cell keeps."""
+def prepare_floor(cells: Sequence[LockedCell], settings: Settings, folder: Path) -> Callable[[], None]:
+    """Return a function that only downloads and unpacks, as a lower bound for an install.
+
+    It takes each distinct package once, largest first, four at a time, and writes only what a cell keeps.
+    """
     os.environ.update(settings.mirrors({"conda-forge", "pypi"}))
     files = {file: part.kind for locked in cells for part in locked.components for file in part.lock.files}
     ordered = sorted(files, key=lambda file: -(file.size or 0))

@@ -1,4 +1,4 @@
-"""A Docker engine in a scratch folder: empty when it starts, and gone when it stops. Needs root."""
+"""Runs a Docker engine in a scratch folder: empty when it starts, and gone when it stops. Needs root."""
 
 import shutil
 import subprocess
@@ -15,6 +15,8 @@ _NO_BRIDGE = ["--iptables=false", "--ip-masq=false", "--ip-forward=false", "--br
 
 
 class Daemon:
+    """A private dockerd, as a context manager."""
+
     def __init__(self, folder: Path, base: Path | None = None) -> None:
         """`base` is a saved base image, loaded at the start."""
         self.folder, self._base = folder, base
@@ -59,6 +61,6 @@ class Daemon:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-        for mount in self.folder.glob("x/netns/*"):  # dockerd leaves the host network's mounted
+        for mount in self.folder.glob("x/netns/*"):  # dockerd leaves the host's network namespace mounted
             subprocess.run(["umount", mount], capture_output=True)
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Inputs for `plan` and `report` that are far larger than the real ones."""
+"""Generates inputs for `plan` and `report` that are far larger than the real ones."""
 
 import itertools
 import sys
@@ -12,6 +12,7 @@ _ANY = ("3.0", "9.0")
 
 
 def write_matrix(path: Path, combinations: int) -> None:
+    """Write a matrix with this many combinations of the synthetic catalog's versions."""
     lengths = {"cuda": combinations // 400, "cudnn": 20, "theano": 20}
     path.write_text(
         "".join(f"{axis}: [{', '.join(f'1.{n}' for n in range(count))}]\n" for axis, count in lengths.items())
@@ -19,7 +20,7 @@ def write_matrix(path: Path, combinations: int) -> None:
 
 
 def write_records(path: Path, count: int) -> None:
-    """The shipped records, over and over under other names. They are timed and thrown away."""
+    """Write `count` records: the shipped ones, repeated under other cell ids. They are only for timing."""
     from gpumatrix.judging.loading import load
     from gpumatrix.util.paths import SHIPPED_RESULTS
 
@@ -36,7 +37,7 @@ def write_records(path: Path, count: int) -> None:
 
 
 def main() -> None:
-    """`gpumatrix plan --json` with a synthetic catalog, in which half of the cuDNN builds fit."""
+    """Run `gpumatrix plan --json` with a synthetic catalog, in which half of the cuDNN builds fit."""
     synthetic = Catalog.of(
         [Toolkit(f"1.{n}", "500", _ANY, "11", conda="1") for n in range(250)],
         [Cudnn(f"1.{n}", [str(1 + n % 2)], _ANY, conda=True) for n in range(20)],

@@ -1,1 +1,1 @@
-"""Ranks the stacks for a card, reads what a project needs, and words a diagnosis."""
+"""Ranks the stacks for a GPU, reads what a project needs, and formats a diagnosis."""

@@ -1,4 +1,4 @@
-"""The stacks to choose from: those that a record measured, and those that the catalog allows."""
+"""Lists the stacks to choose from: those with a recorded result, and those that the catalog allows."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -18,60 +18,63 @@ from gpumatrix.util.errors import InputError
 from gpumatrix.util.versions import series
 
 
-def _completed(result: Result) -> Result:
-    """A record may give only its cell's id, which says the rest."""
-    known, stack = catalog.load(), result.stack
-    if not stack.cuda and (found := parse_id(result.cell)):
-        cuda, cudnn, theano, overrides = found
+def _fill_in_stack(result: Result) -> Result:
+    """Return the record with what its stack lacks filled in from its cell's id and from the catalog."""
+    releases, stack = catalog.load(), result.stack
+    if not stack.cuda and (parsed := parse_id(result.cell)):
+        cuda, cudnn, theano, overrides = parsed
         backend = overrides.get("backend") or next(
-            (release.backend for release in known.theano.get(theano, [])), ""
+            (release.backend for release in releases.theano.get(theano, [])), ""
         )
         version = None if cudnn == NO_CUDNN else cudnn
         stack = Stack.model_validate({"cuda": cuda, "cudnn": version, "theano": theano, "backend": backend})
-    if not stack.min_driver and (toolkits := known.toolkits.get(stack.cuda)):
+    if not stack.min_driver and (toolkits := releases.toolkits.get(stack.cuda)):
         stack = stack.model_copy(update={"min_driver": toolkits[0].driver})
     return result.model_copy(update={"stack": stack})
 
 
-def recorded(files: Sequence[Path] = ()) -> list[Result]:
-    """The standing results of these files, or of the shipped record, for stacks that can be built."""
+def load_results(files: Sequence[Path] = ()) -> list[Result]:
+    """Return the current results of these files, or of the shipped one, for stacks that can be built."""
     from gpumatrix.judging.loading import load
     from gpumatrix.results.merging import merge
 
     loaded: list[Results] = [load(path) for path in files]
     if not files and paths.SHIPPED_RESULTS.exists():
         loaded = [load(paths.SHIPPED_RESULTS)]
-    return [_completed(result) for result in merge(loaded).results if result.engine != "host"]
+    return [_fill_in_stack(result) for result in merge(loaded).results if result.engine != "host"]
 
 
-def credited(result: Result) -> bool:
-    """An error says nothing about a stack, and an outdated record is about another one."""
+def is_usable(result: Result) -> bool:
+    """Whether a record counts: an error says nothing about a stack, and an outdated one is about another."""
     return result.verdict != "error" and not result.outdated
 
 
-def card_of(result: Result) -> Gpu:
+def gpu_of(result: Result) -> Gpu:
+    """Return the GPU that a record is about."""
     name = result.card or result.gpu
     return catalog.load().gpus.find(name) or Gpu(name, result.capability)
 
 
-def identity(stack: Stack) -> tuple[str, ...]:
-    """What makes two ids the same stack, as far as a failure goes."""
+def stack_key(stack: Stack) -> tuple[str, ...]:
+    """Return a key that is equal for stacks that can be expected to fail alike, whatever their ids."""
     return series(stack.cuda), series(stack.cudnn or ""), stack.theano, stack.backend
 
 
-def predicted(cell: str, stack: Stack, gpu: Gpu) -> Result:
+def predict_result(cell: str, stack: Stack, gpu: Gpu) -> Result:
+    """Return a record for a stack on a GPU from the catalog's rules alone."""
     checks = predictions.predict(stack, gpu)
     return Result(
         cell=cell, gpu=gpu.name, card=gpu.name, verdict=verdict_of(checks), checks=checks, stack=stack
     )
 
 
-def _ids(theanos: Sequence[str]) -> Iterator[str]:
-    known = catalog.load()
-    for cuda in (typed for typed in known.toolkits if typed.count(".") == 1):
+def _cell_ids(theanos: Sequence[str]) -> Iterator[str]:
+    """Yield a cell id for each CUDA series, cuDNN series built for it, given Theano and source."""
+    releases = catalog.load()
+    for cuda in (typed for typed in releases.toolkits if typed.count(".") == 1):
         cudnns = [
             typed
-            for typed, builds in known.cudnn.items()
+            for typed, builds in releases.cudnn.items()
             if typed.count(".") == 1 and any(build.built_for(cuda) for build in builds)
         ]
         for cudnn in (NO_CUDNN, *cudnns):
@@ -82,16 +85,19 @@ def _ids(theanos: Sequence[str]) -> Iterator[str]:
 
 
 @cache
-def buildable(theano: str | None = None) -> dict[str, Stack]:
-    """What the planner can build, with the Theano asked for and the last of each well-known series."""
-    chosen = [
+def buildable_stacks(theano: str | None = None) -> dict[str, Stack]:
+    """Return the stacks that can be built, by cell id.
+
+    They have the given Theano, or the last release of a series whose catalog entry is verified.
+    """
+    theanos = [
         releases[0].version
         for typed, releases in catalog.load().theano.items()
         if typed == theano or (typed.count(".") == 1 and not releases[0].unverified)
     ]
     stacks: dict[tuple[str, ...], tuple[str, Stack]] = {}
-    for name in _ids(list(dict.fromkeys(chosen))):
+    for name in _cell_ids(list(dict.fromkeys(theanos))):
         with suppress(InputError):  # left out
             stack = stack_of(plan.cell_from_id(name))
-            stacks.setdefault(identity(stack), (name, stack))
+            stacks.setdefault(stack_key(stack), (name, stack))
     return dict(stacks.values())

@@ -1,4 +1,4 @@
-"""A diagnosis as JSON and as text."""
+"""Formats a diagnosis as JSON and as text."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from gpumatrix.advice.recommend import Advice
-from gpumatrix.advice.recommend_output import choice_json, choice_lines, commands
+from gpumatrix.advice.recommend_output import commands, recommendation_json, recommendation_lines
 from gpumatrix.diagnosis import rules
 from gpumatrix.diagnosis.causes import Diagnosis, Finding, Note
 from gpumatrix.diagnosis.facts import NAMES
@@ -32,17 +32,19 @@ _LABELS = {
     "numpy": "NumPy",
     "gpu": "",
 }
-_HEDGES = {"certain": "Cause", "likely": "Likely cause", "possible": "Possible cause"}
+_HEADINGS = {"certain": "Cause", "likely": "Likely cause", "possible": "Possible cause"}
 
 
 def summary(diagnosis: Diagnosis) -> str:
+    """Return a sentence with the best cause, or with the outcome if there is no cause."""
     if not diagnosis.causes:
         return _SUMMARIES[diagnosis.outcome]
     best = diagnosis.causes[0]
-    return f"{_HEDGES[best.confidence]}: {best.id}. {rules.load().causes[best.id].meaning}"
+    return f"{_HEADINGS[best.confidence]}: {best.id}. {rules.load().causes[best.id].meaning}"
 
 
-def as_json(diagnosis: Diagnosis, destinations: Sequence[Advice]) -> dict[str, Any]:
+def as_json(diagnosis: Diagnosis, suggestions: Sequence[Advice]) -> dict[str, Any]:
+    """Return the output of `gpumatrix diagnose --json`."""
     error = diagnosis.last_error
     return {
         "outcome": diagnosis.outcome,
@@ -53,12 +55,12 @@ def as_json(diagnosis: Diagnosis, destinations: Sequence[Advice]) -> dict[str, A
         "stack": {name: diagnosis.facts.values.get(name) for name in (*NAMES, "capability")},
         "move_to": [
             {
-                "gpu": advice.request.gpu.name,
+                "gpu": advice.requirements.gpu.name,
                 "fits": bool(advice.stacks),
-                **choice_json(choice, advice.request),
+                **recommendation_json(recommendation, advice.requirements),
             }
-            for advice in destinations
-            for choice in (advice.stacks or advice.closest)[:1]
+            for advice in suggestions
+            for recommendation in (advice.stacks or advice.closest)[:1]
         ],
     }
 
@@ -67,7 +69,8 @@ def _quote(line: str, number: int | None) -> str:
     return f"   {f'Line {number}:' if number else 'Line:':<8} {line}"
 
 
-def _finding(finding: Finding, heading: str, shown: set[str]) -> Iterator[str]:
+def _finding_lines(finding: Finding, heading: str, shown: set[str]) -> Iterator[str]:
+    """Yield the lines for one cause. Its log line is quoted only if it is not yet in `shown`."""
     yield paragraph(heading)
     if finding.line not in shown:
         shown.add(finding.line)
@@ -77,7 +80,7 @@ def _finding(finding: Finding, heading: str, shown: set[str]) -> Iterator[str]:
     yield f"   Confirm: {finding.confirm}"
 
 
-def _note(note: Note) -> Iterator[str]:
+def _note_lines(note: Note) -> Iterator[str]:
     yield paragraph(f"{_NOTES[note.kind]}: {note.text}")
     if note.line:
         yield _quote(note.line if len(note.line) <= 200 else f"{note.line[:200]}...", note.line_number)
@@ -85,25 +88,27 @@ def _note(note: Note) -> Iterator[str]:
 
 def _versions(diagnosis: Diagnosis) -> str:
     values = diagnosis.facts.values
-    said = [f"{_LABELS.get(name, name)} {values[name]}".strip() for name in NAMES if name in values]
+    labelled = [f"{_LABELS.get(name, name)} {values[name]}".strip() for name in NAMES if name in values]
     if "capability" in values:
-        said.append(f"compute capability {values['capability']}")
-    return ", ".join(said)
+        labelled.append(f"compute capability {values['capability']}")
+    return ", ".join(labelled)
 
 
-def _one_card(advice: Advice) -> Iterator[str]:
-    gpu = advice.request.gpu.name
+def _for_one_gpu(advice: Advice) -> Iterator[str]:
+    gpu = advice.requirements.gpu.name
     yield f"A stack for the {gpu}:" if advice.stacks else f"No stack fits the {gpu} as it is. The closest:"
-    for choice in (advice.stacks or advice.closest)[:1]:
-        yield from choice_lines(choice, "   ")
-        yield f"   Build it: {commands(choice.result.cell, gpu)['command']}"
+    for recommendation in (advice.stacks or advice.closest)[:1]:
+        yield from recommendation_lines(recommendation, "   ")
+        yield f"   Build it: {commands(recommendation.result.cell, gpu)['command']}"
 
 
-def _each_card(destinations: Sequence[Advice]) -> Iterator[str]:
+def _for_each_gpu(suggestions: Sequence[Advice]) -> Iterator[str]:
     cards: dict[str, list[str]] = defaultdict(list)
-    for advice in destinations:
-        for choice in advice.stacks[:1]:
-            cards[f"{choice.result.cell}  [{choice.evidence} evidence]"].append(advice.request.gpu.name)
+    for advice in suggestions:
+        for recommendation in advice.stacks[:1]:
+            cards[f"{recommendation.result.cell}  [{recommendation.evidence} evidence]"].append(
+                advice.requirements.gpu.name
+            )
     yield "The log names no card that I know; add --gpu NAME for its stack."
     for stack, names in cards.items():
         yield paragraph(f"{', '.join(names)}: {stack}", "   ")
@@ -111,35 +116,39 @@ def _each_card(destinations: Sequence[Advice]) -> Iterator[str]:
         yield "   Build one: gpumatrix shell CELL"
 
 
-def _move(diagnosis: Diagnosis, destinations: Sequence[Advice]) -> Iterator[str]:
+def _suggestion_lines(diagnosis: Diagnosis, suggestions: Sequence[Advice]) -> Iterator[str]:
+    """Yield the lines that suggest another stack."""
     if not rules.load().causes[diagnosis.causes[0].id].stack_helps:
-        yield "Another stack alone is unlikely to cure this."
-    yield from _one_card(destinations[0]) if diagnosis.facts.gpu else _each_card(destinations)
-    if diagnosis.facts.values.get("backend") == "old" and not any(a.request.backend for a in destinations):
+        yield "Another stack alone is unlikely to fix this."
+    yield from _for_one_gpu(suggestions[0]) if diagnosis.facts.gpu else _for_each_gpu(suggestions)
+    if diagnosis.facts.values.get("backend") == "old" and not any(
+        a.requirements.backend for a in suggestions
+    ):
         yield "If the code imports theano.sandbox.cuda, ask instead: gpumatrix recommend --backend old"
 
 
-def as_text(diagnosis: Diagnosis, destinations: Sequence[Advice]) -> Iterator[str]:
+def as_text(diagnosis: Diagnosis, suggestions: Sequence[Advice]) -> Iterator[str]:
+    """Yield the lines of `gpumatrix diagnose`."""
     shown: set[str] = set()
     if not diagnosis.causes:
         yield summary(diagnosis)
         error = diagnosis.last_error
         if error and all(note.line != error.line for note in diagnosis.notes):
             yield _quote(error.line, error.number)
-    for place, finding in enumerate(diagnosis.causes):
-        if place:
+    for index, finding in enumerate(diagnosis.causes):
+        if index:
             yield ""
         heading = (
             f"{'Also' if finding.confidence == 'certain' else 'Or'}: {finding.id} ({finding.confidence})"
         )
-        yield from _finding(finding, heading if place else summary(diagnosis), shown)
+        yield from _finding_lines(finding, heading if index else summary(diagnosis), shown)
     for note in diagnosis.notes:
         yield ""
-        yield from _note(note)
+        yield from _note_lines(note)
     if versions := _versions(diagnosis):
         yield "\n" + paragraph(versions, "Stack: ")
     if diagnosis.causes:
         yield ""
-        yield from _move(diagnosis, destinations)
+        yield from _suggestion_lines(diagnosis, suggestions)
     elif diagnosis.outcome == "unknown":
         yield "\nGive the whole output from Theano's import on, or test the installation: gpumatrix check"

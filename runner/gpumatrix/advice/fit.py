@@ -1,4 +1,4 @@
-"""Whether one stack fits a request, and what to say about it."""
+"""Checks whether one stack meets the user's requirements, and lists its risks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,93 +13,103 @@ from gpumatrix.util.versions import PATCHED, is_older, matches, parts, series
 ESSENTIAL = ("device", "transfer", "reshape", "reduce", "gemm")
 BACKENDS = {"old": "the old backend (device=gpu)", "gpuarray": "the gpuarray backend (device=cuda)"}
 
-Hindrance = Literal["driver", "need", "choice", "card"]  # from the easiest to get past to the hardest
+ObstacleKind = Literal["driver", "need", "option", "card"]  # from the easiest to overcome to the hardest
 
 
 @dataclass(frozen=True)
 class Requirements:
+    """What the user needs of a stack."""
+
     gpu: Gpu
     driver: str | None = None
     backend: Backend | None = None
-    theano: str | None = None  # leading parts of a release, which its -patched form meets too
+    theano: str | None = None  # a version prefix; the -patched form of a release matches too
     needs: frozenset[str] = frozenset()  # names of checks
 
 
 @dataclass(frozen=True)
 class Obstacle:
-    kind: Hindrance
-    says: str
+    """One reason that a stack does not meet the requirements."""
+
+    kind: ObstacleKind
+    message: str
 
 
-def _driver_obstacles(result: Result, request: Requirements) -> Iterator[Obstacle]:
-    least, gpu, cuda = result.stack.min_driver, request.gpu, series(result.stack.cuda)
-    if not parts(least):
-        if request.driver:
-            yield Obstacle("choice", "The record does not say which driver it needs.")
-    elif gpu.is_dropped_by(least):
-        says = f"CUDA {cuda} needs driver {least}, and the {gpu.name}'s last branch is {gpu.last_driver}."
-        yield Obstacle("card", says)
-    elif request.driver and is_older(request.driver, least):
-        yield Obstacle("driver", f"CUDA {cuda} needs driver {least} or later, and yours is {request.driver}.")
-    elif request.driver and gpu.is_dropped_by(request.driver):
-        says = f"Driver {request.driver} does not run the {gpu.name}, whose last branch is {gpu.last_driver}."
-        yield Obstacle("driver", says)
+def _driver_obstacles(result: Result, requirements: Requirements) -> Iterator[Obstacle]:
+    gpu, driver = requirements.gpu, requirements.driver
+    minimum, cuda = result.stack.min_driver, series(result.stack.cuda)
+    if not parts(minimum):
+        if driver:
+            yield Obstacle("option", "The record does not say which driver it needs.")
+    elif gpu.is_dropped_by(minimum):
+        message = (
+            f"CUDA {cuda} needs driver {minimum}, and the {gpu.name}'s last branch is {gpu.last_driver}."
+        )
+        yield Obstacle("card", message)
+    elif driver and is_older(driver, minimum):
+        yield Obstacle("driver", f"CUDA {cuda} needs driver {minimum} or later, and yours is {driver}.")
+    elif driver and gpu.is_dropped_by(driver):
+        message = f"Driver {driver} does not run the {gpu.name}, whose last branch is {gpu.last_driver}."
+        yield Obstacle("driver", message)
 
 
-def failure_of(check: Check) -> str:
-    return f"{check.name} fails ({', '.join(filter(None, [check.cause, f'{check.evidence} evidence']))})."
+def describe_failure(check: Check) -> str:
+    """Return a sentence with the name, cause and evidence of a failed check."""
+    cause = f"{check.cause}, " if check.cause else ""
+    return f"{check.name} fails ({cause}{check.evidence} evidence)."
 
 
-def obstacles(result: Result, request: Requirements) -> list[Obstacle]:
+def obstacles(result: Result, requirements: Requirements) -> list[Obstacle]:
+    """Return every reason that the stack does not meet the requirements. Empty if it fits."""
     stack = result.stack
-    found = list(_driver_obstacles(result, request))
-    if request.backend and stack.backend != request.backend:
-        found.append(Obstacle("choice", f"It does not have {BACKENDS[request.backend]}."))
-    if request.theano and not matches(request.theano, stack.theano.removesuffix(PATCHED)):
-        found.append(Obstacle("choice", f"It has Theano {stack.theano}, not {request.theano}."))
+    blockers = list(_driver_obstacles(result, requirements))
+    if requirements.backend and stack.backend != requirements.backend:
+        blockers.append(Obstacle("option", f"It does not have {BACKENDS[requirements.backend]}."))
+    if requirements.theano and not matches(requirements.theano, stack.theano.removesuffix(PATCHED)):
+        blockers.append(Obstacle("option", f"It has Theano {stack.theano}, not {requirements.theano}."))
     checks = {check.name: check for check in result.checks}
-    for name in dict.fromkeys([*ESSENTIAL, *sorted(request.needs)]):
+    for name in dict.fromkeys([*ESSENTIAL, *sorted(requirements.needs)]):
         check = checks.get(name)
         if check and check.status in FAILED:
-            reason = check.detail if check.evidence == "rule" and check.detail else failure_of(check)
-            found.append(Obstacle("card" if name in ESSENTIAL else "need", reason))
+            reason = check.detail if check.evidence == "rule" and check.detail else describe_failure(check)
+            blockers.append(Obstacle("card" if name in ESSENTIAL else "need", reason))
             if name == "device":
                 break
         elif name == "conv-cudnn" and stack.cudnn is None:
-            found.append(Obstacle("need", "It has no cuDNN."))
-        elif name in request.needs and (check is None or check.status == "n/a"):
-            found.append(Obstacle("need", f"It has no {name}."))
-    if result.verdict == "broken" and not any(obstacle.kind == "card" for obstacle in found):
-        found.append(Obstacle("card", "The record shows it as broken."))
-    return found
+            blockers.append(Obstacle("need", "It has no cuDNN."))
+        elif name in requirements.needs and (check is None or check.status == "n/a"):
+            blockers.append(Obstacle("need", f"It has no {name}."))
+    if result.verdict == "broken" and not any(obstacle.kind == "card" for obstacle in blockers):
+        blockers.append(Obstacle("card", "The record shows it as broken."))
+    return blockers
 
 
-def doubts(result: Result, gpu: Gpu) -> list[str]:
-    """Risks that only a run on the card could rule out. A stack with one ranks below one without."""
+def risks(result: Result, gpu: Gpu) -> list[str]:
+    """Return the risks that only a run on the card could rule out. A stack with one ranks lower."""
     if any(check.name == "device" and check.evidence == "gpu" for check in result.checks):
         return []
-    stack, capability, found = result.stack, parts(gpu.capability), []
+    stack, capability, messages = result.stack, parts(gpu.capability), []
     if stack.backend == "old" and capability >= (7,) and not stack.theano.endswith(PATCHED):
-        found.append("Users report wrong sums from the unpatched old backend on Volta and later cards.")
+        messages.append("Users report wrong sums from the unpatched old backend on Volta and later cards.")
     builds = [
         build for build in catalog.load().cudnn.get(stack.cudnn or "", []) if build.built_for(stack.cuda)
     ]
     if builds and capability > parts(builds[0].capability[1]):
-        found.append(
+        messages.append(
             f"cuDNN {series(builds[0].version)} predates this card; NVIDIA does not support the pair."
         )
-    return found
+    return messages
 
 
-def cautions(result: Result, request: Requirements) -> list[str]:
-    """What else to know before building it."""
-    stack, found = result.stack, doubts(result, request.gpu)
+def cautions(result: Result, requirements: Requirements) -> list[str]:
+    """Return the warnings to show before the stack is built: its risks, its driver and its source."""
+    stack, messages = result.stack, risks(result, requirements.gpu)
     if (
-        request.driver
-        and parts(request.driver) < parts(stack.min_driver)
-        and not is_older(request.driver, stack.min_driver)
+        requirements.driver
+        and parts(requirements.driver) < parts(stack.min_driver)
+        and not is_older(requirements.driver, stack.min_driver)
     ):
-        found.append(f"Within branch {request.driver} it needs {stack.min_driver} or later.")
+        messages.append(f"Within branch {requirements.driver} it needs {stack.min_driver} or later.")
     if (caution := sources.caution_for(stack.source)) and result.date is None:
-        found.append(caution)
-    return found
+        messages.append(caution)
+    return messages

@@ -1,4 +1,4 @@
-"""Reads a project's files for what they need of a stack. Nothing in the project is run."""
+"""Reads a project's files to find what it needs of a stack. Nothing in the project is run."""
 
 import json
 import os
@@ -15,8 +15,9 @@ from gpumatrix.util.text import encoding_of
 from gpumatrix.util.versions import series
 
 _SUFFIXES = (".py", ".ipynb", ".sh", ".txt", ".yml", ".yaml", ".cfg", "theanorc", "Dockerfile")
-_NOT_ITS_OWN = {"site-packages", "node_modules", "__pycache__", "theano", "lasagne", "keras"}
-_LARGEST = 20 << 20
+_SKIPPED_FOLDERS = {"site-packages", "node_modules", "__pycache__", "keras"}
+_VENDORED_PACKAGES = {"theano", "lasagne"}  # skipped if they are Python packages
+_MAX_FILE_SIZE = 20 << 20
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,13 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Clue:
+class UseMatch:
+    """A line of the project that matches a Use."""
+
     use: Use
     place: str
     line: str
-    binding: bool  # false under `try` or `if`: the code may do without
+    required: bool  # false under `try` or `if`: the code may work without it
 
 
 @cache
@@ -43,23 +46,24 @@ def _uses() -> list[tuple[re.Pattern[str], Use]]:
     return [(re.compile(entry["match"]), Use(**entry)) for entry in catalog.read("uses")["entries"]]
 
 
+def _is_skipped(folder: Path) -> bool:
+    """Whether a folder is hidden, or holds code that is not the project's own."""
+    if folder.name.startswith(".") or folder.name in _SKIPPED_FOLDERS:
+        return True
+    return folder.name in _VENDORED_PACKAGES and (folder / "__init__.py").exists()
+
+
 def _files(folder: Path) -> Iterator[Path]:
     for root, folders, names in os.walk(folder):
         here = Path(root)
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith(".")
-            and not (
-                name in _NOT_ITS_OWN and (name.endswith(("s", "_")) or (here / name / "__init__.py").exists())
-            )
-        )
+        folders[:] = sorted(name for name in folders if not _is_skipped(here / name))
         for path in (here / name for name in sorted(names) if name.endswith(_SUFFIXES)):
-            if path.is_file() and path.stat().st_size <= _LARGEST:
+            if path.is_file() and path.stat().st_size <= _MAX_FILE_SIZE:
                 yield path
 
 
 def _lines(path: Path) -> list[str]:
+    """Return the lines of a file, or of a notebook's code cells."""
     data = path.read_bytes()
     text = data.decode(encoding_of(data), errors="replace")
     if path.suffix == ".ipynb":
@@ -76,7 +80,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def _code(lines: Sequence[str]) -> Iterator[tuple[int, str, bool]]:
-    """Each line without its comment, and whether it is inside a `try` or an `if`."""
+    """Yield each line's number, its code without the comment, and whether it is inside a `try` or an `if`."""
     blocks: list[tuple[int, bool]] = []
     in_docstring = False
     for number, line in enumerate(lines, 1):
@@ -93,30 +97,30 @@ def _code(lines: Sequence[str]) -> Iterator[tuple[int, str, bool]]:
         blocks.append((depth, guard))
 
 
-def clues(folder: Path) -> list[Clue]:
-    """The first sighting of each use; one that the code cannot do without, if there is one."""
+def find_uses(folder: Path) -> list[UseMatch]:
+    """Return one match for each Use in the project: the first that is required, or else the first."""
     if not folder.is_dir():
         raise InputError(f"--project {folder} is not a folder.")
-    found: dict[str, Clue] = {}
+    matches: dict[str, UseMatch] = {}
     for path in _files(folder):
         for number, code, guarded in _code(_lines(path)):
             for pattern, use in _uses():
-                if (use.match in found and (guarded or found[use.match].binding)) or not (
-                    hit := pattern.search(code)
-                ):
+                if use.match in matches and (guarded or matches[use.match].required):
+                    continue
+                if not (hit := pattern.search(code)):
                     continue
                 pinned = replace(use, theano=series(hit[1])) if use.theano == "<value>" else use
-                found[use.match] = Clue(
+                matches[use.match] = UseMatch(
                     pinned, f"{path.relative_to(folder)}:{number}", code[:120], not guarded
                 )
-    return [found[use.match] for _, use in _uses() if use.match in found]
+    return [matches[use.match] for _, use in _uses() if use.match in matches]
 
 
-def narrowed(request: Requirements, found: Sequence[Clue]) -> Requirements:
-    """The request with the project's needs added. What the user gave stands."""
-    uses = [clue.use for clue in found if clue.binding]
+def add_needs(requirements: Requirements, matches: Sequence[UseMatch]) -> Requirements:
+    """Return the requirements with the project's needs added. What the user gave takes precedence."""
+    uses = [match.use for match in matches if match.required]
     backends = {use.backend for use in uses if use.backend}
-    backend = request.backend or (backends.pop() if len(backends) == 1 else None)
+    backend = requirements.backend or (backends.pop() if len(backends) == 1 else None)
     releases = catalog.load().theano
     versions = (
         use.theano
@@ -124,8 +128,8 @@ def narrowed(request: Requirements, found: Sequence[Clue]) -> Requirements:
         if use.theano and use.theano in releases and backend in (None, releases[use.theano][0].backend)
     )
     return replace(
-        request,
+        requirements,
         backend=backend,
-        theano=request.theano or next(versions, None),
-        needs=request.needs.union(*(use.needs for use in uses)),
+        theano=requirements.theano or next(versions, None),
+        needs=requirements.needs.union(*(use.needs for use in uses)),
     )

@@ -1,4 +1,4 @@
-"""The order of stacks on one card."""
+"""Orders the stacks for one GPU."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ LAST_NATIVE_CUDNN = 7  # the last that Theano was written for
 
 
 def evidence_of(result: Result) -> Evidence:
-    """How it is known that the backend starts, which is what every other check rests on."""
+    """Return the evidence that the backend starts, which every other check depends on."""
     for check in result.checks:
         if check.name == "device" and check.status == "pass":
             return check.evidence
@@ -25,7 +25,7 @@ def _newest_first(version: str) -> tuple[int, ...]:
 
 
 def rank_key(result: Result) -> tuple[Any, ...]:
-    """Smaller is better: what was measured decides, and then the least adventurous stack."""
+    """Return a sort key, best first: measured results decide, and then the more conservative stack wins."""
     stack = result.stack
     return (
         VERDICTS.index(result.verdict),

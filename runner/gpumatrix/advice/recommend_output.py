@@ -1,18 +1,19 @@
-"""Advice as JSON and as text."""
+"""Formats the advice of `recommend` as JSON and as text."""
 
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gpumatrix.advice.fit import BACKENDS, Requirements
-from gpumatrix.advice.project import Clue
-from gpumatrix.advice.recommend import Advice, Choice
+from gpumatrix.advice.project import UseMatch
+from gpumatrix.advice.recommend import Advice, Recommendation
 from gpumatrix.results.records import Stack
 from gpumatrix.util.console import paragraph
 from gpumatrix.util.versions import PATCHED
 
 
 def commands(cell: str, gpu: str) -> dict[str, str]:
+    """Return the commands that build, measure and render a cell, by their keys in the JSON."""
     return {
         "command": shlex.join(["gpumatrix", "shell", cell]),
         "measure": shlex.join(["gpumatrix", "run", "--cell", cell, "--gpu", gpu]),
@@ -20,43 +21,55 @@ def commands(cell: str, gpu: str) -> dict[str, str]:
     }
 
 
-def choice_json(choice: Choice, request: Requirements) -> dict[str, Any]:
-    result = choice.result
+def recommendation_json(recommendation: Recommendation, requirements: Requirements) -> dict[str, Any]:
+    result = recommendation.result
     return {
         "cell": result.cell,
-        "evidence": choice.evidence,
-        "why": choice.why,
+        "evidence": recommendation.evidence,
+        "why": recommendation.why,
         "verdict": result.verdict,
-        "cautions": choice.cautions,
-        **({"obstacles": [obstacle.says for obstacle in choice.obstacles]} if choice.obstacles else {}),
+        "cautions": recommendation.cautions,
+        **(
+            {"obstacles": [obstacle.message for obstacle in recommendation.obstacles]}
+            if recommendation.obstacles
+            else {}
+        ),
         "stack": result.stack.model_dump(),
-        **commands(result.cell, request.gpu.name),
+        **commands(result.cell, requirements.gpu.name),
     }
 
 
-def as_json(advice: Advice, clues: Sequence[Clue], limit: int | None) -> dict[str, Any]:
-    request = advice.request
+def as_json(advice: Advice, uses: Sequence[UseMatch], limit: int | None) -> dict[str, Any]:
+    """Return the output of `gpumatrix recommend --json`."""
+    requirements = advice.requirements
     return {
-        "gpu": request.gpu.name,
-        "capability": request.gpu.capability,
-        "driver": request.driver,
-        "backend": request.backend,
-        "theano": request.theano,
-        "needs": sorted(request.needs),
+        "gpu": requirements.gpu.name,
+        "capability": requirements.gpu.capability,
+        "driver": requirements.driver,
+        "backend": requirements.backend,
+        "theano": requirements.theano,
+        "needs": sorted(requirements.needs),
         "in_record": advice.in_record,
         "notes": advice.notes,
         "project": [
-            {"place": c.place, "line": c.line, "says": c.use.says, "binding": c.binding} for c in clues
+            {"place": m.place, "line": m.line, "says": m.use.says, "binding": m.required} for m in uses
         ],
-        "stacks": [choice_json(choice, request) for choice in advice.stacks[:limit]],
-        "untried": [choice_json(choice, request) for choice in advice.untried],
-        "obstacles": list(dict.fromkeys(each.says for choice in advice.closest for each in choice.obstacles)),
-        "closest": [choice_json(choice, request) for choice in advice.closest],
+        "stacks": [
+            recommendation_json(recommendation, requirements) for recommendation in advice.stacks[:limit]
+        ],
+        "untried": [recommendation_json(recommendation, requirements) for recommendation in advice.untried],
+        "obstacles": list(
+            dict.fromkeys(
+                each.message for recommendation in advice.closest for each in recommendation.obstacles
+            )
+        ),
+        "closest": [recommendation_json(recommendation, requirements) for recommendation in advice.closest],
     }
 
 
-def _contents(stack: Stack) -> str:
-    named = [
+def _describe_stack(stack: Stack) -> str:
+    """Return a stack's versions as one line."""
+    phrases = [
         stack.cuda and f"CUDA {stack.cuda}",
         f"cuDNN {stack.cudnn}" if stack.cudnn else "no cuDNN",
         stack.theano and f"Theano {stack.theano.replace(PATCHED, ' with patches')}",
@@ -64,54 +77,57 @@ def _contents(stack: Stack) -> str:
         {"old": "device=gpu", "gpuarray": "device=cuda"}.get(stack.backend),
         stack.min_driver and f"driver {stack.min_driver} or later",
     ]
-    return ", ".join(filter(None, named))
+    return ", ".join(filter(None, phrases))
 
 
-def choice_lines(choice: Choice, lead: str) -> Iterator[str]:
-    indent = " " * len(lead)
-    yield paragraph(f"{choice.result.cell}  [{choice.evidence} evidence]", lead)
-    yield paragraph(_contents(choice.result.stack), indent)
-    for obstacle in choice.obstacles:
-        yield paragraph(obstacle.says, f"{indent}In the way: ")
-    if not choice.obstacles:
-        yield paragraph(choice.why, indent)
-        yield from (paragraph(caution, f"{indent}Caution: ") for caution in choice.cautions)
+def recommendation_lines(recommendation: Recommendation, prefix: str) -> Iterator[str]:
+    """Yield the text for one stack, with `prefix` before its first line."""
+    indent = " " * len(prefix)
+    yield paragraph(f"{recommendation.result.cell}  [{recommendation.evidence} evidence]", prefix)
+    yield paragraph(_describe_stack(recommendation.result.stack), indent)
+    for obstacle in recommendation.obstacles:
+        yield paragraph(obstacle.message, f"{indent}In the way: ")
+    if not recommendation.obstacles:
+        yield paragraph(recommendation.why, indent)
+        yield from (paragraph(caution, f"{indent}Caution: ") for caution in recommendation.cautions)
 
 
-def _heading(request: Requirements) -> str:
-    gpu = request.gpu
-    asked = [
+def _heading(requirements: Requirements) -> str:
+    """Return the requirements as one line."""
+    gpu = requirements.gpu
+    phrases = [
         f"{gpu.name} (compute capability {gpu.capability})",
-        request.driver and f"driver {request.driver}",
-        not request.driver and gpu.last_driver and f"whose last driver branch is {gpu.last_driver}",
-        request.backend and BACKENDS[request.backend],
-        request.theano and f"Theano {request.theano}",
-        request.needs and f"needing {' and '.join(sorted(request.needs))}",
+        requirements.driver and f"driver {requirements.driver}",
+        not requirements.driver and gpu.last_driver and f"whose last driver branch is {gpu.last_driver}",
+        requirements.backend and BACKENDS[requirements.backend],
+        requirements.theano and f"Theano {requirements.theano}",
+        requirements.needs and f"needing {' and '.join(sorted(requirements.needs))}",
     ]
-    return ", ".join(part for part in asked if isinstance(part, str) and part)
+    return ", ".join(part for part in phrases if isinstance(part, str) and part)
 
 
-def as_text(advice: Advice, clues: Sequence[Clue], limit: int) -> Iterator[str]:
-    yield paragraph(_heading(advice.request))
-    for clue in clues:
-        optional = "" if clue.binding else " (under `try` or `if`, so not required)"
-        yield paragraph(f"{clue.place} {clue.use.says}{optional}", "  ")
+def as_text(advice: Advice, uses: Sequence[UseMatch], limit: int) -> Iterator[str]:
+    """Yield the lines of `gpumatrix recommend`."""
+    yield paragraph(_heading(advice.requirements))
+    for match in uses:
+        optional = "" if match.required else " (under `try` or `if`, so not required)"
+        yield paragraph(f"{match.place} {match.use.says}{optional}", "  ")
     yield from map(paragraph, advice.notes)
-    for place, choice in enumerate(advice.stacks[:limit], 1):
+    for rank, recommendation in enumerate(advice.stacks[:limit], 1):
         yield ""
-        yield from choice_lines(choice, f"{place}. ")
+        yield from recommendation_lines(recommendation, f"{rank}. ")
     if len(advice.stacks) > limit:
         yield f"\n{len(advice.stacks) - limit} more fit; --limit shows them."
-    for choice in advice.untried:
+    for recommendation in advice.untried:
         yield "\nNot measured for this card, but with a cuDNN that the rules allow:"
-        yield from choice_lines(choice, "   ")
+        yield from recommendation_lines(recommendation, "   ")
     if advice.stacks:
-        best = commands(advice.stacks[0].result.cell, advice.request.gpu.name)
+        best = commands(advice.stacks[0].result.cell, advice.requirements.gpu.name)
         yield f"\nBuild and enter the first:  {best['command']}"
         yield f"Measure it on your card:    {best['measure']}"
         yield f"Write its Dockerfile:       {best['dockerfile']}"
     else:
         yield "\nNothing fits. What comes closest:"
-        for choice in advice.closest:
+        for recommendation in advice.closest:
             yield ""
-            yield from choice_lines(choice, "-  ")
+            yield from recommendation_lines(recommendation, "-  ")

@@ -52,7 +52,7 @@ def _fail(message: str, status: int) -> NoReturn:
 
 def main() -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
+        if signal.getsignal(number) is signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
             signal.signal(number, signal.default_int_handler)
     try:
         status = group.main(prog_name="gpumatrix", standalone_mode=False)

@@ -1,4 +1,4 @@
-"""`gpumatrix check`: the suite against an installation that already exists."""
+"""`gpumatrix check`: runs the suite on an existing installation."""
 
 import sys
 import textwrap
@@ -20,7 +20,8 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(text, 100, initial_indent=" " * 6, subsequent_indent=" " * 6, break_long_words=False)
 
 
-def _explained(result: "Result") -> list[str]:
+def _format_result(result: "Result") -> list[str]:
+    """Return the lines that show one record: each check, with the cause and fix of a failure."""
     from gpumatrix.diagnosis import describe
 
     lines = [f"{result.cell} on {result.gpu}: {click.style(result.verdict, bold=True)}"]
@@ -30,10 +31,10 @@ def _explained(result: "Result") -> list[str]:
         status = "flaky" if check.flaky else check.status
         evidence = "" if check.status in ("not-run", "n/a") else check.evidence
         lines.append(f"  {check.name:16} {status:8} {evidence:8} {check.cause or ''}".rstrip())
-        said = [check.detail] if check.status != "pass" and check.detail else []
+        messages = [check.detail] if check.status != "pass" and check.detail else []
         if cause := describe(check.cause) if check.cause else None:
-            said += [cause.meaning, f"Fix: {cause.fix}"]
-        lines += map(_wrapped, [*said, *(f"Warning: {warning}" for warning in check.warnings)])
+            messages += [cause.meaning, f"Fix: {cause.fix}"]
+        lines += map(_wrapped, [*messages, *(f"Warning: {warning}" for warning in check.warnings)])
     return [*lines, *(f"  Note: {note}" for note in result.notes)]
 
 
@@ -42,17 +43,22 @@ def _explained(result: "Result") -> list[str]:
     "--python", default="python", show_default=True, metavar="PATH", help="The interpreter that has Theano."
 )
 @click.option(
-    "--device", metavar="NAME", help="cuda, cuda1, gpu, opencl0:0 or cpu. Default: the first card, if any."
+    "--device",
+    metavar="NAME",
+    help="The device: cuda, cuda1, gpu, opencl0:0 or cpu. Default: the first card, if any.",
 )
 @click.option(
     "--gpu",
     "gpus",
     metavar="NAME",
     multiple=True,
-    help="A card to compile for. Default with no card: T4, A100.",
+    help="A GPU to compile for. Repeatable. Default with no card: T4, A100.",
 )
 @click.option(
-    "--timeout", type=click.IntRange(1, 86400), metavar="SECONDS", help="For each check. Default: 600."
+    "--timeout",
+    type=click.IntRange(1, 86400),
+    metavar="SECONDS",
+    help="The timeout of each check. Default: 600.",
 )
 @click.option(
     "--out", type=click.Path(path_type=Path, dir_okay=False), help="Write the record to this file too."
@@ -81,7 +87,7 @@ def command(
     results = check(python, device, targets, timeout, _progress)
     record = results.model_dump_json(indent=1)
     click.echo(
-        record if as_json else "\n".join(line for r in results.results for line in ["", *_explained(r)])
+        record if as_json else "\n".join(line for r in results.results for line in ["", *_format_result(r)])
     )
     if out:
         write_atomic(out, f"{record}\n")

@@ -1,4 +1,4 @@
-"""gpumatrix clean"""
+"""`gpumatrix clean`: removes images, containers and the cache."""
 
 import shutil
 
@@ -15,7 +15,7 @@ from gpumatrix.util.paths import store_dir
 @engine_option
 @click.option("--dry-run", is_flag=True, help="Only list what would be removed.")
 def command(engine: str, dry_run: bool) -> None:
-    """Remove gpumatrix's images, containers and cache. Output folders and your locks stay."""
+    """Remove gpumatrix's images, containers and cache. Output folders and lock files are kept."""
     from gpumatrix.engines.active_runs import list_active_runs
 
     had_cache = store_dir().exists()
@@ -29,6 +29,6 @@ def command(engine: str, dry_run: bool) -> None:
         except HostError as error:
             if engine != AUTO:
                 raise
-            say(f"{error} No images were looked for.")
-    if not had_cache:  # looking for other runs makes one
+            say(f"{error} Its images were skipped.")
+    if not had_cache:  # looking for other runs creates the cache
         shutil.rmtree(store_dir(), ignore_errors=True)

@@ -1,4 +1,4 @@
-"""gpumatrix diagnose"""
+"""`gpumatrix diagnose`: finds the cause of an error in a log."""
 
 import json
 import sys
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from gpumatrix.advice import candidates, destinations, diagnosis_output
+from gpumatrix.advice import candidates, diagnosis_output, suggestions
 from gpumatrix.cli import flags
 from gpumatrix.diagnosis import Diagnosis, decoding, diagnose
 from gpumatrix.diagnosis.facts import cudnn_version
@@ -15,29 +15,30 @@ from gpumatrix.util.errors import InputError
 _EXAMPLES = {"cuda": "10.2", "cudnn": "7.6 or 7605", "theano": "0.9.0"}
 
 
-def _given(typed: dict[str, str | None]) -> dict[str, str]:
-    given = {name: text for name, text in typed.items() if text is not None}
-    for name, text in given.items():
+def _overrides(typed: dict[str, str | None]) -> dict[str, str]:
+    """Validate and normalize the flags that override what the log says."""
+    overrides = {name: text for name, text in typed.items() if text is not None}
+    for name, text in overrides.items():
         if name == "gpu":
-            given[name] = flags.gpu(text).name
+            overrides[name] = flags.gpu(text).name
         elif name == "driver":
-            given[name] = flags.driver(text)
+            overrides[name] = flags.driver(text)
         elif (name, text.lower()) == ("cudnn", "none"):
-            given[name] = "none"
+            overrides[name] = "none"
         else:
             version = flags.version(f"--{name}", text, _EXAMPLES[name])
-            given[name] = cudnn_version(version) if name == "cudnn" else version
-    return given
+            overrides[name] = cudnn_version(version) if name == "cudnn" else version
+    return overrides
 
 
-def _read(log: str, given: dict[str, str]) -> Diagnosis:
+def _diagnose_file(log: str, overrides: dict[str, str]) -> Diagnosis:
     if log == "-":
         if sys.stdin.isatty():
             click.echo("Paste the log, then press Ctrl-D.", err=True)
-        return diagnose(decoding.decode(sys.stdin.buffer, "Standard input"), given)
+        return diagnose(decoding.decode(sys.stdin.buffer, "Standard input"), overrides)
     try:
         with Path(log).open("rb") as stream:
-            return diagnose(decoding.decode(stream, log), given)
+            return diagnose(decoding.decode(stream, log), overrides)
     except OSError as error:
         hint = "Give a file, or - to paste the log on standard input."
         raise InputError(f"Cannot read {log[:200]}: {error.strerror}. {hint}") from None
@@ -45,20 +46,23 @@ def _read(log: str, given: dict[str, str]) -> Diagnosis:
 
 @click.command("diagnose")
 @click.argument("log")
-@click.option("--cuda", metavar="VERSION", help="The toolkit, where the log lacks it or misleads.")
-@click.option("--cudnn", metavar="VERSION", help="Likewise cuDNN: 5.1.5, 5105 or none.")
-@click.option("--theano", metavar="VERSION", help="Likewise Theano.")
-@click.option("--gpu", metavar="NAME", help="Likewise the card.")
-@click.option("--driver", metavar="VERSION", help="Likewise the driver.")
+@click.option("--cuda", metavar="VERSION", help="The CUDA version, if the log lacks it or is misleading.")
+@click.option("--cudnn", metavar="VERSION", help="The cuDNN version: 5.1.5, 5105 or none.")
+@click.option("--theano", metavar="VERSION", help="The Theano version.")
+@click.option("--gpu", metavar="NAME", help="The GPU model.")
+@click.option("--driver", metavar="VERSION", help="The driver version.")
 @click.option(
-    "--results", type=click.Path(path_type=Path), multiple=True, help="In place of the shipped record."
+    "--results",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    help="A results file to use instead of the shipped one.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(log: str, results: tuple[Path, ...], as_json: bool, **typed: str | None) -> None:
     """Find the cause of an error in LOG (- for standard input)."""
-    diagnosis = _read(log, _given(typed))
-    record = candidates.recorded(results) if diagnosis.causes or results else []
-    advice = destinations.destinations(diagnosis, record) if diagnosis.causes else []
+    diagnosis = _diagnose_file(log, _overrides(typed))
+    recorded = candidates.load_results(results) if diagnosis.causes or results else []
+    advice = suggestions.suggest_stacks(diagnosis, recorded) if diagnosis.causes else []
     if as_json:
         click.echo(json.dumps(diagnosis_output.as_json(diagnosis, advice), indent=2))
     else:

@@ -1,3 +1,5 @@
+"""`gpumatrix doctor`: checks the engine, GPUs, disk space and mirrors of this host."""
+
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
     from gpumatrix.engines.base import DoctorLine, Engine
     from gpumatrix.util.settings import Settings
 
-ONE_CELL = 6_000_000_000
+MAX_CELL_SIZE = 6_000_000_000  # the most bytes that one cell needs
 
 
 def _gpus(engine: "Engine") -> Iterator["DoctorLine"]:
@@ -22,8 +24,8 @@ def _gpus(engine: "Engine") -> Iterator["DoctorLine"]:
     from gpumatrix.util.versions import parts, series
 
     cards = engine.cards()
-    if not cards and (trouble := driver_error()):
-        yield "problem", trouble
+    if not cards and (message := driver_error()):
+        yield "problem", message
         return
     if not cards:
         why = (
@@ -36,7 +38,7 @@ def _gpus(engine: "Engine") -> Iterator["DoctorLine"]:
             f"No GPU ({why}). Cells can be compiled for each target, but none can be called `works`.",
         )
         return
-    toolkits = [found[0] for found in catalog.load().toolkits.values()]
+    toolkits = [releases[0] for releases in catalog.load().toolkits.values()]
     for card in cards:
         usable = [
             series(toolkit.version) for toolkit in toolkits if parts(toolkit.driver) <= parts(card.driver)
@@ -60,12 +62,13 @@ def _disk_space(engine: "Engine") -> Iterator["DoctorLine"]:
     for folder in engine.prepare([]).folders:
         free = shutil.disk_usage(folder).free
         yield (
-            "ok" if free >= ONE_CELL else "problem",
+            "ok" if free >= MAX_CELL_SIZE else "problem",
             f"{format_size(free)} free in {folder}; a cell needs up to 6 GB.",
         )
 
 
-def _sources(settings: "Settings") -> Iterator["DoctorLine"]:
+def _mirrors(settings: "Settings") -> Iterator["DoctorLine"]:
+    """Yield the certificates and proxies in use, and whether each package mirror answers."""
     import requests
 
     yield "ok", f"Certificates: {settings.certificates or 'the defaults of this Python'}."
@@ -79,8 +82,8 @@ def _sources(settings: "Settings") -> Iterator["DoctorLine"]:
             if address.startswith("http"):
                 with requests.get(
                     f"{address}/{page}", timeout=15, stream=True, verify=settings.certificates or True
-                ) as got:
-                    got.raise_for_status()
+                ) as response:
+                    response.raise_for_status()
                 yield "ok", f"{address} answers."
         except requests.RequestException as error:
             yield (
@@ -100,10 +103,10 @@ def command(engine: str) -> int:
 
     def show(check: Callable[[], Iterator["DoctorLine"]]) -> None:
         try:
-            findings = list(check())
+            lines = list(check())
         except GpumatrixError as error:
-            findings = [("problem", str(error))]
-        for level, sentence in findings:
+            lines = [("problem", str(error))]
+        for level, sentence in lines:
             levels.append(level)
             click.echo(f"{level:8}{redact(sentence)}")
 
@@ -116,5 +119,5 @@ def command(engine: str) -> int:
             yield from chosen.self_check()
 
     show(with_engine)
-    show(lambda: _sources(settings))
+    show(lambda: _mirrors(settings))
     return HostError.exit_status if "problem" in levels else 0

@@ -1,4 +1,4 @@
-"""Checks the values of the flags that `diagnose` and `recommend` share."""
+"""Validates the flags that `diagnose` and `recommend` share."""
 
 import re
 
@@ -9,14 +9,14 @@ from gpumatrix.util.errors import InputError
 
 def gpu(name: str) -> Gpu:
     gpus = catalog.load().gpus
-    if found := gpus.find(name):
-        return found
+    if model := gpus.find(name):
+        return model
     raise InputError(f"--gpu {name!r} is not a card that the catalog knows. {gpus.suggest(name)}")
 
 
 def version(flag: str, text: str, example: str) -> str:
-    if found := re.fullmatch(r"[vVrR]?([0-9]{1,6}(?:\.[0-9]{1,6}){0,3}(?:-patched)?)", text.strip()):
-        return found[1]
+    if match := re.fullmatch(r"[vVrR]?([0-9]{1,6}(?:\.[0-9]{1,6}){0,3}(?:-patched)?)", text.strip()):
+        return match[1]
     raise InputError(f"{flag} {text!r} is not a version. Give one such as {example}.")
 
 

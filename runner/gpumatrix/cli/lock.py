@@ -1,25 +1,27 @@
+"""`gpumatrix lock`: writes the lock files of a matrix."""
+
 import click
 
-from gpumatrix.cli.options import selecting
+from gpumatrix.cli.options import selection_options
 from gpumatrix.planning.selection import Selection
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError
 
 
 @click.command()
-@selecting
+@selection_options
 def command(selection: Selection) -> None:
-    """Write or refresh the locks of the matrix's cells."""
+    """Write or refresh the lock files of the matrix's cells."""
     from gpumatrix.stacks.locking import LockfileResolver
     from gpumatrix.util.settings import Settings
 
     matrix = selection.matrix()
     cells = selection.nonempty_plan(matrix).cells
-    locks = LockfileResolver(selection.path, Settings.load(), say, refresh=True)
+    resolver = LockfileResolver(selection.path, Settings.load(), say, refresh=True)
     failures: dict[str, None] = {}
     for cell in cells:
         try:
-            locks.resolve(cell, matrix.project.packages if matrix.project else ())
+            resolver.resolve(cell, matrix.project.packages if matrix.project else ())
         except HostError as error:
             failures[str(error)] = None
     if failures:

@@ -1,4 +1,4 @@
-"""The options that several commands share, and the plan that they select."""
+"""The options that several commands share."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -18,26 +18,32 @@ engine_option = click.option(
     type=click.Choice([AUTO, *ENGINES]),
     default=AUTO,
     envvar="GPUMATRIX_ENGINE",
-    help="auto takes docker where an engine answers, else local.",
+    help="Where to build and run cells. auto uses docker if it answers, else local.",
 )
-_SELECTING = [
+_SELECTION_OPTIONS = [
     click.option(
-        "-f", "--file", type=_FILE, help="The matrix. Default: ./matrix.yaml, else the shipped one."
+        "-f", "--file", type=_FILE, help="The matrix file. Default: ./matrix.yaml, else the shipped one."
     ),
-    click.option("--profile", metavar="NAME", help="A profile of the matrix."),
-    click.option("--only", metavar="GLOB", multiple=True, help="Only the cells whose ids match."),
-    click.option("--cell", "cells", metavar="ID", multiple=True, help="This cell, in the matrix or not."),
-    click.option("--gpu", "gpus", metavar="NAME", multiple=True, help="A target, in place of `gpus`."),
+    click.option("--profile", metavar="NAME", help="The profile of the matrix to use."),
+    click.option("--only", metavar="GLOB", multiple=True, help="Select only the cells whose ids match."),
+    click.option(
+        "--cell", "cells", metavar="ID", multiple=True, help="Select this cell, in the matrix or not."
+    ),
+    click.option(
+        "--gpu", "gpus", metavar="NAME", multiple=True, help="A target GPU. Replaces the matrix's `gpus`."
+    ),
     click.option("--project", type=_FILE, metavar="FOLDER", help="Your own code, to run in every cell."),
     click.option("--command", metavar="TEXT", help="The project's command."),
-    click.option("--package", "packages", metavar="SPEC", multiple=True, help="A package for the project."),
+    click.option(
+        "--package", "packages", metavar="SPEC", multiple=True, help="A pip package for the project."
+    ),
     click.option("--requirements", type=_FILE, help="A pip requirements file for the project."),
-    click.option("--project-timeout", metavar="SECONDS", help="The project's deadline. Default: 600."),
+    click.option("--project-timeout", metavar="SECONDS", help="The project's timeout. Default: 600."),
 ]
 
 
-def selecting(command: Command) -> Command:
-    """Adds the selecting options, and hands them to the command as its first argument."""
+def selection_options(command: Command) -> Command:
+    """Add the selection options to a command, and pass them as a Selection in its first argument."""
 
     @wraps(command)
     def wrapper(**options: Any) -> Any:
@@ -46,6 +52,6 @@ def selecting(command: Command) -> Command:
         )
 
     decorated: Command = wrapper
-    for option in reversed(_SELECTING):
+    for option in reversed(_SELECTION_OPTIONS):
         decorated = option(decorated)
     return decorated

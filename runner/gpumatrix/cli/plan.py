@@ -1,13 +1,15 @@
+"""`gpumatrix plan`: lists the cells of a matrix."""
+
 import json
 
 import click
 
-from gpumatrix.cli.options import selecting
+from gpumatrix.cli.options import selection_options
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.selection import Selection
 
 
-def _facts(cell: Cell) -> dict[str, str | None]:
+def _describe(cell: Cell) -> dict[str, str | None]:
     return {
         "id": cell.id,
         "cuda": cell.toolkit.version,
@@ -20,20 +22,21 @@ def _facts(cell: Cell) -> dict[str, str | None]:
 
 
 @click.command()
-@selecting
+@selection_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(selection: Selection, as_json: bool) -> None:
     """List the cells, and what is left out and why. Needs no engine and no network."""
     plan = selection.plan(selection.matrix())
-    cells = [_facts(cell) for cell in plan.cells]
+    cells = [_describe(cell) for cell in plan.cells]
     if as_json:
         excluded = [{"id": name, "reason": reason} for name, reason in plan.excluded.items()]
         click.echo(json.dumps({"cells": cells, "excluded": excluded, "gpus": plan.gpus}))
         return
-    lines = [f"{len(cells)} cell{'s' * (len(cells) != 1)}, judged for {', '.join(plan.gpus)}"]
+    noun = "cell" if len(cells) == 1 else "cells"
+    lines = [f"{len(cells)} {noun}, judged for {', '.join(plan.gpus)}"]
     if cells:
         rows = [["cell", "CUDA", "cuDNN", "Theano", "Python", "backend", "source"]]
-        rows += [[value or "none" for value in facts.values()] for facts in cells]
+        rows += [[value or "none" for value in fields.values()] for fields in cells]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     by_reason: dict[str, list[str]] = {}

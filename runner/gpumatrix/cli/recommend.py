@@ -1,4 +1,4 @@
-"""gpumatrix recommend"""
+"""`gpumatrix recommend`: ranks the stacks for a GPU."""
 
 import json
 from dataclasses import replace
@@ -17,22 +17,26 @@ from gpumatrix.util.errors import InputError, suggest
 from gpumatrix.util.versions import PATCHED
 
 _FEATURES = {"cudnn": "conv-cudnn", "conv": "conv-gemm"} | {name: name for name in (*CHECKS, PROJECT_CHECK)}
-_SHOWN = 3
+_DEFAULT_LIMIT = 3
 
 
-def _card(name: str | None, driver: str | None) -> tuple[Gpu, str | None]:
-    """A card that is named may be another machine's, so this host's driver goes only with its own."""
-    given = None if driver is None else flags.driver(driver)
+def _gpu_and_driver(name: str | None, driver: str | None) -> tuple[Gpu, str | None]:
+    """Return the GPU and the driver to advise on.
+
+    A named GPU may be another machine's, so this host's driver is assumed only for this host's card.
+    """
+    version = None if driver is None else flags.driver(driver)
     if name is not None:
-        return flags.gpu(name), given
+        return flags.gpu(name), version
     if not (present := cards.detect()):
         raise InputError("No NVIDIA card was found here. Name one, as in: gpumatrix recommend --gpu T4")
     if len({card.gpu for card in present}) > 1:
         click.echo(f"This host has several models; advising on the {present[0].name}. See --gpu.", err=True)
-    return present[0].gpu, given or present[0].driver
+    return present[0].gpu, version or present[0].driver
 
 
 def _needs(features: tuple[str, ...]) -> frozenset[str]:
+    """Return the names of the checks that the values of --need stand for."""
     names = [name.strip().lower() for text in features for name in text.split(",")]
     for name in names:
         if name not in _FEATURES:
@@ -48,23 +52,38 @@ def _theano(text: str) -> str:
 
 
 @click.command("recommend")
-@click.option("--gpu", metavar="NAME", help="A model, or a capability such as sm_86. Default: the card here.")
+@click.option("--gpu", metavar="NAME", help="A model, or a capability such as sm_86. Default: this host's.")
 @click.option("--driver", metavar="VERSION", help="The driver that you must keep, such as 535.")
 @click.option(
-    "--backend", type=click.Choice(["gpuarray", "old"]), help="old: code imports theano.sandbox.cuda."
+    "--backend",
+    type=click.Choice(["gpuarray", "old"]),
+    help="Only this backend. Code that imports theano.sandbox.cuda needs old.",
 )
 @click.option("--theano", metavar="VERSION", help="Only this Theano, patched or not.")
 @click.option(
-    "--need", "features", metavar="FEATURE", multiple=True, help="cudnn, curand, or a check's name."
+    "--need",
+    "features",
+    metavar="FEATURE",
+    multiple=True,
+    help="A feature that must work: cudnn, curand, or a check's name.",
 )
 @click.option(
-    "--project", "folder", type=click.Path(path_type=Path), metavar="FOLDER", help="Read the needs from code."
+    "--project",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Read the needs from this code.",
 )
 @click.option(
-    "--results", type=click.Path(path_type=Path), multiple=True, help="In place of the shipped record."
+    "--results",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    help="A results file to use instead of the shipped one.",
 )
 @click.option(
-    "--limit", type=click.IntRange(min=1), help=f"Stacks to show. Default: {_SHOWN}, or all in JSON."
+    "--limit",
+    type=click.IntRange(min=1),
+    help=f"How many stacks to show. Default: {_DEFAULT_LIMIT}, or all in JSON.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(
@@ -79,18 +98,18 @@ def command(
     as_json: bool,
 ) -> None:
     """Rank the stacks for a card."""
-    request = Requirements(
-        *_card(gpu, driver), backend, None if theano is None else _theano(theano), _needs(features)
+    requirements = Requirements(
+        *_gpu_and_driver(gpu, driver), backend, None if theano is None else _theano(theano), _needs(features)
     )
-    if any(need.startswith("curand") for need in request.needs):
+    if any(need.startswith("curand") for need in requirements.needs):
         if backend == "gpuarray":
-            raise InputError("Only the old backend draws with cuRAND. Drop --backend, or use --need mrg.")
-        request = replace(request, backend="old")
-    clues = project.clues(folder) if folder else []
-    found = recommend.advise(candidates.recorded(results), project.narrowed(request, clues))
-    if folder and not clues:
-        found.notes.append(f"Nothing in {folder} ties it to a backend, to cuDNN or to a release of Theano.")
+            raise InputError("Only the old backend uses cuRAND. Drop --backend, or use --need mrg.")
+        requirements = replace(requirements, backend="old")
+    uses = project.find_uses(folder) if folder else []
+    advice = recommend.advise(candidates.load_results(results), project.add_needs(requirements, uses))
+    if folder and not uses:
+        advice.notes.append(f"Nothing in {folder} ties it to a backend, to cuDNN or to a release of Theano.")
     if as_json:
-        click.echo(json.dumps(recommend_output.as_json(found, clues, limit), indent=2))
+        click.echo(json.dumps(recommend_output.as_json(advice, uses, limit), indent=2))
     else:
-        click.echo("\n".join(recommend_output.as_text(found, clues, limit or _SHOWN)))
+        click.echo("\n".join(recommend_output.as_text(advice, uses, limit or _DEFAULT_LIMIT)))

@@ -1,17 +1,24 @@
+"""`gpumatrix render`: writes each cell's Dockerfile and build context."""
+
 import shlex
 from pathlib import Path
 
 import click
 
-from gpumatrix.cli.options import selecting
+from gpumatrix.cli.options import selection_options
 from gpumatrix.planning.selection import Selection
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError, InputError
 
 
 @click.command()
-@selecting
-@click.option("--out", type=click.Path(path_type=Path), required=True, help="Gets a folder for each cell.")
+@selection_options
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    required=True,
+    help="The output folder. It gets a subfolder for each cell.",
+)
 def command(selection: Selection, out: Path) -> None:
     """Write each cell's Dockerfile with its context, for plain `docker build`."""
     from gpumatrix.engines.docker.plain_build import base_and_network
@@ -25,27 +32,27 @@ def command(selection: Selection, out: Path) -> None:
     for folder in (out / cell.id for cell in cells):
         if folder.is_dir() and any(folder.iterdir()) and not (folder / OUTPUT_MARK).exists():
             raise InputError(f"{folder} holds files that gpumatrix did not write. Choose another --out.")
-    if not out.is_dir():  # a folder of the user's must stay part of their project
+    if not out.is_dir():  # marking an existing folder would drop it from the user's project
         create_output_folder(out)
     project = snapshot(matrix.project) if matrix.project else None
-    locks = LockfileResolver(selection.path, settings, say)
+    resolver = LockfileResolver(selection.path, settings, say)
     base, network = base_and_network(settings)
-    failures, withheld = [], set()
+    failures, with_login = [], set()
     for cell in cells:
         try:
-            locked = locks.resolve(cell, matrix.project.packages if matrix.project else ())
+            locked = resolver.resolve(cell, matrix.project.packages if matrix.project else ())
         except HostError as error:
             failures.append(f"{cell.id}: {error}")
             continue
         mirrors = dockerfile.mirrors(locked, settings)
-        withheld |= {
+        with_login |= {
             name for name, address in mirrors.items() if address != dockerfile.without_credentials(address)
         }
         create_output_folder(out / cell.id)
         dockerfile.BuildContext(locked, project, base, mirrors, settings.certificates).write(out / cell.id)
         flags = ["--network", network] if network else []
         click.echo(shlex.join(["docker", "build", *flags, "-t", cell.id, str(out / cell.id)]))
-    for name in sorted(withheld):
-        say(f"The login in {name} was not written. Pass the whole address with --build-arg {name}=...")
+    for name in sorted(with_login):
+        say(f"The login in {name} was not written. Pass the full address with --build-arg {name}=...")
     if failures:
         raise HostError("\n".join(failures))

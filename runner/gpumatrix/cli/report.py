@@ -8,7 +8,7 @@ import click
 from gpumatrix.util.errors import InputError
 
 
-def _file(path: Path) -> Path:
+def _results_file(path: Path) -> Path:
     return path / "results.json" if path.is_dir() else path
 
 
@@ -27,7 +27,7 @@ def _file(path: Path) -> Path:
     type=click.Path(path_type=Path),
     help="List regressions and fixes against this file, and exit 1 on a regression.",
 )
-@click.option("--thin", is_flag=True, help="Drop the history that only repeats itself.")
+@click.option("--thin", is_flag=True, help="Drop history records that repeat the same outcome.")
 def command(paths: tuple[Path, ...], out: Path, baseline: Path | None, thin: bool) -> int:
     """Merge results and write the table and the site.
 
@@ -43,25 +43,25 @@ def command(paths: tuple[Path, ...], out: Path, baseline: Path | None, thin: boo
 
     gc.disable()  # records form no cycles, and the collector would rescan millions of objects
 
-    files, refusals = {}, []
-    for path in dict.fromkeys(map(_file, [*paths, *filter(None, [baseline])])):
+    files, errors = {}, []
+    for path in dict.fromkeys(map(_results_file, [*paths, *filter(None, [baseline])])):
         try:
             files[path] = load(path)
         except InputError as error:
-            refusals.append(str(error))
-    if refusals:
-        raise InputError("\n".join([*refusals, f"Nothing in {out} was changed."]))
+            errors.append(str(error))
+    if errors:
+        raise InputError("\n".join([*errors, f"Nothing in {out} was changed."]))
 
-    inputs = {path: files[path] for path in sorted(map(_file, paths))}
+    inputs = {path: files[path] for path in sorted(map(_results_file, paths))}
     merged = merge(inputs.values())
-    comparison = compare(merge([files[_file(baseline)]]), merged) if baseline else None
-    sources = {
+    comparison = compare(merge([files[_results_file(baseline)]]), merged) if baseline else None
+    original_logs = {
         name: source
         for path, file in inputs.items()
-        for name, source in logs.sources(file, path.parent).items()
+        for name, source in logs.find_originals(file, path.parent).items()
     }
     table = publishing.publish_report(
-        history.thin_history(merged) if thin else merged, out, sources, comparison
+        history.thin_history(merged) if thin else merged, out, original_logs, comparison
     )
 
     console = Console(highlight=False)

@@ -1,19 +1,21 @@
+"""`gpumatrix run`: builds and tests the cells of a matrix."""
+
 import os
 import re
 from pathlib import Path
 
 import click
 
-from gpumatrix.cli.options import engine_option, selecting
+from gpumatrix.cli.options import engine_option, selection_options
 from gpumatrix.planning.selection import Selection
 from gpumatrix.util.errors import InputError
 
 
 def _shard(text: str) -> tuple[int, int]:
-    found = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text.strip())
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
+    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise InputError(f"--shard cannot be {text!r}. Write I/N with I from 1 to N, as in 2/4.")
-    return int(found[1]), int(found[2])
+    return int(match[1]), int(match[2])
 
 
 def _cores() -> int:
@@ -21,16 +23,24 @@ def _cores() -> int:
 
 
 @click.command()
-@selecting
+@selection_options
 @engine_option
 @click.option(
-    "--out", type=click.Path(path_type=Path), default="out", show_default=True, help="For the results."
+    "--out",
+    type=click.Path(path_type=Path),
+    default="out",
+    show_default=True,
+    help="The folder for the results.",
 )
-@click.option("--shard", metavar="I/N", default="1/1", help="Run the I-th of N even shares of the cells.")
 @click.option(
-    "--jobs", type=click.IntRange(1, 256), help="Installs, builds and card-less suites at once, each."
+    "--shard", metavar="I/N", default="1/1", help="Split the cells evenly into N shards, and run shard I."
 )
-@click.option("--disk-budget", metavar="SIZE", help="Add no more than this to the disk, as in 20G.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 256),
+    help="How many installs, builds and suites without a GPU run at once, of each kind.",
+)
+@click.option("--disk-budget", metavar="SIZE", help="The most disk space that the run may add, such as 20G.")
 @click.option("--registry", metavar="HOST/PATH", help="Pull each cell's image from here before building it.")
 @click.option("--push", is_flag=True, help="Push each cell's image to the registry.")
 @click.option("--build-only", is_flag=True, help="Build, and push if asked, but run no suite.")
@@ -50,12 +60,12 @@ def command(
     force: bool,
 ) -> int:
     """Build each cell, run the suite in it and write the table."""
-    from gpumatrix.run.main import Options, run
+    from gpumatrix.run.main import RunOptions, run
     from gpumatrix.util.settings import Settings
     from gpumatrix.util.sizes import parse_size
 
     budget = parse_size(disk_budget) if disk_budget else None
-    options = Options(
+    options = RunOptions(
         engine, out, _shard(shard), jobs or min(_cores(), 8), budget, require_gpu, force, push, build_only
     )
     return run(selection, options, Settings.load(registry=registry))

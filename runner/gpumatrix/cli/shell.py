@@ -1,9 +1,11 @@
+"""`gpumatrix shell`: opens a shell or runs a command in a cell."""
+
 from contextlib import closing
 from dataclasses import replace
 
 import click
 
-from gpumatrix.cli.options import engine_option, selecting
+from gpumatrix.cli.options import engine_option, selection_options
 from gpumatrix.planning.selection import Selection
 from gpumatrix.util.console import say
 
@@ -11,7 +13,7 @@ from gpumatrix.util.console import say
 @click.command()
 @click.argument("cell")
 @click.argument("words", nargs=-1, metavar="[-- COMMAND...]")
-@selecting
+@selection_options
 @engine_option
 def command(selection: Selection, cell: str, words: tuple[str, ...], engine: str) -> int:
     """Build CELL, and open a shell or run a command in it."""

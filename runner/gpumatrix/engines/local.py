@@ -39,6 +39,8 @@ def _driver_folders() -> list[str]:
 
 
 class LocalEngine(Engine):
+    """Makes each cell a folder of links to installed components, and runs it without isolation."""
+
     name = "local"
 
     def __init__(self, settings: Settings, jobs: int = 2) -> None:

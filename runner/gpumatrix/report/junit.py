@@ -1,6 +1,6 @@
-"""The table as JUnit XML: a suite per cell and card, a case per check.
+"""Renders the table as JUnit XML: a test suite per cell and GPU, and a test case per check.
 
-A case is green only where a card passed it. A pass on weaker evidence is "skipped", with the reason.
+A test case is green only if a card passed it. A pass on weaker evidence is "skipped", with the reason.
 """
 
 from collections import Counter
@@ -13,10 +13,10 @@ from gpumatrix.results.records import FAILED, Check
 
 _escape = lru_cache(maxsize=4096)(escape)
 
-Case = tuple[str, str, str]  # a name, the tag of its outcome, and that element
+_TestCase = tuple[str, str, str]  # a name, the tag of its outcome, and that element
 
 
-def _case(check: Check) -> Case:
+def _test_case(check: Check) -> _TestCase:
     basis = EVIDENCE[check.evidence][0]
     if check.status in FAILED:
         message = f'type="{_escape(check.cause or check.status)}" message="{check.status} ({basis})"'
@@ -27,9 +27,9 @@ def _case(check: Check) -> Case:
     return check.name, "skipped", f'<skipped message="{reason}"/>'
 
 
-def _cases(entry: TableEntry) -> list[Case]:
+def _test_cases(entry: TableEntry) -> list[_TestCase]:
     if entry.result.verdict != "error":
-        return [_case(check) for check in entry.result.checks]
+        return [_test_case(check) for check in entry.result.checks]
     return [
         ("run", "error", f'<error type="{_escape(problem.phase)}" message="{_escape(problem.sentence)}"/>')
         for problem, _ in problems_of(entry)
@@ -37,6 +37,7 @@ def _cases(entry: TableEntry) -> list[Case]:
 
 
 def _counts(tags: Counter[str]) -> str:
+    """Return the count attributes of a test suite, given how many test cases have each outcome."""
     failures, errors, skipped = tags["failure"], tags["error"], tags["skipped"]
     return f'tests="{tags.total()}" failures="{failures}" errors="{errors}" skipped="{skipped}"'
 
@@ -45,7 +46,7 @@ def render(table: Table) -> str:
     lines = []
     total: Counter[str] = Counter()
     for entry in table.entries:
-        cases = _cases(entry)
+        cases = _test_cases(entry)
         tags = Counter(tag for _, tag, _ in cases)
         total.update(tags)
         name = escape(f"{entry.cell} on {entry.card}{' (outdated)' if entry.result.outdated else ''}")

@@ -1,4 +1,4 @@
-"""The table as Markdown, for a repository or a CI summary."""
+"""Renders the table as Markdown, for a repository or a CI summary."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,8 +12,8 @@ from gpumatrix.report.table import (
     Table,
     TableEntry,
     day,
+    format_status,
     project_status,
-    status_words,
 )
 from gpumatrix.results.baseline import Comparison
 from gpumatrix.results.records import PROJECT_CHECK
@@ -26,11 +26,12 @@ _SPECIAL = re.compile(r"[&<>\\`*\[\]|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=
 
 @lru_cache(maxsize=4096)
 def escape(text: str) -> str:
-    return _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], f"\\{found[0]}"), one_line(text, 2000))
+    """Return the text as one line of Markdown that shows it literally."""
+    return _SPECIAL.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), one_line(text, 2000))
 
 
 def _code(text: str) -> str:
-    """A code span, which keeps a command fit to copy; text that could end one is escaped instead."""
+    """Return a code span, which keeps a command fit to copy. Text that could end one is escaped instead."""
     return escape(text) if re.search(r"[`<]", text) else f"`{one_line(text, 2000)}`"
 
 
@@ -42,6 +43,7 @@ def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[st
 
 
 def render(table: Table, comparison: Comparison | None = None) -> str:
+    """Return the text of compatibility.md."""
     lines = ["# Theano on GPUs: compatibility", "", f"{table.scope}. **{table.caveat}**", ""]
     if comparison:
         lines += _comparison(comparison)
@@ -51,14 +53,15 @@ def render(table: Table, comparison: Comparison | None = None) -> str:
 
 def _comparison(comparison: Comparison) -> Iterator[str]:
     yield from ["## Against the baseline", "", str(comparison), ""]
-    yield from (f"- **Regression:** {escape(str(one))}" for one in comparison.regressions)
-    yield from (f"- Fix: {escape(str(one))}" for one in comparison.fixes)
+    yield from (f"- **Regression:** {escape(str(difference))}" for difference in comparison.regressions)
+    yield from (f"- Fix: {escape(str(difference))}" for difference in comparison.fixes)
     if comparison.regressions or comparison.fixes:
         yield ""
     yield from ["## The table", ""]
 
 
 def _verdict(table: Table, entry: TableEntry | None) -> str:
+    """Return the text of one table cell: the verdict and its evidence, in bold if a card ran it."""
     if entry is None:
         return ""
     words = f"{SYMBOLS[entry.state]} {escape(entry.wording)}"
@@ -68,20 +71,21 @@ def _verdict(table: Table, entry: TableEntry | None) -> str:
 
 
 def _overview(table: Table) -> Iterator[str]:
-    project = [PROJECT_CHECK] if PROJECT_CHECK in table.checks else []
-    rows = (
-        [
-            escape(cell),
-            *(_verdict(table, row.get(card)) for card in table.columns),
-            *(escape(project_status(row.values())) for _ in project),
-        ]
-        for cell, row in table.rows.items()
-    )
-    return _table(["Cell", *map(escape, table.columns), *project], rows)
+    has_project = PROJECT_CHECK in table.checks
+    heading = ["Cell", *map(escape, table.columns)]
+    if has_project:
+        heading.append(PROJECT_CHECK)
+    rows = []
+    for cell, row in table.rows.items():
+        texts = [escape(cell), *(_verdict(table, row.get(card)) for card in table.columns)]
+        if has_project:
+            texts.append(escape(project_status(row.values())))
+        rows.append(texts)
+    return _table(heading, rows)
 
 
 def _legend() -> Iterator[str]:
-    # The best verdict goes unnamed, so that a search for it finds only what a card ran.
+    # The legend leaves out the word "works", so that a search for it finds only what a card ran.
     verdicts = ([f"{SYMBOLS[s]} {s.replace('-', ' ')}", meaning] for s, meaning in list(STATES.items())[1:])
     yield from ["## How to read it", ""]
     yield from [f"Bold means that a card ran it, and {SYMBOLS['works']} that every check passed there.", ""]
@@ -95,19 +99,19 @@ def _failures(table: Table) -> Iterator[str]:
     grouped = problems.group(table.entries)
     if grouped:
         yield from ["## Failures", ""]
-    for problem, cases in grouped.items():
+    for problem, occurrences in grouped.items():
         yield from [f"### {escape(problem.title)}", ""]
         if problem.sentence:
             yield from [escape(problem.sentence), ""]
         if problem.fix:
             yield from [f"Fix: {escape(problem.fix)}", ""]
-        for case in cases:
-            detail = f": {escape(one_line(case.detail, 300))}" if case.detail else ""
-            yield f"- {escape(case.title)}{detail}"
-            if case.log:
-                yield f"  - Log: [{escape(case.log)}]({case.log})"
-            if case.rerun:
-                yield f"  - Rerun: {_code(case.rerun)}"
+        for occurrence in occurrences:
+            detail = f": {escape(one_line(occurrence.detail, 300))}" if occurrence.detail else ""
+            yield f"- {escape(occurrence.title)}{detail}"
+            if occurrence.log:
+                yield f"  - Log: [{escape(occurrence.log)}]({occurrence.log})"
+            if occurrence.rerun:
+                yield f"  - Rerun: {_code(occurrence.rerun)}"
         yield ""
 
 
@@ -116,7 +120,7 @@ def _checks(table: Table) -> Iterator[str]:
     for card, entries in table.columns.items():
         rows = []
         for entry in entries:
-            statuses = {check.name: status_words(check) for check in entry.result.checks}
+            statuses = {check.name: format_status(check) for check in entry.result.checks}
             rows.append([escape(entry.cell), *(statuses.get(name, "") for name in table.checks)])
         yield from [f"### Checks for {escape(card)}", ""]
         yield from _table(["Cell", *map(escape, table.checks)], rows)

@@ -1,4 +1,4 @@
-"""Failures in plain words, grouped so that one cause is explained once."""
+"""Describes failures in words, and groups them so that each cause is explained once."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from gpumatrix.util.text import one_line
 
 @dataclass(frozen=True)
 class Problem:
+    """A host error, or a set of failed checks with one cause. Results with an equal Problem are grouped."""
+
     phase: str
     checks: tuple[str, ...]
     cause: str | None
@@ -25,18 +27,18 @@ class Problem:
 
     @property
     def fix(self) -> str:
-        return advice(self.cause)[1]
+        return explain_cause(self.cause)[1]
 
 
 @lru_cache(maxsize=256)
-def advice(cause: str | None) -> tuple[str, str]:
-    """What a cause means and how to fix it; both empty for a cause that this version does not know."""
-    known = describe(cause) if cause else None
-    return (one_line(known.meaning), one_line(known.fix, 2000)) if known else ("", "")
+def explain_cause(cause: str | None) -> tuple[str, str]:
+    """Return what a cause means and how to fix it. Both are empty if this version does not know it."""
+    description = describe(cause) if cause else None
+    return (one_line(description.meaning), one_line(description.fix, 2000)) if description else ("", "")
 
 
 def problems_of(entry: TableEntry) -> Iterator[tuple[Problem, str]]:
-    """Each distinct cause in a result, with the detail of its first check."""
+    """Yield each distinct problem of a result, with the detail of its first check."""
     if entry.result.verdict == "error":
         failure = entry.result.failure
         phase, message = (failure.phase, failure.message) if failure else ("host", "No reason was recorded.")
@@ -44,12 +46,15 @@ def problems_of(entry: TableEntry) -> Iterator[tuple[Problem, str]]:
     for cause in dict.fromkeys(check.cause for check in entry.failed):
         checks = [check for check in entry.failed if check.cause == cause]
         phase = "plan" if all(check.evidence == "rule" for check in checks) else "suite"
-        yield Problem(phase, tuple(check.name for check in checks), cause, advice(cause)[0]), checks[0].detail
+        yield (
+            Problem(phase, tuple(check.name for check in checks), cause, explain_cause(cause)[0]),
+            checks[0].detail,
+        )
 
 
 @dataclass
-class Case:
-    """One cell that has a problem, on some cards."""
+class Occurrence:
+    """One cell that has a problem, on one or more GPUs."""
 
     entries: list[TableEntry]
     detail: str
@@ -67,11 +72,16 @@ class Case:
         return self.entries[0].result.rerun
 
 
-def group(entries: Iterable[TableEntry]) -> dict[Problem, list[Case]]:
-    """The host's errors first, since they need action; then the problems that touch most cells."""
-    cases: dict[Problem, dict[str, Case]] = {}
+def group(entries: Iterable[TableEntry]) -> dict[Problem, list[Occurrence]]:
+    """Group the table's failures by problem.
+
+    Host errors come first, since they need action, and then the problems that affect the most cells.
+    """
+    occurrences: dict[Problem, dict[str, Occurrence]] = {}
     for entry in entries:
         for problem, detail in problems_of(entry):
-            cases.setdefault(problem, {}).setdefault(entry.cell, Case([], detail)).entries.append(entry)
-    order = sorted(cases, key=lambda problem: (bool(problem.checks), -len(cases[problem])))
-    return {problem: list(cases[problem].values()) for problem in order}
+            occurrences.setdefault(problem, {}).setdefault(entry.cell, Occurrence([], detail)).entries.append(
+                entry
+            )
+    order = sorted(occurrences, key=lambda problem: (bool(problem.checks), -len(occurrences[problem])))
+    return {problem: list(occurrences[problem].values()) for problem in order}

@@ -14,45 +14,46 @@ from gpumatrix.results.records import Results
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.files import flock, write_atomic
 
-_LOCK = ".gpumatrix.lock"
+_FLOCK_FILE = ".gpumatrix.lock"
 
 
 def publish(results: Results, out: Path) -> None:
-    """Publishes these results in place of the folder's earlier table."""
+    """Publish these results in place of the folder's earlier table."""
     merged = merge([results])
-    with flock(out / _LOCK):
-        _write(Table.of(merged, logs.present(merged, out)), out, None)
+    with flock(out / _FLOCK_FILE):
+        _write(Table.of(merged, logs.find_logs(merged, out)), out, None)
 
 
 def publish_report(
-    merged: Results, out: Path, log_sources: Mapping[str, Path], comparison: Comparison | None
+    merged: Results, out: Path, original_logs: Mapping[str, Path], comparison: Comparison | None
 ) -> Table:
-    """Publishes exactly these merged results, with the logs that came with them."""
-    with flock(out / _LOCK):
-        logs.carry(merged, log_sources, out)
-        table = Table.of(merged, logs.present(merged, out, own_names=False))
+    """Publish exactly these merged results, with copies of their logs, and return the table."""
+    with flock(out / _FLOCK_FILE):
+        logs.copy_logs(merged, original_logs, out)
+        table = Table.of(merged, logs.find_logs(merged, out, unstamped=False))
         _write(table, out, comparison)
     return table
 
 
 def schema() -> str:
+    """Return the text of results.schema.json."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(dialect | Results.model_json_schema(), indent=2) + "\n"
 
 
 def as_json(merged: Results) -> bytes:
-    """A record per line: compact, yet fit for diff and grep."""
-    pieces = [f'{{\n"format": {merged.format}'.encode()]
+    """Return the content of results.json, with a record per line: compact, but easy to diff and grep."""
+    chunks = [f'{{\n"format": {merged.format}'.encode()]
     for name in ("results", "planned", "excluded", "history"):
-        pieces.append(f',\n"{name}": ['.encode())
+        chunks.append(f',\n"{name}": ['.encode())
         for index, item in enumerate(getattr(merged, name)):
-            pieces += [b",\n" if index else b"\n", to_json(item)]
-        pieces.append(b"\n]")
-    return b"".join([*pieces, b"\n}\n"])
+            chunks += [b",\n" if index else b"\n", to_json(item)]
+        chunks.append(b"\n]")
+    return b"".join([*chunks, b"\n}\n"])
 
 
 def _write(table: Table, out: Path, comparison: Comparison | None) -> None:
-    # All is rendered before anything is written, and each file is replaced whole.
+    # Everything is rendered before anything is written, and each file is replaced whole.
     files: dict[str, str | bytes] = {
         "results.json": as_json(table.merged),
         "results.schema.json": schema(),

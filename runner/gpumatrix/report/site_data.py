@@ -1,10 +1,10 @@
-"""What the site's script knows: the details behind each tile, with repeated parts stored once."""
+"""Builds the JSON for the site's script: the details of each tile, with repeated parts stored once."""
 
 import json
 from collections.abc import Hashable
 
 from gpumatrix import catalog
-from gpumatrix.report.problems import advice
+from gpumatrix.report.problems import explain_cause
 from gpumatrix.report.table import EVIDENCE, OLD_AFTER_DAYS, STATES, SYMBOLS, Table, TableEntry, day
 from gpumatrix.results import history
 from gpumatrix.results.identity import find_gpu
@@ -12,16 +12,17 @@ from gpumatrix.results.records import Result
 
 
 class _Pool(dict[Hashable, int]):
-    """Numbers values as it meets them; the script looks them up in the list of its keys."""
+    """Gives each new value the next index. The script looks an index up in the list of the keys."""
 
     def __missing__(self, value: Hashable) -> int:
         self[value] = len(self)
         return self[value]
 
 
-def _facts(result: Result) -> tuple[tuple[str, str], ...]:
+def _properties(result: Result) -> tuple[tuple[str, str], ...]:
+    """Return the labelled values that a cell's details list."""
     stack = result.stack
-    facts = {
+    properties = {
         "Least driver": stack.min_driver,
         "Card": result.device,
         "Driver": result.driver,
@@ -31,17 +32,18 @@ def _facts(result: Result) -> tuple[tuple[str, str], ...]:
         "Image": result.image,
         "Locks and patches": result.digest,
     }
-    return tuple((name, value) for name, value in facts.items() if value)
+    return tuple((name, value) for name, value in properties.items() if value)
 
 
-def _moment(record: Result, stands: Result) -> tuple[str, str, str, bool]:
+def _history_row(record: Result, current: Result) -> tuple[str, str, str, bool]:
+    """Return a row of a cell's history: its date, state and text, and whether it is the current result."""
     entry = TableEntry(record)
     why = record.failure.message if record.failure else entry.basis
     return (
         day(record.date),
         entry.state,
         f"{entry.wording} ({why})" if why else entry.wording,
-        record is stands,
+        record is current,
     )
 
 
@@ -76,14 +78,14 @@ def as_json(table: Table) -> str:
                 "outdated": result.outdated,
                 "failure": result.failure and (result.failure.phase, result.failure.message),
                 "checks": checks,
-                "facts": pool[_facts(result)],
+                "facts": pool[_properties(result)],
                 "observed": pool[tuple(result.observed.items())],
                 "notes": pool[tuple(result.notes)],
                 "log": pool[result.log],
                 "logFile": entry.log,
                 "dockerfile": pool[dockerfiles.get(entry.cell, "")],
                 "rerun": pool[result.rerun],
-                "history": [pool[_moment(record, result)] for record in reversed(timeline)],
+                "history": [pool[_history_row(record, result)] for record in reversed(timeline)],
             }
         )
     causes = sorted({check.cause for entry in table.entries for check in entry.failed if check.cause})
@@ -91,7 +93,7 @@ def as_json(table: Table) -> str:
     data = {
         "entries": entries,
         "pool": list(pool),
-        "causes": [(cause, advice(cause)) for cause in causes],
+        "causes": [(cause, explain_cause(cause)) for cause in causes],
         "cards": list({gpu.name: (gpu.name, gpu.capability, gpu.generation) for gpu in cards}.values()),
         "states": STATES,
         "symbols": SYMBOLS,

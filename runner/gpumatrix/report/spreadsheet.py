@@ -1,4 +1,4 @@
-"""The table as CSV: a row per cell and card."""
+"""Renders the table as CSV: a row per cell and GPU."""
 
 import csv
 import io
@@ -7,12 +7,13 @@ from gpumatrix.catalog.checks import rule
 from gpumatrix.report.table import Table, TableEntry
 
 
-def _inert(value: str) -> str:
-    """A spreadsheet would run a field that starts like a formula."""
+def _escape_formula(value: str) -> str:
+    """Quote a value that starts like a formula, which a spreadsheet would otherwise run."""
     return f"'{value}" if value.lstrip()[:1] in ("=", "+", "-", "@") or value[:1] == "\t" else value
 
 
-def _facts(entry: TableEntry) -> dict[str, str]:
+def _fixed_columns(entry: TableEntry) -> dict[str, str]:
+    """Return the columns that come before the checks, by heading."""
     result = entry.result
     cuda, cudnn, theano = entry.versions or ("", "", "")
     details = [check.detail for check in entry.failed if check.detail]
@@ -43,11 +44,11 @@ def render(table: Table) -> str:
     writer = csv.writer(text)
     # Checks of later editions go last, so that no column ever moves.
     columns = sorted(table.checks, key=lambda name: rule.edition([name]))
-    for entry in table.entries[:1]:
+    if table.entries:
         names = [name for check in columns for name in (check, f"{check} evidence")]
-        writer.writerow(map(_inert, [*_facts(entry), *names]))
+        writer.writerow(map(_escape_formula, [*_fixed_columns(table.entries[0]), *names]))
     for entry in table.entries:
-        row = [_inert(value) for value in _facts(entry).values()]
+        row = [_escape_formula(value) for value in _fixed_columns(entry).values()]
         checks = {check.name: (check.status, check.evidence) for check in entry.result.checks}
         for name in columns:
             row += checks.get(name, ("", ""))

@@ -1,4 +1,4 @@
-"""A summary for a README: a bar per card, split by verdict."""
+"""Renders an SVG summary for a README: a bar per GPU, split by verdict."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,17 +8,18 @@ from gpumatrix.report.table import STATES, Table, TableEntry
 from gpumatrix.util.text import one_line
 
 BAR_WIDTH = 560
-_LEAST_WIDTH = 44  # room for a symbol and a number
+_MIN_WIDTH = 44  # room for a symbol and a number
 
 
 def _segments(entries: Sequence[TableEntry]) -> Iterator[dict[str, object]]:
+    """Yield the segments of one bar, by state and by whether a card ran them."""
     counts = Counter((entry.state, entry.evidence == "gpu") for entry in entries)
-    spare = BAR_WIDTH - _LEAST_WIDTH * len(counts)
+    spare = BAR_WIDTH - _MIN_WIDTH * len(counts)
     left = 0.0
     for state in STATES:
         for on_card in (True, False):
             if number := counts[state, on_card]:
-                width = _LEAST_WIDTH + spare * number / len(entries)
+                width = _MIN_WIDTH + spare * number / len(entries)
                 yield {"state": state, "on_card": on_card, "number": number, "x": left, "width": width}
                 left += width
 

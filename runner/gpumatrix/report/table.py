@@ -1,4 +1,4 @@
-"""Merged results arranged and worded once, so that every format says the same thing."""
+"""Arranges and words merged results once, so that every format says the same thing."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -50,16 +50,20 @@ def day(moment: datetime | None) -> str:
 
 def versions_in(cell: str) -> tuple[str, str, str] | None:
     """Return the CUDA, cuDNN and Theano of a cell id that has no overrides, as the grid shows them."""
-    found = parse_id(cell)
-    return (series(found.cuda), series(found.cudnn), found.theano) if found and not found.overrides else None
+    parsed = parse_id(cell)
+    return (
+        (series(parsed.cuda), series(parsed.cudnn), parsed.theano)
+        if parsed and not parsed.overrides
+        else None
+    )
 
 
 class TableEntry:
-    """One result, as tables show it."""
+    """One result, as tables show it. `card` is the GPU's name in the catalog, as in a record."""
 
     def __init__(self, result: Result, log: str | None = None) -> None:
         self.result = result
-        self.log = log  # the full log, relative to the output folder, where it is there
+        self.log = log  # the full log's path relative to the output folder, if it exists
         self.cell, self.card = key_of(result)
         is_error = result.verdict == "error"
         self.failed = [] if is_error else [check for check in result.checks if check.status in FAILED]
@@ -69,7 +73,7 @@ class TableEntry:
         self.evidence = None if is_error else self._evidence()
 
     def _evidence(self) -> Evidence:
-        """What the verdict rests on: a predicted failure is no stronger for the passes beside it."""
+        """Return the evidence for the verdict. For a failure, that of the passes beside it does not count."""
         decisive = [check for check in self.failed if check.name == "device"] or self.failed
         strengths = [STRENGTH[check.evidence] for check in decisive]
         return _BY_STRENGTH[max(strengths) if strengths else strength_of(self.result)]
@@ -80,28 +84,35 @@ class TableEntry:
 
     @property
     def brief(self) -> str:
+        """Return the verdict in a few words. For `partial` it names the failed checks."""
         if self.state == "partial" and self.failed:
             return f"fails: {', '.join(check.name for check in self.failed)}"
         return self.state.replace("-", " ")
 
     @property
     def wording(self) -> str:
+        """Return `brief`, with a caveat for a partial result that no card ran."""
         if self.state == "partial" and not self.on_card:
             return f"{self.brief}; the rest not run on a card"
         return self.brief
 
     @property
     def basis(self) -> str:
-        """The evidence in words, with what else a reader must know before trusting it."""
+        """Return the evidence in words, followed by the flags."""
         words = [EVIDENCE[self.evidence][0]] if self.evidence else []
         return ", ".join(words + self.flags)
 
     @cached_property
     def flags(self) -> list[str]:
-        flaky = any(check.flaky for check in self.result.checks)
-        fewer = self.state == "works" and is_from_older_suite(self.result)
-        flags = {"outdated": self.result.outdated, "flaky": flaky, "older suite": fewer}
-        return [word for word, holds in flags.items() if holds]
+        """Return the warnings that a reader needs before trusting the result."""
+        flags = []
+        if self.result.outdated:
+            flags.append("outdated")
+        if any(check.flaky for check in self.result.checks):
+            flags.append("flaky")
+        if self.state == "works" and is_from_older_suite(self.result):
+            flags.append("older suite")
+        return flags
 
     @property
     def project(self) -> Check | None:
@@ -109,7 +120,7 @@ class TableEntry:
 
     @cached_property
     def versions(self) -> tuple[str, str, str] | None:
-        """CUDA, cuDNN and Theano, as the grid's axes; None for an installation that is no cell."""
+        """Return the grid's CUDA, cuDNN and Theano, or None for an installation that is not a cell."""
         stack = self.result.stack
         if self.result.engine == "host":
             return None
@@ -119,12 +130,15 @@ class TableEntry:
 
 
 def tally(entries: Iterable[TableEntry]) -> dict[str, int]:
+    """Return how many entries are in each state, best state first."""
     counts = Counter(entry.state for entry in entries)
     return {state: counts[state] for state in STATES if counts[state]}
 
 
 @dataclass
 class Table:
+    """The current results as a grid of cells and GPUs."""
+
     merged: Results
     entries: list[TableEntry]
 
@@ -136,7 +150,7 @@ class Table:
 
     @cached_property
     def rows(self) -> dict[str, dict[str, TableEntry]]:
-        """By cell, then card."""
+        """Return the entries by cell, and then by GPU."""
         rows: dict[str, dict[str, TableEntry]] = {}
         for entry in self.entries:
             rows.setdefault(entry.cell, {})[entry.card] = entry
@@ -144,7 +158,7 @@ class Table:
 
     @cached_property
     def columns(self) -> dict[str, list[TableEntry]]:
-        """By card, oldest architecture first."""
+        """Return the entries by GPU, oldest architecture first."""
         columns: dict[str, list[TableEntry]] = {}
         for entry in self.entries:
             columns.setdefault(entry.card, []).append(entry)
@@ -160,12 +174,16 @@ class Table:
         return max((entry.result.date for entry in self.entries if entry.result.date), default=None)
 
     def is_old(self, entry: TableEntry) -> bool:
-        """Against the newest result, not the clock: the same records always give the same files."""
+        """Whether the entry is over OLD_AFTER_DAYS older than the newest result.
+
+        It does not use the clock, so that the same records always give the same files.
+        """
         date = entry.result.date
         return bool(date and self.newest and (self.newest - date).days > OLD_AFTER_DAYS)
 
     @property
     def scope(self) -> str:
+        """Return the table's size and date in words."""
         size = f"{pluralize(len(self.rows), 'stack')} for {pluralize(len(self.columns), 'GPU')}"
         return f"{size}, last measured {day(self.newest)}" if self.newest else size
 
@@ -179,23 +197,24 @@ class Table:
 
     @property
     def caveat(self) -> str:
+        """Return a sentence on how many results came from a real card."""
         if not self.ran_on_cards:
             return "No GPU has run any of these: they were only compiled, run on a CPU or predicted."
         return f"{self.ran_on_cards:,} of {pluralize(len(self.entries), 'result')} came from a real card."
 
 
 def project_status(entries: Iterable[TableEntry]) -> str:
-    """The user's own command in one cell: one answer, or one per group of cards where they differ."""
+    """Return the status of the user's command in one cell, per group of GPUs if they differ."""
     cards: dict[str, list[str]] = {}
     for entry in entries:
         if check := entry.project:
-            cards.setdefault(status_words(check), []).append(entry.card)
+            cards.setdefault(format_status(check), []).append(entry.card)
     if len(cards) == 1:
         return next(iter(cards))
     return "; ".join(f"{', '.join(names)}: {status}" for status, names in cards.items())
 
 
-def status_words(check: Check) -> str:
+def format_status(check: Check) -> str:
     if check.status in ("n/a", "not-run"):
         return check.status.replace("-", " ")
     return f"{check.status} ({check.evidence}{', flaky' if check.flaky else ''})"

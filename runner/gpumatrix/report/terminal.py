@@ -1,4 +1,4 @@
-"""The table and its failures, for a terminal or a CI log."""
+"""Prints the table and its failures, for a terminal or a CI log."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -26,23 +26,29 @@ _ASCII = str.maketrans("✓○◐✕–…", "+o~x-.")
 Column = list[Text]  # a heading, then one text per cell
 
 
-def _in_full(entry: TableEntry) -> str:
+def _format_long(entry: TableEntry) -> str:
     return f"{entry.wording} ({entry.basis})" if entry.basis else entry.wording
 
 
-def _in_brief(entry: TableEntry) -> str:
+def _with_marks(text: str, entry: TableEntry) -> str:
+    """Return the text with the entry's evidence letter, and a star if it has flags."""
+    marked = f"{text} {_LETTERS[entry.evidence]}".rstrip()
+    return f"{marked}*" if entry.flags else marked
+
+
+def _format_short(entry: TableEntry) -> str:
     word = entry.brief if len(entry.brief) < 20 else f"fails: {pluralize(len(entry.failed), 'check')}"
-    return f"{word} {_LETTERS[entry.evidence]}".rstrip() + "*" * bool(entry.flags)
+    return _with_marks(word, entry)
 
 
-def _as_symbol(entry: TableEntry) -> str:
-    return f"{SYMBOLS[entry.state]} {_LETTERS[entry.evidence]}".rstrip() + "*" * bool(entry.flags)
+def _format_symbol(entry: TableEntry) -> str:
+    return _with_marks(SYMBOLS[entry.state], entry)
 
 
 def show(results: Results, console: Console, out: Path | None = None) -> None:
-    """Prints the table and the failures. Give `out`, the published folder, for the logs' paths."""
+    """Print the table and the failures. Give `out`, the published folder, to show the logs' paths."""
     merged = merge([results])
-    show_table(Table.of(merged, logs.present(merged, out) if out else None), console, out)
+    show_table(Table.of(merged, logs.find_logs(merged, out) if out else None), console, out)
 
 
 def show_table(table: Table, console: Console, out: Path | None = None) -> None:
@@ -56,13 +62,16 @@ def show_table(table: Table, console: Console, out: Path | None = None) -> None:
 
 def show_comparison(comparison: Comparison, console: Console) -> None:
     lines = [Text()]
-    for word, style, found in [
+    for word, style, differences in [
         ("fix", "green", comparison.fixes),
         ("regression", "red", comparison.regressions),
     ]:
-        lines += [Text.assemble((f"{word}: ", style), one_line(str(one))) for one in found[:MAX_DIFFERENCES]]
-        if len(found) > MAX_DIFFERENCES:
-            lines.append(Text(f"and {len(found) - MAX_DIFFERENCES:,} more in compatibility.md"))
+        lines += [
+            Text.assemble((f"{word}: ", style), one_line(str(difference)))
+            for difference in differences[:MAX_DIFFERENCES]
+        ]
+        if len(differences) > MAX_DIFFERENCES:
+            lines.append(Text(f"and {len(differences) - MAX_DIFFERENCES:,} more in compatibility.md"))
     _print(console, [*lines, Text(str(comparison), "bold")])
 
 
@@ -74,14 +83,14 @@ def _print(console: Console, lines: Sequence[Text]) -> None:
 
 
 def _grid(table: Table, width: int) -> Iterator[Text]:
-    """In the fullest wording that fits; where even symbols do not, a few cards at a time."""
+    """Yield the grid in the longest format that fits. If even symbols do not, split it by columns."""
     if len(table.rows) > MAX_ROWS:
         yield Text(f"{pluralize(len(table.rows), 'stack')} are too many to list here; see compatibility.md.")
         return
     cells = [Text("cell", "bold"), *(Text(one_line(cell, 60)) for cell in table.rows)]
     room = width - _width(cells)
-    for form in (_in_full, _in_brief, _as_symbol):
-        columns = [_column(table, card, form) for card in table.columns]
+    for formatter in (_format_long, _format_short, _format_symbol):
+        columns = [_column(table, card, formatter) for card in table.columns]
         if PROJECT_CHECK in table.checks:
             answers = [Text(one_line(project_status(row.values()), 60)) for row in table.rows.values()]
             columns.append([Text(PROJECT_CHECK, "bold"), *answers])
@@ -94,16 +103,16 @@ def _grid(table: Table, width: int) -> Iterator[Text]:
         yield from _lines([cells, *page])
         if columns:
             yield Text()
-    if form is not _in_full:
-        yield from _legend(table, symbols=form is _as_symbol)
+    if formatter is not _format_long:
+        yield from _legend(table, symbols=formatter is _format_symbol)
 
 
-def _column(table: Table, card: str, form: Callable[[TableEntry], str]) -> Column:
+def _column(table: Table, card: str, formatter: Callable[[TableEntry], str]) -> Column:
     column = [Text(one_line(card, 30), "bold")]
     for row in table.rows.values():
         if entry := row.get(card):
             style = f"{_COLOURS.get(entry.state, 'dim')}{' reverse' if entry.evidence == 'gpu' else ''}"
-            column.append(Text(one_line(form(entry)), style))
+            column.append(Text(one_line(formatter(entry)), style))
         else:
             column.append(Text())
     return column
@@ -141,28 +150,32 @@ def _legend(table: Table, *, symbols: bool) -> Iterator[Text]:
 
 
 def _failures(table: Table, out: Path | None) -> Iterator[Text]:
-    """Each problem once, with all its cells or, in a table with many failures, its first."""
+    """Yield each problem once, with all of its cells or, if there are many failures, only the first."""
     grouped = problems.group(table.entries)
     complete = sum(map(len, grouped.values())) <= MAX_FAILURES
-    for problem, cases in list(grouped.items())[:MAX_FAILURES]:
-        entries = [entry for case in cases for entry in case.entries]
+    for problem, occurrences in list(grouped.items())[:MAX_FAILURES]:
+        entries = [entry for occurrence in occurrences for entry in occurrence.entries]
         title = one_line(problem.title)
         if all(entry.wording != entry.brief for entry in entries):
             title += "; the rest not run on a card"
-        facts = [("cause", problem.sentence), ("fix", problem.fix)]
-        for case in cases if complete else cases[:1]:
-            log = (out / case.log if case.log else None) if out else case.entries[0].result.log_file
-            facts += [
-                ("cell", one_line(case.title)),
-                ("  detail", one_line(case.detail, 200)),
+        fields = [("cause", problem.sentence), ("fix", problem.fix)]
+        for occurrence in occurrences if complete else occurrences[:1]:
+            log = (
+                (out / occurrence.log if occurrence.log else None)
+                if out
+                else occurrence.entries[0].result.log_file
+            )
+            fields += [
+                ("cell", one_line(occurrence.title)),
+                ("  detail", one_line(occurrence.detail, 200)),
                 ("  log", one_line(str(log or ""))),
-                ("  rerun", one_line(case.rerun, 2000)),
+                ("  rerun", one_line(occurrence.rerun, 2000)),
             ]
-        if not complete and len(cases) > 1:
-            facts.append(("and", pluralize(len(cases) - 1, "more cell")))
+        if not complete and len(occurrences) > 1:
+            fields.append(("and", pluralize(len(occurrences) - 1, "more cell")))
         yield Text()
         yield Text(title, f"bold {_COLOURS.get(entries[0].state, '')}".rstrip())
-        yield from (Text.assemble((f"  {label:<9}", "dim"), value) for label, value in facts if value)
+        yield from (Text.assemble((f"  {label:<9}", "dim"), value) for label, value in fields if value)
     if not complete:
         yield Text()
         yield Text("compatibility.md lists every failure, with its log and rerun command.", "dim")

@@ -1,1 +1,1 @@
-"""The main job: builds each cell, runs its suite, and turns what happened into records."""
+"""The `run` and `check` commands: builds each cell, runs its suite, and records what happened."""

@@ -1,4 +1,4 @@
-"""Finished suite runs in the cache, so that the next run carries on from them."""
+"""Caches finished suite runs, so that the next run can reuse them."""
 
 import hashlib
 from pathlib import Path
@@ -10,7 +10,7 @@ from gpumatrix.util.paths import store_dir
 
 
 class CachedRun(BaseModel):
-    """What one run of the suite gave. It is judged anew on reuse, so better rules reach old runs."""
+    """The raw output of one suite run. It is judged again on reuse, so better rules apply to old runs."""
 
     report: str | None
     log: str
@@ -24,12 +24,13 @@ def _path(key: str) -> Path:
 
 
 def save(key: str, cached: CachedRun) -> None:
+    """Store a run under `key`, with a checksum."""
     body = cached.model_dump_json().encode()
     write_atomic(_path(key), hashlib.sha256(body).hexdigest().encode() + b"\n" + body)
 
 
 def load(key: str) -> CachedRun | None:
-    """None if there is none, or if it is damaged in any way."""
+    """Return the run stored under `key`, or None if it is missing or damaged."""
     try:
         checksum, _, body = _path(key).read_bytes().partition(b"\n")
         if hashlib.sha256(body).hexdigest().encode() == checksum:
@@ -39,5 +40,5 @@ def load(key: str) -> CachedRun | None:
     return None
 
 
-def forget(key: str) -> None:
+def delete(key: str) -> None:
     _path(key).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Keeps what a run puts on disk within a budget, and drops what it has finished with."""
+"""Keeps what a run adds to the disk within a budget, by removing what it has finished with."""
 
 import shutil
 import threading
@@ -9,26 +9,32 @@ from gpumatrix.util import process
 from gpumatrix.util.errors import HostError, InputError
 from gpumatrix.util.sizes import format_size
 
-Pieces = Mapping[str, int]  # the names that an engine can drop, with their sizes
+Artifacts = Mapping[str, int]  # the components and layers that an engine can remove, with their sizes
 HEADROOM = 1_000_000_000  # for downloads before they are unpacked, and for what Theano compiles
 
 
-def fit(needs: Mapping[str, Pieces], disks: Sequence[Path], budget: int | None) -> tuple[int | None, str]:
-    """The budget to run under, and a sentence on it. Refuses a run that cannot fit."""
-    total = sum({name: size for pieces in needs.values() for name, size in pieces.items()}.values())
+def choose_limit(
+    needs: Mapping[str, Artifacts], disks: Sequence[Path], budget: int | None
+) -> tuple[int | None, str]:
+    """Return the disk limit to run under, if any, and a sentence about it.
+
+    Raise an error if the largest cell does not fit the budget or the free space.
+    """
+    total = sum({name: size for artifacts in needs.values() for name, size in artifacts.items()}.values())
     if not total:
         return budget, ""
-    largest = max(sum(pieces.values()) for pieces in needs.values())
+    largest = max(sum(artifacts.values()) for artifacts in needs.values())
     free, fullest = min((shutil.disk_usage(folder).free, folder) for folder in disks)
     if budget is not None and budget < largest:
         raise InputError(
-            f"--disk-budget is {format_size(budget)}, and the largest cell needs about {format_size(largest)}."
+            f"--disk-budget is {format_size(budget)}, "
+            f"and the largest cell needs about {format_size(largest)}."
         )
     if largest + HEADROOM > free:
         raise HostError(
-            f"{fullest} has {format_size(free)} free. This run needs about {format_size(total + HEADROOM)}, or "
-            f"{format_size(largest + HEADROOM)} taking one cell at a time. Free some space (`gpumatrix clean`), "
-            "or set GPUMATRIX_CACHE to a larger disk."
+            f"{fullest} has {format_size(free)} free. This run needs about {format_size(total + HEADROOM)}, "
+            f"or {format_size(largest + HEADROOM)} taking one cell at a time. "
+            "Free some space (`gpumatrix clean`), or set GPUMATRIX_CACHE to a larger disk."
         )
     room = min(free - HEADROOM, budget or free)
     sentence = f"Disk: up to about {format_size(total)} needed, {format_size(free)} free."
@@ -37,57 +43,62 @@ def fit(needs: Mapping[str, Pieces], disks: Sequence[Path], budget: int | None) 
     return budget, sentence
 
 
-class Budget:
-    """Counts only what this run adds, and never drops what was there before it."""
+class DiskBudget:
+    """Lets cells start only when they fit. It counts and removes only what this run adds."""
 
     def __init__(
         self,
-        needs: Mapping[str, Pieces],
+        needs: Mapping[str, Artifacts],
         limit: int | None,
-        drop: Callable[[str], None],
+        remove: Callable[[str], None],
         is_temporary: Callable[[str], bool],
     ) -> None:
-        self._needs = {cell: dict(pieces) for cell, pieces in needs.items()}  # of the unfinished cells
-        self._limit, self._drop, self._is_temporary = limit, drop, is_temporary
-        self._held: dict[str, int] = {}
+        self._needs = {cell: dict(artifacts) for cell, artifacts in needs.items()}  # of the unfinished cells
+        self._limit, self._remove, self._is_temporary = limit, remove, is_temporary
+        self._on_disk: dict[str, int] = {}
         self._running: set[str] = set()
         self._changed = threading.Condition()
 
-    def _release(self, doomed: Callable[[str], bool]) -> None:
-        for name in [name for name in reversed(self._held) if doomed(name)]:  # upper layers first
-            self._drop(name)
-            del self._held[name]
+    def _release(self, should_remove: Callable[[str], bool]) -> None:
+        """Remove the artifacts that `should_remove` selects, and wake the cells that are waiting."""
+        for name in [name for name in reversed(self._on_disk) if should_remove(name)]:  # upper layers first
+            self._remove(name)
+            del self._on_disk[name]
         self._changed.notify_all()
 
     def _is_needed(self, name: str) -> bool:
-        return any(name in pieces for pieces in self._needs.values())
+        return any(name in artifacts for artifacts in self._needs.values())
 
     def admit(self, cell: str) -> None:
-        """Wait until the cell fits."""
-        pieces = self._needs.get(cell, {})
+        """Wait until the cell fits, removing artifacts to make room, and count it as running."""
+        artifacts = self._needs.get(cell, {})
 
         def fits() -> bool:
-            return self._limit is None or sum((self._held | pieces).values()) <= self._limit
+            return self._limit is None or sum((self._on_disk | artifacts).values()) <= self._limit
 
         with self._changed:
             while not fits():
                 process.check_stop()
                 self._release(lambda name: not self._is_needed(name))
-                if not fits() and not self._running:  # what later cells need must go too, to be made again
-                    self._release(lambda name: name not in pieces)
+                if not fits() and not self._running:  # also remove what later cells need; they rebuild it
+                    self._release(lambda name: name not in artifacts)
                     break
                 if not fits():
                     self._changed.wait(process.POLL)
-            self._held |= pieces
+            self._on_disk |= artifacts
             self._running.add(cell)
 
     def built(self, cell: str) -> None:
+        """Note that the cell is built, and remove the temporary artifacts that no other cell needs."""
         with self._changed:
-            pieces = self._needs.get(cell, {})
-            self._needs[cell] = {name: size for name, size in pieces.items() if not self._is_temporary(name)}
+            artifacts = self._needs.get(cell, {})
+            self._needs[cell] = {
+                name: size for name, size in artifacts.items() if not self._is_temporary(name)
+            }
             self._release(lambda name: self._is_temporary(name) and not self._is_needed(name))
 
     def finished(self, cell: str) -> None:
+        """Note that the cell is done, so that its artifacts can be removed when room is needed."""
         self.built(cell)
         with self._changed:
             self._running.discard(cell)

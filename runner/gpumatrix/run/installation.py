@@ -31,7 +31,7 @@ _HAS_THEANO = (
 
 @dataclass(frozen=True)
 class Device:
-    """--device, taken apart. `name` is as a job spells it."""
+    """A parsed --device. `name` is spelled as in the suite's job."""
 
     name: str | None
     backend: str = ""
@@ -43,23 +43,28 @@ class Device:
             return cls(None)
         if re.fullmatch(r"opencl\d+:\d+", text, re.ASCII):
             return cls(text, "gpuarray")
-        if found := re.fullmatch(r"(cuda|gpu)(\d{0,3})", text, re.ASCII):
-            return cls("cuda", "old" if found[1] == "gpu" else "gpuarray", int(found[2] or 0))
+        if match := re.fullmatch(r"(cuda|gpu)(\d{0,3})", text, re.ASCII):
+            return cls("cuda", "old" if match[1] == "gpu" else "gpuarray", int(match[2] or 0))
         raise InputError(f"There is no device {text!r}. Use cuda, cuda1, gpu, gpu1, opencl0:0 or cpu.")
 
 
 def find_python(name: str) -> str:
-    """An interpreter by path or name, or the one of an environment's folder. Links stay: a venv is one."""
+    """Return the absolute path of an interpreter, given its path, its name or its environment's folder.
+
+    Links are not resolved, since a virtual environment's interpreter is one.
+    """
     path = Path(name).expanduser()
-    found = shutil.which(path / "bin/python" if path.is_dir() else os.path.expanduser(name))
-    if not found:
+    executable = shutil.which(path / "bin/python" if path.is_dir() else os.path.expanduser(name))
+    if not executable:
         raise InputError(
             f"{name} is not a program that can be run. Give --python the path of an interpreter."
         )
-    return os.path.abspath(found)
+    return os.path.abspath(executable)
 
 
 class Installation:
+    """An existing Python with Theano. The suite is copied into `folder` and run from there."""
+
     def __init__(self, python: str, folder: Path) -> None:
         self._python, self._folder = python, folder
         # A copy, so that nothing else of images/ comes onto the installation's path.
@@ -71,30 +76,33 @@ class Installation:
         environment["PYTHONPATH"] = os.pathsep.join([str(self._folder), *inherited])
         process.run([self._python, *arguments], output, timeout, environment, self._folder)
 
-    def _answer(self, *arguments: str) -> str:
+    def _capture(self, *arguments: str) -> str:
+        """Run the interpreter with these arguments, and return its output."""
         log = Log()
         try:
             self._run(arguments, log.write, 120)
         except process.TimeoutExpired:
-            raise HostError(f"{self._python} did not answer in 120 s.") from None
+            raise HostError(f"{self._python} timed out after 120 s.") from None
         return log.text()
 
     def require_theano(self) -> None:
-        answer = self._answer("-c", _HAS_THEANO).splitlines()
-        if "theano=False" in answer:
+        """Raise InputError unless the interpreter runs and has Theano."""
+        lines = self._capture("-c", _HAS_THEANO).splitlines()
+        if "theano=False" in lines:
             raise InputError(f"{self._python} has no Theano. Give --python the interpreter that has it.")
-        if "theano=True" not in answer:
-            said = f" It said: {answer[-1][:200]}" if answer else ""
-            raise InputError(f"{self._python} does not run as Python 2.7 or 3.{said}")
+        if "theano=True" not in lines:
+            quote = f" It printed: {lines[-1][:200]}" if lines else ""
+            raise InputError(f"{self._python} does not run as Python 2.7 or 3.{quote}")
 
     def has_a_card(self) -> bool:
-        return '"present": true' in self._answer("-m", "smoke.driver", "0")
+        return '"present": true' in self._capture("-m", "smoke.driver", "0")
 
     def run(self, job: dict[str, object], output: Callable[[bytes], None]) -> bytes | None:
+        """Run the suite, and return its raw report, or None if it wrote none."""
         try:
             self._run(["-m", "smoke", json.dumps(job), "out"], output, job_timeout(job))
         except process.TimeoutExpired:
-            output(b"The suite outran its deadline.\n")
+            output(f"The suite timed out after {job_timeout(job):.0f} s.\n".encode())
         report = self._folder / "out/report.json"
         return report.read_bytes() if report.exists() else None
 
@@ -106,12 +114,13 @@ def check(
     timeout: int | None,
     output: Callable[[bytes], None],
 ) -> Results:
+    """Run the suite on the Theano of `python`, pass its output to `output`, and return the records."""
     chosen = Device.parse(device) if device is not None else None
     words = ["gpumatrix", "check", "--python", find_python(python), *(["--device", device] if device else [])]
     rerun = shlex.join([*words, *(word for name in targets for word in ("--gpu", name))])
     log = Log()
 
-    def keep(chunk: bytes) -> None:
+    def tee(chunk: bytes) -> None:
         log.write(chunk)
         output(chunk)
 
@@ -129,6 +138,6 @@ def check(
         job |= {"backend": chosen.backend, "ordinal": chosen.ordinal, "probe": bool(targets)}
         if timeout:
             job |= {"timeout": timeout, "budget": max(job["budget"], 8 * timeout)}
-        raw = installation.run(job, keep)
+        raw = installation.run(job, tee)
     run = HostRun(raw, targets, chosen.name == "cuda", log.text(), now(), rerun=rerun)
     return Results(results=run.records("host"))

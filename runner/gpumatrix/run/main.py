@@ -1,4 +1,4 @@
-"""One `gpumatrix run`, from a plan to the exit status."""
+"""Carries out one `gpumatrix run`, from the plan to the exit status."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -18,7 +18,7 @@ from gpumatrix.report.terminal import show
 from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import ExcludedCell, PlannedCell, Results, now
 from gpumatrix.run import assignments, disk, output, schedule
-from gpumatrix.run.task import Context, Task
+from gpumatrix.run.task import CellTask, RunContext
 from gpumatrix.stacks.dockerfile import BuildContext
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.locking import LockfileResolver
@@ -28,11 +28,13 @@ from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError, InputError
 from gpumatrix.util.settings import Settings
 
-Locked = dict[str, LockedCell | HostError]
+Locked = dict[str, LockedCell | HostError]  # by cell id; the error if it could not be locked
 
 
 @dataclass(frozen=True)
-class Options:
+class RunOptions:
+    """The flags of `gpumatrix run` that do not select cells."""
+
     engine: str
     out: Path
     shard: tuple[int, int]
@@ -44,10 +46,11 @@ class Options:
     build_only: bool
 
 
-def _cards(engine: Engine, required: bool) -> list[Card]:
+def _detect_cards(engine: Engine, required: bool) -> list[Card]:
+    """Print and return the engine's cards. Raise HostError if one is `required` and there is none."""
     cards = engine.cards(verify=required)
-    if not cards and (trouble := driver_error()):
-        say(f"warning: {trouble}")
+    if not cards and (message := driver_error()):
+        say(f"warning: {message}")
     if cards:
         say(f"GPUs: {', '.join(card.name for card in cards)}; driver {cards[0].driver}.")
     elif required:
@@ -63,38 +66,39 @@ def _cards(engine: Engine, required: bool) -> list[Card]:
 
 
 def _pushing_engine(asked: str, settings: Settings) -> str:
-    """Return the name of the engine for --push: the one asked for, or under `auto` the first that can push."""
-    able = [name for name, engine in engines.ENGINES.items() if issubclass(engine.load(), PushingEngine)]
-    if not settings.registry or asked not in (engines.AUTO, *able):
-        raise InputError(f"--push needs --registry and the {' or '.join(able)} engine.")
-    return able[0] if asked == engines.AUTO else asked
+    """Return the engine for --push: the one asked for, or under `auto` the first that can push."""
+    pushing = [name for name, engine in engines.ENGINES.items() if issubclass(engine.load(), PushingEngine)]
+    if not settings.registry or asked not in (engines.AUTO, *pushing):
+        raise InputError(f"--push needs --registry and the {' or '.join(pushing)} engine.")
+    return pushing[0] if asked == engines.AUTO else asked
 
 
-def _lock_all(cells: list[Cell], locks: LockfileResolver, project: ProjectSnapshot | None) -> Locked:
-    found: Locked = {}
+def _lock_all(cells: list[Cell], resolver: LockfileResolver, project: ProjectSnapshot | None) -> Locked:
+    locked: Locked = {}
     for cell in cells:
         try:
-            found[cell.id] = locks.resolve(cell, project.project.packages if project else ())
+            locked[cell.id] = resolver.resolve(cell, project.project.packages if project else ())
         except HostError as error:
-            found[cell.id] = error
-    return found
+            locked[cell.id] = error
+    return locked
 
 
-def _planned(
-    whole: plan.Plan, locked: Locked, project: ProjectSnapshot | None, rerun: Callable[[str], str]
+def _planned_results(
+    full_plan: plan.Plan, locked: Locked, project: ProjectSnapshot | None, rerun: Callable[[str], str]
 ) -> Results:
+    """Return a Results with the plan of the whole run, across all shards, and no records."""
     date, planned = now(), []
-    for cell in whole.cells:
-        known = locked[cell.id]
+    for cell in full_plan.cells:
+        pinned = locked[cell.id]
         digest, dockerfile = (
-            (known.digest, BuildContext(known, project).dockerfile())
-            if isinstance(known, LockedCell)
+            (pinned.digest, BuildContext(pinned, project).dockerfile())
+            if isinstance(pinned, LockedCell)
             else ("", "")
         )
         planned.append(
             PlannedCell(
                 id=cell.id,
-                gpus=list(whole.gpus),
+                gpus=list(full_plan.gpus),
                 stack=stack_of(cell),
                 digest=digest,
                 date=date,
@@ -102,39 +106,44 @@ def _planned(
                 rerun=rerun(cell.id),
             )
         )
-    excluded = [ExcludedCell(id=name, reason=reason) for name, reason in whole.excluded.items()]
+    excluded = [ExcludedCell(id=name, reason=reason) for name, reason in full_plan.excluded.items()]
     return Results(results=[], planned=planned, excluded=excluded)
 
 
-def _budget(tasks: list[Task], engine: Engine, limit: int | None) -> disk.Budget:
+def _budget(tasks: list[CellTask], engine: Engine, limit: int | None) -> disk.DiskBudget:
+    """Prepare the engine for the cells that need an image, and return the disk budget for them."""
     cells = [task.locked for task in tasks if task.needs_image and isinstance(task.locked, LockedCell)]
-    added = engine.prepare(cells)
-    limit, sentence = disk.fit(added.artifacts, added.folders, limit)
+    disk_plan = engine.prepare(cells)
+    limit, sentence = disk.choose_limit(disk_plan.artifacts, disk_plan.folders, limit)
     if sentence:
         say(sentence)
-    return disk.Budget(added.artifacts, limit, added.remove, added.is_temporary)
+    return disk.DiskBudget(disk_plan.artifacts, limit, disk_plan.remove, disk_plan.is_temporary)
 
 
-def _conclude(tasks: list[Task], out: output.Output) -> int:
-    mine = {task.cell.id for task in tasks}
+def _finish(tasks: list[CellTask], out: output.OutputFolder) -> int:
+    """Print the table, and return the exit status. Raise HostError for failures that no record has."""
+    own_cells = {task.cell.id for task in tasks}
     results = out.results
     if results.results:
-        shown = results.model_copy(update={"planned": [cell for cell in results.planned if cell.id in mine]})
+        shown = results.model_copy(
+            update={"planned": [cell for cell in results.planned if cell.id in own_cells]}
+        )
         show(shown, Console(), out.folder)
         say(
             f"Wrote {out.folder}/index.html, compatibility.md and results.json. "
             f"Logs are in {out.folder}/logs."
         )
-    if problems := [f"{task.cell.id}: {task.problem}" for task in tasks if task.problem]:
-        raise HostError("\n".join(problems))
+    if errors := [f"{task.cell.id}: {task.unrecorded_error}" for task in tasks if task.unrecorded_error]:
+        raise HostError("\n".join(errors))
     return 3 if any(result.failure for result in results.results) else 0
 
 
-def run(selection: Selection, options: Options, settings: Settings) -> int:
+def run(selection: Selection, options: RunOptions, settings: Settings) -> int:
+    """Build and test the selected cells, publish the table, and return the exit status."""
     matrix = selection.matrix()
-    whole = selection.nonempty_plan(matrix)
+    full_plan = selection.nonempty_plan(matrix)
     engine_name = _pushing_engine(options.engine, settings) if options.push else options.engine
-    output.open_folder(options.out)
+    output.prepare_folder(options.out)
     project = snapshot(matrix.project) if matrix.project else None
     engine, why = engines.choose(engine_name, settings, options.jobs)
     flags = ["--engine", options.engine] if options.engine != engines.AUTO else []
@@ -144,18 +153,18 @@ def run(selection: Selection, options: Options, settings: Settings) -> int:
         say(why)
         if project and not engine.is_sandbox:
             say("The project's command is not sandboxed on this engine: it runs on a copy, but as you.")
-        cards = [] if options.build_only else _cards(engine, options.require_gpu)
-        locked = _lock_all(whole.cells, LockfileResolver(selection.path, settings, say), project)
-        out = output.Output(options.out, _planned(whole, locked, project, rerun), say)
-        suite_runs = [] if options.build_only else assignments.assign(whole.gpus, cards)
-        slots = assignments.Slots(suite_runs, options.jobs)
-        context = Context(engine, settings, suite_runs, slots, project, options.force, options.push)
-        cells = plan.shard(whole.cells, *options.shard)
-        tasks = [Task(cell, locked[cell.id], rerun(cell.id), context) for cell in cells]
+        cards = [] if options.build_only else _detect_cards(engine, options.require_gpu)
+        locked = _lock_all(full_plan.cells, LockfileResolver(selection.path, settings, say), project)
+        out = output.OutputFolder(options.out, _planned_results(full_plan, locked, project, rerun), say)
+        assigned = [] if options.build_only else assignments.assign(full_plan.gpus, cards)
+        card_pool = assignments.CardPool(assigned, options.jobs)
+        context = RunContext(engine, settings, assigned, card_pool, project, options.force, options.push)
+        cells = plan.shard(full_plan.cells, *options.shard)
+        tasks = [CellTask(cell, locked[cell.id], rerun(cell.id), context) for cell in cells]
         budget = _budget(tasks, engine, options.disk_budget)
         try:
             schedule.run_all(tasks, budget, out, max(options.jobs, len(cards)))
         finally:
             if not options.build_only:
                 out.publish()
-    return _conclude(tasks, out)
+    return _finish(tasks, out)

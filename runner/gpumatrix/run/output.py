@@ -1,4 +1,4 @@
-"""The run's output folder. It gathers results: a rerun of one cell leaves the others in the table."""
+"""The run's output folder. It accumulates results: a rerun of one cell leaves the others in the table."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -13,15 +13,21 @@ from gpumatrix.util.errors import InputError
 from gpumatrix.util.files import flock, write_atomic
 
 
-def open_folder(folder: Path) -> None:
+def prepare_folder(folder: Path) -> None:
+    """Create the output folder. Raise InputError if a run would replace a file of the user's there."""
     if not any((folder / name).exists() for name in (OUTPUT_MARK, "results.schema.json")):
         for name in ("index.html", "compatibility.md", "results.csv", "junit.xml", "summary.svg"):
             if (folder / name).exists():
-                raise InputError(f"{folder / name} is not ours, and would be replaced. Choose another --out.")
+                raise InputError(
+                    f"{folder / name} was not written by gpumatrix, and would be replaced. "
+                    "Choose another --out."
+                )
     create_output_folder(folder)
 
 
-class Output:
+class OutputFolder:
+    """Collects a run's records and logs, and publishes them with the folder's earlier results."""
+
     def __init__(self, folder: Path, plan: Results, say: Callable[[str], None]) -> None:
         self.folder, self._plan, self._say = folder, plan, say
         self._results: list[Result] = []
@@ -29,25 +35,27 @@ class Output:
 
     @property
     def results(self) -> Results:
-        """This run's alone."""
+        """Return this run's plan and records, without earlier ones."""
         return self._plan.model_copy(update={"results": list(self._results)})
 
     def add(self, cell: str, results: Sequence[Result], log: str) -> None:
+        """Add a cell's records, and write its log."""
         self._results += results
         path = self.folder / "logs" / f"{cell}.log"
         if results or not path.exists():  # a build alone never replaces the log of a suite
             write_atomic(path, log)
 
     def _earlier(self) -> list[Results]:
+        """Return the folder's earlier results, if any. A file that cannot be read is renamed and kept."""
         path = self.folder / "results.json"
         if not path.exists():
             return []
         try:
             return [load(path)]
         except InputError as error:
-            aside = path.with_name(f"results-unreadable-{now():%Y%m%dT%H%M%S}.json")
-            path.rename(aside)
-            self._say(f"{error} It is kept as {aside.name}.")
+            backup = path.with_name(f"results-unreadable-{now():%Y%m%dT%H%M%S}.json")
+            path.rename(backup)
+            self._say(f"{error} It is kept as {backup.name}.")
             return []
 
     def publish(self) -> None:

@@ -16,6 +16,8 @@ _WAITING = "waiting"
 
 
 class Progress:
+    """Shows the current step of each cell, and counts finished cells, on standard error."""
+
     def __init__(self, total: int) -> None:
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._total, self._done, self._started = total, 0, time.monotonic()
@@ -23,12 +25,13 @@ class Progress:
         self._mutex = threading.Lock()
 
     def step(self, cell: str, text: str) -> None:
+        """Show what a cell is doing now."""
         self._steps[cell] = redact(text), time.monotonic()
         if not self._console.is_terminal and not text.startswith(_WAITING):
             self._console.print(f"{cell}: {redact(text)}")
 
     def check(self, cell: str, text: str, on_card: bool) -> None:
-        """Show a finished check. On a terminal a card's lines stay; the others give way to the next."""
+        """Show a finished check. On a terminal, only the lines of checks that ran on a card are kept."""
         self._steps[cell] = redact(text), time.monotonic()
         if on_card or not self._console.is_terminal:
             self._console.print(f"{cell}: {redact(text)}")
@@ -51,7 +54,8 @@ class Progress:
         return table
 
     @contextmanager
-    def shown(self) -> Iterator[None]:
+    def live(self) -> Iterator[None]:
+        """Keep the live display on while the block runs, if standard error is a terminal."""
         if not self._console.is_terminal:
             yield
             return

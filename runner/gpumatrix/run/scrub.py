@@ -1,4 +1,4 @@
-"""Takes what is this host's own out of a suite's output, before it is saved."""
+"""Removes this host's paths and credentials from a suite's output, before it is saved."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from gpumatrix.util.redact import redact
 
 
 def paths(text: str) -> str:
-    """Records are published, so they name a cell's folders by its variables, not by this host's paths."""
+    """Replace this host's cache paths with the cell's variables, since records are published."""
     for store in {re.escape(str(folder)) for folder in (store_dir(), store_dir().resolve())}:
         text = re.sub(rf"{store}/cells/\w+", "$GPUMATRIX_STACK", text)
         text = re.sub(rf"{store}/components/([a-z]+)-[\w.-]+", r"$GPUMATRIX_STACK/\1", text)
@@ -18,7 +18,10 @@ def paths(text: str) -> str:
 
 
 def report(raw: bytes) -> str:
-    """String by string, since redacting across JSON's escapes would break them."""
+    """Return the suite's raw report without paths or credentials.
+
+    It is redacted string by string, since redacting across JSON's escapes would break them.
+    """
 
     def clean(value: Any) -> Any:
         if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""Takes one cell from its locks to its records. Whatever fails becomes a value."""
+"""Takes one cell from its lock files to its records. A failure becomes a record, not an exception."""
 
 import errno
 import traceback
@@ -15,10 +15,10 @@ from gpumatrix.planning.cell import Cell
 from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import Failure, Result, now
 from gpumatrix.run import cache, scrub
-from gpumatrix.run.assignments import Assignment, Slots
+from gpumatrix.run.assignments import Assignment, CardPool
 from gpumatrix.run.cache import CachedRun
 from gpumatrix.run.progress import Progress
-from gpumatrix.run.records import RecordBuilder
+from gpumatrix.run.record_builder import RecordBuilder
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.stacks.store import FetchError
@@ -34,22 +34,25 @@ BACKOFF = (1, 4)  # seconds before the second and the third try
 
 
 @dataclass(frozen=True)
-class Context:
+class RunContext:
     """What every cell of a run shares."""
 
     engine: Engine
     settings: Settings
     assignments: Sequence[Assignment]
-    slots: Slots
+    card_pool: CardPool
     project: ProjectSnapshot | None
     force: bool
     push: bool
 
     def project_of(self, assignment: Assignment) -> ProjectSnapshot | None:
-        """Where a card runs the project, a CPU does not: it could take hours, and would show less."""
-        return (
-            self.project if assignment.cards or not any(other.cards for other in self.assignments) else None
-        )
+        """Return the project if this assignment should run it, else None.
+
+        If a card runs the project, a CPU does not: it could take hours, and would show less.
+        """
+        if assignment.cards or not any(other.cards for other in self.assignments):
+            return self.project
+        return None
 
     @property
     def always_builds(self) -> bool:
@@ -57,7 +60,8 @@ class Context:
         return self.push or not self.assignments
 
 
-def _retrying(action: Callable[[], T], log: Log) -> T:
+def _run_with_retry(action: Callable[[], T], log: Log) -> T:
+    """Call `action`, and retry it after each pause of BACKOFF if it raises TransientError."""
     for pause in BACKOFF:
         try:
             return action()
@@ -68,48 +72,53 @@ def _retrying(action: Callable[[], T], log: Log) -> T:
     return action()
 
 
-def _failure(phase: str, error: Exception, log: Log) -> Failure:
+def _to_failure(phase: str, error: Exception, log: Log) -> Failure:
+    """Log an exception, and return it as a record's Failure."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         message = f"The disk is full ({error})."
     elif isinstance(error, GpumatrixError | OSError):
         message = str(error)
     else:
-        message = f"A fault in gpumatrix ({error!r}). The log has its traceback; please report it."
+        message = f"Internal error in gpumatrix ({error!r}). The log has its traceback; please report it."
         log.write("".join(traceback.format_exception(error)).encode())
     log.write(f"error: {message}\n".encode())
     return Failure(phase="fetch" if isinstance(error, FetchError) else phase, message=redact(message))
 
 
-def _require_report(ended: SuiteExit, timeout: float) -> bytes:
-    if ended.status is None:
-        raise HostError(f"The suite outran its deadline of {timeout:.0f} s. GPUMATRIX_SUITE_TIMEOUT sets it.")
-    if ended.report is None and ended.out_of_memory:
-        raise HostError("The suite itself was killed for memory. GPUMATRIX_MEMORY_LIMIT sets the limit.")
-    if ended.report is None:
-        raise HostError(f"The suite ended with status {ended.status} and wrote no report.")
-    return ended.report
+def _require_report(outcome: SuiteExit, timeout: float) -> bytes:
+    """Return the suite's raw report. Raise HostError if it timed out or wrote none."""
+    if outcome.status is None:
+        raise HostError(f"The suite timed out after {timeout:.0f} s (GPUMATRIX_SUITE_TIMEOUT).")
+    if outcome.report is None and outcome.out_of_memory:
+        raise HostError("The suite itself ran out of memory and was killed. Raise GPUMATRIX_MEMORY_LIMIT.")
+    if outcome.report is None:
+        raise HostError(f"The suite ended with status {outcome.status} and wrote no report.")
+    return outcome.report
 
 
-class Task:
-    def __init__(self, cell: Cell, locked: LockedCell | HostError, rerun: str, context: Context) -> None:
+class CellTask:
+    """Builds one cell and runs its suites. The constructor takes what it can from the cache."""
+
+    def __init__(self, cell: Cell, locked: LockedCell | HostError, rerun: str, context: RunContext) -> None:
         self.cell, self.locked, self._context = cell, locked, context
-        self._entries = RecordBuilder(
+        self._records = RecordBuilder(
             cell, locked.digest if isinstance(locked, LockedCell) else "", context.engine.name, rerun
         )
         self.results: list[Result] = []
         self.logs: list[str] = []
-        self.problem: str | None = None  # a failure that no record tells of
-        self._todo = [assignment for assignment in context.assignments if not self._reuse(assignment)]
-        self.reused = not self._todo
+        self.unrecorded_error: str | None = None  # a failure that is in no record
+        self._pending = [assignment for assignment in context.assignments if not self._reuse(assignment)]
+        self.reused = not self._pending
 
     @property
     def needs_image(self) -> bool:
         return isinstance(self.locked, LockedCell) and (not self.reused or self._context.always_builds)
 
     def _suite_job(self, assignment: Assignment, folder: str) -> dict[str, Any]:
+        """Return the suite's job for an assignment. `folder` is the path of the project's copy."""
         snapshot = self._context.project_of(assignment)
         project = snapshot and snapshot.project
-        asked = (
+        project_job = (
             {"folder": folder, "command": list(project.command), "timeout": project.timeout}
             if project
             else None
@@ -118,11 +127,11 @@ class Task:
             stack_of(self.cell),
             list(assignment.targets.values()),
             "cuda" if assignment.cards else None,
-            asked,
+            project_job,
         )
 
-    def _key(self, locked: LockedCell, assignment: Assignment) -> str:
-        """Everything that a cached depends on. The suite is part of the engine's key."""
+    def _cache_key(self, locked: LockedCell, assignment: Assignment) -> str:
+        """Return a hash of everything that a suite run depends on. The image's key covers the suite."""
         engine, settings, project = (
             self._context.engine,
             self._context.settings,
@@ -138,31 +147,35 @@ class Task:
         )
 
     def _reuse(self, assignment: Assignment) -> bool:
+        """Take the assignment's results from the cache if they are valid. Return whether they were."""
         if self._context.force or not isinstance(self.locked, LockedCell):
             return False
-        earlier = cache.load(self._key(self.locked, assignment))
-        if not earlier or (assignment.cards and earlier.card not in [card.uuid for card in assignment.cards]):
+        cached = cache.load(self._cache_key(self.locked, assignment))
+        if not cached or (assignment.cards and cached.card not in [card.uuid for card in assignment.cards]):
             return False
-        # An image that was dropped for space has not changed; one built anew may have.
-        if self._context.engine.image(self.locked).id not in (None, earlier.image):
+        # An image that was removed to free space has not changed; a rebuilt one may have.
+        if self._context.engine.image(self.locked).id not in (None, cached.image):
             return False
-        results = self._entries.measured(assignment, earlier)
+        results = self._records.measured(assignment, cached)
         if any(result.failure for result in results):
             return False
         self.results += results
-        self.logs.append(earlier.log)
+        self.logs.append(cached.log)
         return True
 
     def _measure(
         self, locked: LockedCell, assignment: Assignment, card: Card | None, image: str, log: Log
     ) -> None:
+        """Run the suite for one assignment, add its records, and cache the run unless it is an error."""
         context = self._context
         timeout = float(context.settings.suite_timeout or job_timeout(self._suite_job(assignment, "")))
-        run = SuiteSpec(
+        spec = SuiteSpec(
             lambda folder: self._suite_job(assignment, folder), timeout, card, context.project_of(assignment)
         )
         log.step(f"running the suite on {card.name}" if card else "running the suite without a GPU")
-        report = _require_report(_retrying(lambda: context.engine.run_suite(locked, run, log), log), timeout)
+        report = _require_report(
+            _run_with_retry(lambda: context.engine.run_suite(locked, spec, log), log), timeout
+        )
         cached = CachedRun(
             report=scrub.report(report),
             log=scrub.paths(log.text()),
@@ -170,26 +183,27 @@ class Task:
             image=image,
             card=card.uuid if card else None,
         )
-        results = self._entries.measured(assignment, cached)
+        results = self._records.measured(assignment, cached)
         self.results += results
         try:
             if any(result.failure for result in results):
-                cache.forget(self._key(locked, assignment))
+                cache.delete(self._cache_key(locked, assignment))
             else:
-                cache.save(self._key(locked, assignment), cached)
-        except OSError as error:  # the result stands all the same
-            log.write(f"This result could not be kept for reuse: {error}\n".encode())
+                cache.save(self._cache_key(locked, assignment), cached)
+        except OSError as error:  # the result is still valid
+            log.write(f"This result could not be cached: {error}\n".encode())
 
     def _build(self, log: Log) -> tuple[LockedCell, str]:
+        """Build the image, push it if asked to, and return the locked cell and the image's id."""
         engine, locked = self._context.engine, self.locked
         if isinstance(locked, HostError):
             raise locked
-        image = _retrying(lambda: engine.build(locked, log), log)
+        image = _run_with_retry(lambda: engine.build(locked, log), log)
         if self._context.push and isinstance(engine, PushingEngine):
             try:
-                _retrying(lambda: engine.push(locked, log), log)
+                _run_with_retry(lambda: engine.push(locked, log), log)
             except HostError as error:
-                self.problem = redact(str(error))
+                self.unrecorded_error = redact(str(error))
         return locked, image
 
     def _show_check(self, progress: Progress, on_card: bool, line: str) -> None:
@@ -197,6 +211,7 @@ class Task:
             progress.check(self.cell.id, summary, on_card)
 
     def run(self, progress: Progress, on_built: Callable[[], None]) -> None:
+        """Build the cell, call `on_built`, and run the suite for each assignment that was not cached."""
         if self.reused and not self._context.always_builds:
             return
         on_step = partial(progress.step, self.cell.id)
@@ -206,27 +221,24 @@ class Task:
         except process.Stopped:
             raise
         except Exception as error:
-            failure = _failure("lock" if error is self.locked else "build", error, log)
-            self.results += [
-                r
-                for assignment in self._todo
-                for r in self._entries.failed(assignment, failure, log.text(), None)
-            ]
-            self.problem = failure.message if self.reused else None
+            failure = _to_failure("lock" if error is self.locked else "build", error, log)
+            for assignment in self._pending:
+                self.results += self._records.failed(assignment, failure, log.text(), None)
+            self.unrecorded_error = failure.message if self.reused else None
             return
         finally:
             self.logs.insert(0, log.text())
         on_built()
-        for assignment in self._todo:
+        for assignment in self._pending:
             log = Log(on_step, partial(self._show_check, progress, bool(assignment.cards)))
             on_step("waiting for its turn")
             try:
-                with self._context.slots.take(assignment) as card:
+                with self._context.card_pool.acquire(assignment) as card:
                     self._measure(locked, assignment, card, image, log)
             except process.Stopped:
                 raise
             except Exception as error:
-                self.results += self._entries.failed(
-                    assignment, _failure("suite", error, log), log.text(), image
+                self.results += self._records.failed(
+                    assignment, _to_failure("suite", error, log), log.text(), image
                 )
             self.logs.append(log.text())

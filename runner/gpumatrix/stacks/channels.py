@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Channel:
+    """A site or index that files are downloaded from."""
+
     variable: str | None  # the environment variable that gives the installer its URL
     advice: str  # shown when a download fails
     typical_size: int  # in bytes, assumed for a file whose lock gives no size

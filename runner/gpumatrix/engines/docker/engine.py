@@ -39,6 +39,8 @@ _OUR_TAG = re.compile(
 
 
 class DockerEngine(PushingEngine):
+    """Builds images, by layers or from the Dockerfile, on a Docker or Podman engine."""
+
     name = "docker"
     is_sandbox = True
 

@@ -10,14 +10,14 @@ const DAY = 86400000;
 
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-let data, sheets, filters, dialog;
+let data, panels, filters, dialog;
 let drawn; // the address of the grid on show, which opening a cell leaves as it is
 
 function element(tag, attributes, ...children) {
-  const made = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children.flat().filter(Boolean));
-  return made;
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.flat().filter(Boolean));
+  return node;
 }
 
 const entryOf = (tile) => data.entries[tile.dataset.entry];
@@ -51,14 +51,14 @@ function go(changes) {
 
 // ---- The grid
 
-/** The sheet to show for a card, and a warning where it is another card's. */
-function sheetFor(name) {
-  if (sheets.has(name)) return [sheets.get(name), ""];
+/** The panel to show for a card, and a warning where it is another card's. */
+function panelFor(name) {
+  if (panels.has(name)) return [panels.get(name), ""];
   const capability = data.cards.find((card) => card[0] === name)?.[1];
-  const twin = capability && data.cards.find((card) => card[1] === capability && sheets.has(card[0]))?.[0];
+  const twin = capability && data.cards.find((card) => card[1] === capability && panels.has(card[0]))?.[0];
   if (!twin) return [null, name && `This table has no results for ${name}${capability ? ` or any card of compute capability ${capability}` : ""}.`];
   return [
-    sheets.get(twin),
+    panels.get(twin),
     `${name} has no results of its own, so these are for ${twin}, which shares its compute capability (${capability}). ` +
       `What was compiled or predicted holds for both; “on card” means on ${twin}.`,
   ];
@@ -76,8 +76,8 @@ function matches(entry, wanted) {
   );
 }
 
-function filter(sheet, wanted) {
-  const tiles = all(".grid .tile, .others .tile", sheet);
+function filter(panel, wanted) {
+  const tiles = all(".grid .tile, .others .tile", panel);
   const rows = new Set();
   const columns = new Set([0]);
   for (const tile of tiles) {
@@ -87,9 +87,9 @@ function filter(sheet, wanted) {
       columns.add(tile.parentNode.cellIndex);
     }
   }
-  for (const row of all("tbody tr, .others", sheet)) row.hidden = !rows.has(row);
-  for (const cell of all("tr > *", sheet)) cell.hidden = !columns.has(cell.cellIndex);
-  for (const grid of all(".grid", sheet)) grid.hidden = !one("tbody tr:not([hidden])", grid);
+  for (const row of all("tbody tr, .others", panel)) row.hidden = !rows.has(row);
+  for (const cell of all("tr > *", panel)) cell.hidden = !columns.has(cell.cellIndex);
+  for (const grid of all(".grid", panel)) grid.hidden = !one("tbody tr:not([hidden])", grid);
   const shown = tiles.filter((tile) => !tile.hidden).length;
   one("#shown").value = shown ? `${shown} of ${tiles.length} stacks` : "No stack matches these filters.";
 }
@@ -106,13 +106,13 @@ function markAge(tile) {
 function render() {
   const wanted = view();
   const card = wanted.get("gpu") || one("main").dataset.first;
-  const [sheet, warning] = sheetFor(card);
-  for (const other of sheets.values()) other.classList.toggle("current", other === sheet);
+  const [panel, warning] = panelFor(card);
+  for (const other of panels.values()) other.classList.toggle("current", other === panel);
   for (const link of all("nav a")) {
     link.href = address({ gpu: link.dataset.card, cell: "" });
-    link.ariaCurrent = link.dataset.card === sheet?.dataset.card ? "true" : null;
+    link.ariaCurrent = link.dataset.card === panel?.dataset.card ? "true" : null;
   }
-  one("#other-card").value = !sheets.has(card) && data.cards.some(([name]) => name === card) ? card : "";
+  one("#other-card").value = !panels.has(card) && data.cards.some(([name]) => name === card) ? card : "";
   for (const name of FILTERS) {
     const select = filters.elements[name];
     const value = wanted.get(name) ?? "";
@@ -121,15 +121,15 @@ function render() {
     select.classList.toggle("set", Boolean(value));
   }
   one("button", filters).hidden = !FILTERS.some((name) => wanted.get(name));
-  filters.hidden = !sheet;
+  filters.hidden = !panel;
 
-  const tiles = sheet ? all(".tile", sheet) : [];
+  const tiles = panel ? all(".tile", panel) : [];
   const base = address({ cell: "" });
-  if (sheet && drawn !== base) {
-    if (filters.parentNode !== sheet) one(".best", sheet).after(filters);
-    filter(sheet, wanted);
+  if (panel && drawn !== base) {
+    if (filters.parentNode !== panel) one(".best", panel).after(filters);
+    filter(panel, wanted);
     tiles.forEach(markAge);
-    for (const link of [...tiles, ...all("a[data-cell]", sheet)]) {
+    for (const link of [...tiles, ...all("a[data-cell]", panel)]) {
       link.href = `${base}&cell=${encodeURIComponent(link.dataset.cell ?? entryOf(link).cell)}`;
     }
   }
@@ -217,9 +217,9 @@ function checkRow(check) {
 }
 
 function moment(index) {
-  const [date, state, words, stands] = data.pool[index];
+  const [date, state, words, isCurrent] = data.pool[index];
   const symbol = element("b", { class: state, "data-symbol": data.symbols[state] });
-  return [date || "undated", element("span", {}, symbol, words, stands && element("b", {}, " ← shown here"))];
+  return [date || "undated", element("span", {}, symbol, words, isCurrent && element("b", {}, " ← shown here"))];
 }
 
 function showDetails(tile) {
@@ -257,7 +257,7 @@ function showDetails(tile) {
 
 function listOtherCards(select) {
   const groups = new Map();
-  for (const [name, , generation] of data.cards.filter(([name]) => !sheets.has(name))) {
+  for (const [name, , generation] of data.cards.filter(([name]) => !panels.has(name))) {
     if (!groups.has(generation)) groups.set(generation, select.appendChild(element("optgroup", { label: generation })));
     groups.get(generation).append(new Option(name));
   }
@@ -266,8 +266,8 @@ function listOtherCards(select) {
 
 document.addEventListener("DOMContentLoaded", () => {
   data = JSON.parse(one("#data").textContent);
-  sheets = new Map(all(".sheet").map((sheet) => [sheet.dataset.card, sheet]));
-  for (const sheet of sheets.values()) sheet.removeAttribute("id"); // anchors for readers without this script
+  panels = new Map(all(".panel").map((panel) => [panel.dataset.card, panel]));
+  for (const panel of panels.values()) panel.removeAttribute("id"); // anchors for readers without this script
   filters = one("#filters");
   dialog = one("dialog");
   listOtherCards(one("#other-card"));

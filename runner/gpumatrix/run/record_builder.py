@@ -1,4 +1,4 @@
-"""Makes a cell's records, from a cached or from a failure."""
+"""Makes a cell's records, from a finished suite run or from a failure."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,21 +13,23 @@ from gpumatrix.run.assignments import Assignment
 from gpumatrix.run.cache import CachedRun
 from gpumatrix.util.log import clip
 
-EXCERPT = 1500, 4500  # of the log's head and tail, in a record
+EXCERPT = 1500, 4500  # the characters of the log's head and tail that a record keeps
 
 
 @dataclass(frozen=True)
 class RecordBuilder:
+    """Makes records that share one cell's fields."""
+
     cell: Cell
     digest: str
     engine: str
     rerun: str
 
-    def _result(self, name: str, gpu: Gpu, log: str, **facts: Any) -> Result:
+    def _result(self, name: str, gpu: Gpu, log: str, **fields: Any) -> Result:
         return Result(
             cell=self.cell.id,
             gpu=name,
-            verdict=verdict_of(facts["checks"], facts["failure"]),
+            verdict=verdict_of(fields["checks"], fields["failure"]),
             card=gpu.name,
             capability=gpu.capability,
             stack=stack_of(self.cell),
@@ -36,23 +38,24 @@ class RecordBuilder:
             log=clip(log, *EXCERPT),
             log_file=f"logs/{self.cell.id}.log",
             rerun=self.rerun,
-            **facts,
+            **fields,
         )
 
     def measured(self, assignment: Assignment, cached: CachedRun) -> list[Result]:
+        """Judge a suite run, and return a record for each target of the assignment."""
         report = cached.report.encode() if cached.report is not None else None
         results = []
         for name, gpu in assignment.targets.items():
-            found = judge(report, stack_of(self.cell), gpu, bool(assignment.cards))
+            judgement = judge(report, stack_of(self.cell), gpu, bool(assignment.cards))
             results.append(
                 self._result(
                     name,
                     gpu,
                     cached.log,
-                    checks=found.checks,
-                    failure=found.failure,
-                    observed=found.observed,
-                    notes=[*found.notes, *self.cell.source.notes(self.cell.toolkit, self.cell.base)],
+                    checks=judgement.checks,
+                    failure=judgement.failure,
+                    observed=judgement.observed,
+                    notes=[*judgement.notes, *self.cell.source.notes(self.cell.toolkit, self.cell.base)],
                     date=cached.date,
                     image=cached.image,
                     device=assignment.cards[0].name if assignment.cards else None,
@@ -62,7 +65,7 @@ class RecordBuilder:
         return results
 
     def failed(self, assignment: Assignment, failure: Failure, log: str, image: str | None) -> list[Result]:
-        """An `error`, with the catalog's prediction beside it."""
+        """Return an `error` record for each target, with the catalog's predictions as its checks."""
         return [
             self._result(
                 name,
