@@ -77,16 +77,13 @@ def test_a_bad_file_is_refused_by_name(tmp_path, content, reason):
         ("unverified", "fail", "compile", "broken"),
     ],
 )
-def test_a_verdict_claims_no_more_than_its_checks(tmp_path, create_output_folder, status, evidence, verdict):
+def test_a_verdict_claims_no_more_than_its_checks(tmp_path, claim, status, evidence, verdict):
     text = (
-        json.dumps(MINIMAL)
-        .replace("unverified", create_output_folder)
-        .replace("pass", status)
-        .replace("compile", evidence)
+        json.dumps(MINIMAL).replace("unverified", claim).replace("pass", status).replace("compile", evidence)
     )
     (tmp_path / "r.json").write_text(text)
     [result] = load(tmp_path / "r.json").results
-    assert (result.verdict, bool(result.notes)) == (verdict, verdict != create_output_folder)
+    assert (result.verdict, bool(result.notes)) == (verdict, verdict != claim)
 
 
 def test_one_moment_in_two_time_zones_is_one_record(tmp_path):

@@ -1,7 +1,8 @@
 """Measures which lines of images/smoke the tests run: measure.py [PYTEST_ARGUMENT...].
 
-The suite runs in the cells' own Pythons, in forked and sometimes killed processes, with none of this process's
-variables. So a small tracer goes into those Pythons for the length of the run, and coverage.py only reports.
+The suite runs in the cells' own Pythons, in forked and sometimes killed processes, with none of this
+process's variables. So a small tracer goes into those Pythons for the length of the run, and coverage.py only
+reports.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Appends each line of the suite that this process runs to a file, at once, so that forks and kills lose none.
+"""Appends each line of the suite that this process runs to a file at once, so that forks and kills lose none.
 
 measure.py copies it into the cells' Pythons, 2.7 among them, with FOLDER filled in.
 """
