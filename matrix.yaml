@@ -4,6 +4,8 @@ cuda: [10.2, 11.8, 12.4]
 cudnn: [none, 7.6, 8.9]
 theano: [0.9.0, 1.0.5, 1.0.5-patched]
 gpus: [T4, A100]
+include:
+  - {cuda: 12.4, cudnn: 8.9, theano: 0.9.0-patched}
 
 profiles:
   full:
@@ -17,6 +19,12 @@ profiles:
       - {cuda: 12.4, cudnn: [none, 8.9], theano: 0.9.0}
       - {cuda: 12.4, cudnn: none, theano: 0.8.2}
       - {cuda: [12.2, 12.4], cudnn: none, theano: 0.9.0-patched}
+      - {cuda: 12.4, cudnn: none, theano: 0.8.2-patched}
+      - {cuda: 12.4, cudnn: 8.9, theano: [0.8.2-patched, 0.9.0-patched]}
+      - {cuda: [12.8, 13.0], cudnn: 9, theano: [0.8.2-patched, 0.9.0-patched]}
+      - {cuda: 12.4, cudnn: 8.9, theano: [0.8.2-patched, 0.9.0-patched], python: 3.6}
+      - {cuda: 11.8, cudnn: [none, 8.9], theano: [1.1.2, 1.1.2-patched]}
+      - {cuda: 12.8, cudnn: 9, theano: 1.1.2-patched}
 
   # From NVIDIA's runfiles and tarballs; see docs/sources.md.
   legacy:
@@ -24,3 +32,4 @@ profiles:
     cudnn: [none, 4, 5.1, 6, 7]
     theano: [0.7.0, 0.8.2, 0.9.0, 1.0.5]
     gpus: [K40, GTX 980, GTX 1080, V100]
+    include: []

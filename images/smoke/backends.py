@@ -5,7 +5,7 @@ import importlib
 import numpy as np
 import theano
 
-from smoke import cudnn, curand, libraries
+from smoke import cudnn, curand, internals, libraries
 from smoke.comparing import FLOAT32, TF32
 from smoke.driver import Driver
 from smoke.evidence import Failed, Skipped
@@ -103,7 +103,8 @@ class Backend(object):
     def convolution_tolerance(self):
         # type: () -> float
         """From cuDNN 8, Ampere and later round to TF32 unless Theano forbids it, as the patched one does."""
-        forbidden = self.setup["patched"] and "THEANO_ALLOW_TF32" not in theano.config.gcc.cxxflags
+        flags = internals.get_flag("nvcc.flags" if self.name == "old" else "gcc.cxxflags")
+        forbidden = self.setup["patched"] and "THEANO_ALLOW_TF32" not in flags
         has_tf32 = self.cudnn and int(self.setup["libraries"]["cudnn"]["version"].split(".")[0]) >= 8
         return TF32 if has_tf32 and not forbidden else FLOAT32
 
@@ -113,7 +114,7 @@ class Backend(object):
 
     def convolve(self, images, filters):
         # type: (Any, Any) -> Any
-        has_half = hasattr(theano.tensor.nnet, "abstract_conv") and theano.config.blas.ldflags
+        has_half = hasattr(theano.tensor.nnet, "abstract_conv") and internals.get_flag("blas.ldflags")
         if has_half or not theano.__version__.startswith("0."):
             return theano.tensor.nnet.conv2d(images, filters, border_mode="half")
         # Before 1.0, a CPU has "half" only where a BLAS is configured.

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from smoke import driver, steps
+from smoke import driver, internals, steps
 from smoke.checks import CUDNN, FAILED, USUAL
 from smoke.evidence import measurement
 from smoke.session import measured
@@ -146,7 +146,10 @@ class _DeviceRun(object):
             entry["detail"] += " It passed without cuDNN too."
         fails_with_cudnn = cudnn and entry["status"] in FAILED and not check.needs_cudnn
         if fails_with_cudnn and (len(routes) > 1 or self._on_route(check.name, False)[0]["status"] == "pass"):
-            entry["detail"] = entry["detail"].rstrip(".") + ". It passes with dnn.enabled=False."
+            entry["detail"] = "%s. It passes with %s=False." % (
+                entry["detail"].rstrip("."),
+                internals.flag_name("dnn.enabled"),
+            )
         return entry
 
 

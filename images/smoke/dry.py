@@ -2,7 +2,7 @@
 
 import theano
 
-from smoke import cases
+from smoke import cases, internals
 from smoke.backends import on_device, require_ops
 
 MYPY = False
@@ -19,12 +19,12 @@ class _Optimised(Exception):
 def _keep_constants_on_host():
     # type: () -> None
     """Folding a constant would run an op, and for a GPU op that takes a device."""
-    kinds = [theano.gof.op.PureOp]
+    kinds = [internals.find("AnyOp")]
     while kinds:
         kind = kinds.pop()
         kinds += kind.__subclasses__()
         if kind.__name__.startswith(("Gpu", "GPU", "HostFromGpu")):
-            kind.do_constant_folding = lambda op, node: False
+            kind.do_constant_folding = lambda *arguments: False
 
 
 def _to_device(operations, variable):
@@ -45,13 +45,13 @@ def nodes_of(name, backend):
 
     def function(inputs, outputs, ops, updates=None):
         # type: (list[Any], list[Any], Sequence[str], list[Any] | None) -> None
-        maker = theano.compile.function_module.FunctionMaker
+        maker = internals.find("FunctionMaker")
         create, maker.create = maker.__dict__["create"], stop
         # With no device to hold them, shared arrays become inputs and outputs of the device's type.
         operations = backend.module("basic_ops")
         outputs = outputs + [_to_device(operations, value) for _, value in updates or []]
         shared = [
-            v for v in theano.gof.graph.inputs(outputs) if hasattr(v, "get_value") and hasattr(v, "ndim")
+            v for v in internals.find("graph_inputs")(outputs) if hasattr(v, "get_value") and hasattr(v, "ndim")
         ]
         held = [_to_device(operations, variable).type() for variable in shared]
         givens = list(zip(shared, map(operations.host_from_gpu, held)))
@@ -88,5 +88,5 @@ def build(node):
     """Compiles, links and loads the module that Theano generates for a node, by Theano's own commands."""
     inputs = [variable.type() for variable in node.inputs]
     alone = node.clone_with_new_inputs(inputs)
-    graph = theano.gof.FunctionGraph(inputs, alone.outputs)
-    theano.gof.CLinker().accept(graph).compile_cmodule()
+    graph = internals.find("FunctionGraph")(inputs, alone.outputs)
+    internals.find("CLinker")().accept(graph).compile_cmodule()

@@ -2,9 +2,7 @@
 
 import ctypes
 
-import theano
-
-from smoke import dry, libraries
+from smoke import dry, internals, libraries
 from smoke.backends import Gpuarray
 from smoke.checks import OWN, USUAL
 from smoke.evidence import Failed, measurement
@@ -31,7 +29,7 @@ class Placeholder(object):
 def pretend(setup, cudnn):
     # type: (dict[str, Any], bool) -> Gpuarray
     if not cudnn:
-        theano.config.dnn.enabled = "False"
+        internals.set_flag("dnn.enabled", "False")
     backend = Gpuarray(setup, cudnn)
     package = backend.load()
     backend.context = package.type._context_reg[None] = Placeholder()
@@ -45,19 +43,20 @@ class _Reached(Exception):
 
 def _start_up(setup):
     # type: (dict[str, Any]) -> None
-    """Theano's own tests of pygpu and libgpuarray, up to where it would open a device."""
+    """Theano's own tests of pygpu and libgpuarray, and all of its start-up but opening a device."""
 
     def reached(*arguments, **options):
         # type: (*Any, **Any) -> None
         raise _Reached
 
-    theano.config.dnn.enabled = "False"
+    internals.set_flag("dnn.enabled", "False")
     package = Gpuarray(setup).load()
     package.pygpu.init = reached
     try:
         package.init_dev("cuda")
     except _Reached:
         libraries.load("cublas")  # start-up ends with a small GEMM
+    package.use("", move_shared_to_gpu=False)  # and then turns the GPU optimisations on
 
 
 def _device(compiler, arch, option):

@@ -4,6 +4,7 @@ Theano itself builds each module once. For every further card only the device co
 again, by the same command with that card's architecture.
 """
 
+import ctypes
 import importlib
 import os
 import re
@@ -180,6 +181,8 @@ def probe(name, route, setup, arches):
     pinned = _pinned()
     nodes = dry.one_of_each(dry.nodes_of(name, pretend(setup, arches[0], cudnn=route == CUDNN)))
     builds = _record_builds()
+    if route == CUDNN:  # importing a cuDNN op's module makes a handle on the card, so only resolve its symbols
+        vars(importlib.import_module(Old.package + ".nvcc_compiler"))["dlimport"] = ctypes.CDLL
     for node in nodes:
         dry.build(node)
     results = []

@@ -2,6 +2,8 @@
 
 import theano
 
+from smoke import internals
+
 MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401
@@ -12,23 +14,25 @@ _COMPILED = ("ConvOp", "mrg_uniform", "Gpu", "GPU", "HostFromGpu")
 def leave_cuda_alone():
     # type: () -> None
     """Before 1.0, importing MRG builds the old backend's core module, unless device=cpu is forced."""
-    vars(type(theano.config))["force_device"].val = True
+    if theano.__version__.startswith("0."):
+        vars(type(theano.config))["force_device"].val = True
 
 
 def _has_numpy_form(op):
     # type: (Any) -> bool
     owner = next(kind for kind in type(op).__mro__ if "perform" in vars(kind))
-    return owner is not theano.gof.op.PureOp and not type(op).__name__.startswith(_COMPILED)
+    is_stub = owner is internals.find("AnyOp") or owner.__name__.startswith("_NoPython")
+    return not is_stub and not type(op).__name__.startswith(_COMPILED)
 
 
 def compile_less(numpy_ops):
     # type: (bool) -> None
     """With `numpy_ops`, a host op that has a NumPy form uses it. Convolutions are still compiled."""
-    theano.config.gcc.cxxflags += " -g0"
-    theano.gof.cmodule.GCC_compiler.march_flags = []  # or Theano probes the processor in every process
+    internals.set_flag("gcc.cxxflags", internals.get_flag("gcc.cxxflags") + " -g0")
+    internals.find("cmodule").GCC_compiler.march_flags = []  # or each process probes the processor
     if not numpy_ops:
         return
-    op_class = theano.gof.op.Op
+    op_class = internals.find("COp")
     name = "make_c_thunk" if "make_c_thunk" in vars(op_class) else "make_thunk"
     make = vars(op_class)[name]
 

@@ -4,7 +4,7 @@ import os
 import platform
 import re
 
-from smoke import libraries
+from smoke import internals, libraries
 from smoke.evidence import Failed
 from smoke.text import decode, native
 
@@ -20,7 +20,7 @@ _POOL_MB = 64
 def add_flags(flags):
     # type: (dict[str, str]) -> None
     """After any that are set already: the last of a name counts."""
-    added = ["%s=%s" % item for item in sorted(flags.items())]
+    added = ["%s=%s" % (internals.flag_name(name), value) for name, value in sorted(flags.items())]
     present = [decode(os.environ["THEANO_FLAGS"])] if os.environ.get("THEANO_FLAGS") else []
     os.environ["THEANO_FLAGS"] = native(",".join(present + list(map(decode, added))))
 
@@ -72,19 +72,15 @@ def nvcc_failure(cuda_root):
 def given(name):
     # type: (str) -> str
     """A flag as THEANO_FLAGS or a theanorc gives it, whether or not Theano has defined it yet."""
-    from theano.configparser import fetch_val_for_key
-
     try:
-        return decode(fetch_val_for_key(name))
+        return decode(internals.find("fetch_flag")(internals.flag_name(name)))
     except KeyError:
         return ""
 
 
-def _setting(config, path):
-    # type: (Any, str) -> str
-    for name in path.split("."):
-        config = getattr(config, name, "")
-    return decode(config or "")
+def _setting(name):
+    # type: (str) -> str
+    return decode(internals.get_flag(name) or "")
 
 
 def observe(backend):
@@ -99,13 +95,13 @@ def observe(backend):
     versions = {"python": platform.python_version(), "numpy": numpy.__version__}
     versions["theano"] = release + "-patched" if patched else release
     if theano.config.cxx:
-        versions["compiler"] = decode(theano.gof.cmodule.gcc_version_str)
+        versions["compiler"] = decode(internals.find("cmodule").gcc_version_str)
     if backend == "gpuarray":
         try:
             versions["pygpu"] = __import__("pygpu").__version__
         except Exception as error:  # the device check reports it
             print("pygpu cannot be imported: %r" % error)
-    cuda_root = _setting(theano.config, "cuda.root") or given("cuda.root") or os.environ.get("CUDA_ROOT", "")
+    cuda_root = _setting("cuda.root") or given("cuda.root") or os.environ.get("CUDA_ROOT", "")
     nvcc = libraries.nvcc_release(cuda_root) if backend == "old" else None
     if nvcc:
         versions["cuda"] = nvcc
@@ -115,6 +111,6 @@ def observe(backend):
         "patched": patched,
         "cuda_root": cuda_root,
         "cuda_folder": os.path.join(cuda_root, "lib64") if cuda_root else "",
-        "cudnn_folder": _setting(theano.config, "dnn.library_path"),
-        "cudnn_enabled": _setting(theano.config, "dnn.enabled"),
+        "cudnn_folder": _setting("dnn.library_path"),
+        "cudnn_enabled": _setting("dnn.enabled"),
     }

@@ -3,7 +3,7 @@
 import theano
 import theano.tensor as T
 
-from smoke import reference
+from smoke import internals, reference
 from smoke.comparing import FLOAT32, compare
 from smoke.reference import sample
 
@@ -41,10 +41,10 @@ def by_cudnn(backend):
     # type: (Backend) -> str
     tolerance = backend.convolution_tolerance()
     _convolve(backend, CUDNN_OPS, [_FIRST_LAYER, _WIDE_LAYER], tolerance)
-    flags = theano.config.dnn.conv
-    searches = ["guess_once", "time_once"] if hasattr(flags, "algo_bwd_data") else []  # Theano 0.7 has none
+    searches = ["guess_once", "time_once"] if internals.get_flag("dnn.conv.algo_bwd_data") else []  # not in 0.7
     for search in searches:
-        flags.algo_fwd = flags.algo_bwd_data = flags.algo_bwd_filter = search
+        for direction in ("fwd", "bwd_data", "bwd_filter"):
+            internals.set_flag("dnn.conv.algo_" + direction, search)
         # One shape only: the algorithm and workspace that are chosen once need not suit another.
         _convolve(backend, CUDNN_OPS, [_WIDE_LAYER], tolerance, " with " + search)
     return "Convolutions over 3 and 64 channels, and both gradients, had %s's accuracy with %s." % (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smoke import reference
+from smoke import internals, reference
 from smoke.comparing import compare, distributed, random_draws
 
 MYPY = False
@@ -39,10 +39,8 @@ def curand_pressure(backend):
 
 def mrg(backend):
     # type: (Backend) -> str
-    from theano.sandbox.rng_mrg import MRG_RandomStreams
-
     streams, rounds = 256, 32
-    source = MRG_RandomStreams(seed=1234)
+    source = internals.find("MRG")(seed=1234)
     uniforms = source.uniform((streams * rounds,), dtype="float32", nstreams=streams)
     # The old backend keeps the integers of the state in a float32 array.
     states = np.array(source.state_updates[0][0].get_value()).view("int32").reshape(-1, 6)

@@ -72,8 +72,7 @@ def _find(arguments, needs_cuda):
     usual = finding.usual_places()
     old = _ARCHIVE["backend"] == "old"
     found.add_cuda([arguments.cuda] if arguments.cuda else usual, with_nvcc=old)
-    # The old backend can use only cuDNN 5 and earlier, so it is not given whatever the host has.
-    if arguments.cudnn != "none" and (arguments.cudnn or not old):
+    if arguments.cudnn != "none":
         try:
             found.add_cudnn([arguments.cudnn] if arguments.cudnn else [found.roots["CUDA"]] + usual, usual)
         except finding.Missing as lack:

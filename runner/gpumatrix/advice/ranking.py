@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gpumatrix import sources
+from gpumatrix import catalog, sources
 from gpumatrix.results.records import FAILED, STRENGTH, Evidence, Result
 from gpumatrix.util.versions import PATCHED, parts
 
@@ -32,6 +32,7 @@ def rank_key(result: Result) -> tuple[Any, ...]:
         sum(check.status in FAILED for check in result.checks),
         -STRENGTH[evidence_of(result)],
         stack.backend == "old",
+        any(release.is_fork for release in catalog.load().theano.get(stack.theano, [])),
         stack.cudnn is None,
         bool(sources.caution_for(stack.source)),
         stack.theano.endswith(PATCHED),

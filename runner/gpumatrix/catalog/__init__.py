@@ -67,10 +67,13 @@ class Theano:
     project: str
     scipy: str
     requires: Sequence[str]
+    patches: Sequence[str] = ()
     backends: Sequence[Backend] = ()
     pygpu: str | None = None
     cuda_below: str | None = None
     cuda_cause: str | None = None
+    flag_separator: str = "."
+    cannot_start: str | None = None
     long_arch: bool = False
     unverified: Sequence[str] = ()
 
@@ -78,6 +81,10 @@ class Theano:
     def stock(self) -> str:
         """Return the version without `-patched`."""
         return self.version.removesuffix(PATCHED)
+
+    @property
+    def is_fork(self) -> bool:
+        return self.project != "Theano"
 
 
 class _Versioned(Protocol):
@@ -94,7 +101,8 @@ def _by_typed_version(releases: Iterable[R]) -> dict[str, list[R]]:
     for release in sorted(releases, key=lambda release: parts(release.version), reverse=True):
         suffix = PATCHED if release.version.endswith(PATCHED) else ""
         numbers = release.version.removesuffix(PATCHED).split(".")
-        for length in range(1, len(numbers) + 1):
+        shortest = 2 if isinstance(release, Theano) and release.is_fork else 1
+        for length in range(shortest, len(numbers) + 1):
             index.setdefault(".".join(numbers[:length]) + suffix, []).append(release)
     return index
 

@@ -19,7 +19,7 @@
 #             `when` lists conditions that must all hold, `unless` those of which none may:
 #             another pattern's id, a conflict's id from diagnosis/facts.py, or a test such as `cuda >= 11`.
 sources:
-  theano: the source of Theano 0.7.0, 0.8.2, 0.9.0 and 1.0.5
+  theano: the source of Theano 0.7.0, 0.8.2, 0.9.0 and 1.0.5, and of Theano-PyMC 1.1.2
   libgpuarray: the strings of libgpuarray 0.7.6, and its source
   cuda: the names and texts of the status codes of CUDA's driver and runtime, cuBLAS, cuDNN, cuRAND and NVRTC
   nvcc: nvcc, ptxas and CUDA's host_config.h, as public reports quote them
@@ -58,7 +58,7 @@ entries:
     confirm: which nvcc; nvcc --version
   - id: nvcc-version
     meaning: nvcc is there, and Theano cannot read or use its version.
-    fix: Use CUDA 10.2 or earlier with this Theano, or Theano 0.9.0-patched, which reads later versions.
+    fix: Use CUDA 10.2 or earlier with this Theano, or its -patched form, which reads later versions.
     confirm: nvcc --version
   - id: cudnn-missing
     meaning: cuDNN's header or library, or a header that it needs, is not found.
@@ -70,7 +70,7 @@ entries:
     meaning: cuDNN is found, and is too old, too new or mixed.
     fix: >-
       Keep one cuDNN that suits Theano: 5.1 for 0.8.2 and 0.9, 5.1 to 7.6 for 1.0. For cuDNN 8 or 9 use
-      Theano 1.0.5-patched, or set dnn.enabled=False.
+      a -patched Theano, or set dnn.enabled=False.
     confirm: find /usr /opt $CONDA_PREFIX -name 'cudnn*.h' -o -name 'libcudnn.so*' 2>/dev/null
   - id: cuda-library-missing
     meaning: A toolkit library cannot be loaded.
@@ -90,6 +90,12 @@ entries:
       Run the code on Theano 0.9 or earlier, or port it: device=cuda for device=gpu, and theano.gpuarray
       for theano.sandbox.cuda.
     confirm: grep -rnE 'sandbox[. ].*cuda|device *= *gpu' . ~/.theanorc; printenv THEANO_FLAGS
+  - id: theano-version
+    meaning: This release of Theano has a fault that stops its GPU backend on every card.
+    fix: >-
+      Use Theano-PyMC 1.1.2-patched, or Theano 1.0.5 where the code allows it (PyMC3 up to 3.9), or set
+      device=cpu.
+    confirm: python -m pip list | grep -i theano
   - id: out-of-memory
     stack_helps: false
     meaning: An allocation on the card failed, whichever library reports it.

@@ -15,7 +15,7 @@ entries:
     means:
       - {cause: arch-mismatch, weight: 96, when: [capability >= 10 | truncated-architecture],
          says: "libgpuarray cuts a Blackwell card's compute_100 or compute_120 to two digits, which no NVRTC accepts.",
-         fix: "A newer toolkit alone does not help. Use Theano 1.0.5-patched, which mends the name, with CUDA 12.8 or later."}
+         fix: "A newer toolkit alone does not help. Use Theano 1.0.5-patched or 1.1.2-patched, which mend the name, with CUDA 12.8 or later."}
       - {cause: arch-mismatch, weight: 95,
          says: "libgpuarray asks NVRTC for the card's own architecture, with no override, and this NVRTC does not know it. On Blackwell every NVRTC refuses, since libgpuarray cuts the name to two digits."}
   - id: truncated-architecture
@@ -42,20 +42,20 @@ entries:
       - (undeclared identifier|undefined symbol|undefined reference to) cudnnGetConvolution(Forward|BackwardData|BackwardFilter)Algorithm(?!_)
     means:
       - {cause: cudnn-version, weight: 94, says: "cuDNN 8 removed the calls with which Theano picks a convolution's algorithm, so no cuDNN convolution compiles.",
-         fix: "Use Theano 1.0.5-patched, or cuDNN 7.6 where the card allows CUDA 10.2, or set dnn.enabled=False to convolve with GEMM."}
+         fix: "Use the -patched form of this Theano, or cuDNN 7.6 where the card allows CUDA 10.2, or set dnn.enabled=False to convolve with GEMM."}
   - id: cudnn-8-constant
     source: compiler
     match: [_SPECIFY_WORKSPACE_LIMIT (was not declared|is undefined|undeclared)]
     means:
       - {cause: cudnn-version, weight: 93, says: "cuDNN 8 removed the constants with which Theano picks a convolution's algorithm.",
-         fix: "Use Theano 1.0.5-patched, or cuDNN 7.6 where the card allows CUDA 10.2, or set dnn.enabled=False to convolve with GEMM."}
+         fix: "Use the -patched form of this Theano, or cuDNN 7.6 where the card allows CUDA 10.2, or set dnn.enabled=False to convolve with GEMM."}
   - id: cudnn-6-function
     source: compiler
     match:
       - Descriptor_v[34] (was not declared|is undefined)
     means:
       - {cause: cudnn-version, weight: 93, says: "The old backend calls suffixed functions, such as the _v4 ones that cuDNN 6 dropped.",
-         fix: "Use cuDNN 5.1 with Theano 0.8.2 or 0.9, or set dnn.enabled=False, or move to Theano 1.0 and device=cuda."}
+         fix: "Use Theano 0.8.2-patched or 0.9.0-patched, which take cuDNN 8 and 9. A stock release needs cuDNN 5.1, or dnn.enabled=False."}
   - id: cudnn-api
     source: compiler
     match:

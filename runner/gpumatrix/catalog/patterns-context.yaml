@@ -173,8 +173,23 @@ entries:
   - id: theano-package
     source: tools
     match:
-      - (Theano|Theano-|Theano=|Theano==|Theano version|Theano v|Theano-PyMC|theano.__version__) (?=[01].\d)<version>
+      - (Theano|Theano-|Theano=|Theano==|Theano version|Theano v|Theano-PyMC|Theano-PyMC-|Theano-PyMC=|Theano-PyMC==|Theano_PyMC-|theano.__version__) (?=[01].\d)<version>
     reveals: {theano: <value>}
+  - id: theano-pymc
+    source: theano
+    match:
+      - (Theano-PyMC|Theano_PyMC)
+      - theano/+(graph|link/+c)/
+      - theano.(graph.opt|link.c.)
+    means:
+      - {note: remark, says: "This is Theano-PyMC, the fork of Theano 1.0 that PyMC3 3.10 and 3.11 use. From 1.1 its flags have two underscores for a dot, as in gcc__cxxflags."}
+  - id: theano-1-1
+    source: theano
+    match:
+      - theano/+graph/
+      - theano.graph.opt
+      - gpuarray/+dnn.py 19[23] UserWarning
+    reveals: {theano: "1.1"}
   - id: theano-0-8-2
     source: theano
     match: [cuda/+__init__.py 600 UserWarning]
@@ -199,6 +214,8 @@ entries:
       - version 0.7 or higher required
       - upgrade to 0.7.0 or later
       - You are importing theano.sandbox.cuda
+      - to use the old GPU back-end
+      - Invalid value gpu\d{0,2} for configuration variable (init_gpu_)?device
     reveals: {theano: "1.0"}
   - id: gpuarray-traces
     source: theano

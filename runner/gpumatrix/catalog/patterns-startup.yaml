@@ -226,15 +226,22 @@ entries:
       - {cause: pygpu-version, weight: 70, says: Theano could not import a pygpu that it accepts. Importing pygpu by hand shows why.}
 
   # Backends
+  - id: pymc-backend-start
+    source: theano
+    match:
+      - theano.gpuarray.optdb has no attribute add_tags
+      - graph/+optdb.py line \d{1,4} in add_tags
+    reveals: {theano: "1.1", backend: gpuarray}
+    means:
+      - {cause: theano-version, weight: 92, says: "Theano-PyMC opened the card, and then failed to turn its GPU optimisations on. It does so with every CUDA and cuDNN."}
   - id: old-backend-flag
     source: theano
     match:
       - to use the old GPU back-end
       - Invalid value gpu\d{0,2} for configuration variable (init_gpu_)?device
-    reveals: {theano: "1.0"}
     means:
       - {cause: backend-removed, weight: 92, says: "device=gpu names the old backend, which Theano 1.0 removed.",
-         fix: "Set device=cuda, in THEANO_FLAGS and in .theanorc, and install pygpu 0.7. Code that imports theano.sandbox.cuda needs Theano 0.9 instead."}
+         fix: "Set device=cuda, in THEANO_FLAGS and in .theanorc, and install pygpu 0.7. Theano 1.0.5-patched takes device=gpu as it is. Code that imports theano.sandbox.cuda needs Theano 0.9 instead."}
   - id: old-backend-import
     source: theano
     match:

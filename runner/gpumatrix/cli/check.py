@@ -32,7 +32,7 @@ def _format_result(result: "Result") -> list[str]:
         evidence = "" if check.status in ("not-run", "n/a") else check.evidence
         lines.append(f"  {check.name:16} {status:8} {evidence:8} {check.cause or ''}".rstrip())
         messages = [check.detail] if check.status != "pass" and check.detail else []
-        if cause := describe(check.cause) if check.cause else None:
+        if cause := describe(check.cause, result.stack.theano) if check.cause else None:
             messages += [cause.meaning, f"Fix: {cause.fix}"]
         lines += map(_wrapped, [*messages, *(f"Warning: {warning}" for warning in check.warnings)])
     return [*lines, *(f"  Note: {note}" for note in result.notes)]

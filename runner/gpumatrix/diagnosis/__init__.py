@@ -6,9 +6,11 @@ messages from source code. `facts` extracts the versions, and `causes` ranks the
 """
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from gpumatrix.diagnosis import rules
 from gpumatrix.diagnosis.causes import Diagnosis, Finding, diagnose_scan
+from gpumatrix.diagnosis.flags import spell_flags
 from gpumatrix.diagnosis.rules import Cause
 from gpumatrix.diagnosis.scan import scan
 
@@ -25,6 +27,7 @@ def explain(text: str, overrides: Mapping[str, str] | None = None) -> Finding | 
     return next(iter(diagnose(text, overrides).causes), None)
 
 
-def describe(cause_id: str) -> Cause | None:
-    """Return the catalog's cause with this id, or None."""
-    return rules.load().causes.get(cause_id)
+def describe(cause_id: str, theano: str = "") -> Cause | None:
+    """Return the catalog's cause with this id, or None. Its fix suits that version of Theano."""
+    cause = rules.load().causes.get(cause_id)
+    return cause and replace(cause, fix=spell_flags(cause.fix, theano))

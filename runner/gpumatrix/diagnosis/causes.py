@@ -6,6 +6,7 @@ from typing import Literal
 
 from gpumatrix.diagnosis import rules
 from gpumatrix.diagnosis.facts import Conflict, Facts, find_conflicts, gather_facts
+from gpumatrix.diagnosis.flags import spell_flags
 from gpumatrix.diagnosis.rules import Interpretation, NoteKind
 from gpumatrix.diagnosis.scan import Match, Scan
 from gpumatrix.util.versions import parts
@@ -183,7 +184,11 @@ def diagnose_scan(scan: Scan, overrides: Mapping[str, str]) -> Diagnosis:
     # Versions alone name a cause only if something failed on the GPU and no message says why.
     if symptoms and not explained:
         with_cause += _conflict_hypotheses(conflicts, facts, symptoms[0].match, _CONFLICT)
-    causes = _rank(with_cause, conflicts)
+    theano = facts.values.get("theano", "")
+    causes = [
+        replace(finding, fix=spell_flags(finding.fix, theano), confirm=spell_flags(finding.confirm, theano))
+        for finding in _rank(with_cause, conflicts)
+    ]
 
     named = {finding.id for finding in causes}
     quoted = {finding.line for finding in causes}

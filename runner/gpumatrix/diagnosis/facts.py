@@ -115,7 +115,8 @@ def _stack_conflicts(values: Mapping[str, str], gpu: Gpu | None) -> Iterator[Con
     elif backend and gpu:
         stack = stack.model_copy(update={"backend": "gpuarray"})
     for check in predictions.predict(stack, target):
-        if check.status != "fail" or not check.cause:
+        # A release that cannot start is left to the patterns: most of its users never ask for a GPU.
+        if check.status != "fail" or not check.cause or check.cause == "theano-version":
             continue
         if check.name == "device":
             fact = "gpu" if check.cause == "arch-mismatch" else "cuda"

@@ -30,6 +30,14 @@ def _observed_stack(report: SuiteReport | None) -> Stack:
     )
 
 
+def _fork_notes(stack: Stack) -> list[str]:
+    """Return a note that names the fork, if the installed Theano is one. It imports under the same name."""
+    releases = catalog.load().theano.get(series(stack.theano), [])
+    if not releases or not releases[0].is_fork:
+        return []
+    return [f"This is {releases[0].project} {stack.theano}, a fork of Theano 1.0."]
+
+
 def _cell_id(stack: Stack, suffix: str) -> str:
     """Return an id for an installation. The suffix keeps it apart from a built cell of the same versions."""
     name = format_id(series(stack.cuda), series(stack.cudnn or NO_CUDNN), stack.theano or "unknown", {})
@@ -81,7 +89,7 @@ class HostRun:
                     device=ran_on.name or None,
                     driver=ran_on.driver or None,
                     observed=judgement.observed,
-                    notes=[*judgement.notes, *self.notes],
+                    notes=[*_fork_notes(stack), *judgement.notes, *self.notes],
                     failure=judgement.failure,
                     log=clip(self.log, 8192, 24576),
                     rerun=self.rerun,

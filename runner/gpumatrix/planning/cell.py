@@ -3,8 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from gpumatrix import catalog as catalogs
 from gpumatrix import sources
 from gpumatrix.catalog import Backend, Catalog, Cudnn, Theano, Toolkit
+from gpumatrix.planning.cell_ids import with_cudnn
 from gpumatrix.planning.matrix import NO_CUDNN
 from gpumatrix.sources.base import CudaSource
 from gpumatrix.util.versions import parts, series
@@ -28,6 +30,7 @@ class Cell:
     backend: Backend
     python: str
     numpy: str
+    scipy: str | None  # None for the catalog's constraint
     pygpu: str | None
     compiler: str  # a conda-forge g++, or "system" for the base image's
     base: str | None  # None for the base image of the settings
@@ -101,4 +104,24 @@ def resolve(
     compiler = overrides.get("compiler", toolkit.compiler if source.has_nvcc(toolkit) else DEFAULT_COMPILER)
     base = overrides.get("image") or overrides.get("base") or (toolkit.base if compiler == "system" else None)
     python, numpy = overrides.get("python", release.python), overrides.get("numpy", release.numpy)
-    return Cell(name, toolkit, build, release, source, backend, python, numpy, pygpu, compiler, base)
+    scipy = overrides.get("scipy")
+    return Cell(name, toolkit, build, release, source, backend, python, numpy, scipy, pygpu, compiler, base)
+
+
+def id_with_cudnn(cell: Cell) -> str | None:
+    """Return the id of the same stack with cuDNN, or None if the cell has cuDNN or its source has none.
+
+    Of the major versions that are built for the cell's CUDA, it takes the oldest: Theano predates them all.
+    """
+    if cell.cudnn or cell.source.in_base_image:
+        return None
+    builds = [
+        parts(build.version)
+        for releases in catalogs.load().cudnn.values()
+        for build in releases
+        if build.built_for(cell.toolkit.version) and cell.source.has_cudnn(build)
+    ]
+    if not builds:
+        return None
+    major, minor = max(build for build in builds if build[0] == min(builds)[0])[:2]
+    return with_cudnn(cell.id, f"{major}.{minor}")

@@ -13,6 +13,7 @@ _NUMBER = r"[\d.]+"
 _SUFFIXES = {
     "python": ("py", _NUMBER),
     "numpy": ("np", _NUMBER),
+    "scipy": ("sp", _NUMBER),
     "pygpu": ("pygpu", _NUMBER),
     "compiler": ("gcc", f"{_NUMBER}|system"),
     "backend": ("", "old|gpuarray"),
@@ -52,3 +53,8 @@ def parse_id(name: str) -> CellId | None:
         return None
     overrides = {key: text for key, text in match.groupdict().items() if text}
     return CellId(match[1], match[2] or NO_CUDNN, match[3], overrides)
+
+
+def with_cudnn(name: str, cudnn: str) -> str:
+    """Return the id of a cell without cuDNN, changed to have this one."""
+    return name.replace("-nocudnn-", f"-cudnn{cudnn}-")

@@ -12,6 +12,7 @@ def stack_of(cell: Cell) -> Stack:
         backend=cell.backend,
         python=cell.python,
         numpy=cell.numpy,
+        scipy=cell.scipy,
         pygpu=cell.pygpu,
         compiler=cell.compiler,
         source=cell.source.name,

@@ -36,6 +36,9 @@ def _device_failure(stack: Stack, gpu: Gpu) -> PredictedFailure | None:
         )
     if stack.backend == "gpuarray" and parts(gpu.capability) >= (10,) and not (theano and theano.long_arch):
         return "arch-mismatch", f"libgpuarray cuts compute_{gpu.arch} to two digits, which NVRTC refuses."
+    if theano and theano.cannot_start:
+        name = f"{theano.project} {theano.version}"
+        return "theano-version", f"{name} cannot start its GPU backend: {theano.cannot_start}."
     return None
 
 
@@ -44,12 +47,12 @@ def _cudnn_failure(stack: Stack, cudnn: str, gpu: Gpu) -> PredictedFailure | Non
     if theano := _theano_release(stack):
         least, below = theano.cudnn
         if parts(cudnn) < parts(least):
-            return "cudnn-version", f"Theano {theano.version} needs cuDNN {least} or later."
+            return "cudnn-version", f"{theano.project} {theano.version} needs cuDNN {least} or later."
         if parts(cudnn) >= parts(below):
             qualifier = " (unverified)" if "cudnn" in theano.unverified else ""
             return (
                 "cudnn-version",
-                f"Theano {theano.version} calls functions that cuDNN {below} dropped{qualifier}.",
+                f"{theano.project} {theano.version} calls functions that cuDNN {below} dropped{qualifier}.",
             )
     builds = [build for build in catalog.load().cudnn.get(cudnn, []) if build.built_for(stack.cuda)]
     # A card newer than the library may still load its PTX, so only the lower bound is a rule.

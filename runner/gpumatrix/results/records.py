@@ -43,6 +43,7 @@ class Stack(Model):
     backend: Literal["gpuarray", "old", ""] = ""
     python: str = ""
     numpy: str = ""
+    scipy: str | None = Field(None, description="null unless the matrix overrides it")
     pygpu: str | None = None
     compiler: str = ""
     source: str = Field("", description="Of the toolkit: conda-forge, runfile, image or host")

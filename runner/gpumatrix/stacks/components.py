@@ -8,7 +8,7 @@ from gpumatrix.planning.cell import Cell
 from gpumatrix.sources.base import ComponentSpec
 from gpumatrix.util.digests import digest
 from gpumatrix.util.paths import IMAGES
-from gpumatrix.util.versions import PATCHED, parts
+from gpumatrix.util.versions import parts
 
 CUOBJDUMP = "12.9"  # the last series that reads code for Maxwell to Blackwell
 
@@ -27,12 +27,14 @@ def _python(cell: Cell) -> ComponentSpec:
     specs = [
         f"python {cell.python}.*",
         f"numpy {cell.numpy}.*",
-        f"scipy {cell.theano.scipy}",
+        f"scipy {cell.scipy}.*" if cell.scipy else f"scipy {cell.theano.scipy}",
         *cell.theano.requires,
         "pip",
         "libblas * *openblas",
         "libxcrypt",  # Python.h wants crypt.h, which the compiler's sysroot lacks
     ]
+    if cell.scipy:
+        name += f"-scipy{cell.scipy}"
     if cell.pygpu:
         name += f"-pygpu{cell.pygpu}"
         specs += [f"pygpu {cell.pygpu}.*", "mako <1.2"]  # later Makos cannot be imported on Python 3.7
@@ -64,6 +66,7 @@ def component_specs(cell: Cell, packages: Sequence[str] = ()) -> list[ComponentS
     return specs
 
 
-def patch_folder(cell: Cell) -> Path | None:
-    """Return the folder of patches for the cell's Theano, or None if it is not patched."""
-    return IMAGES / "patches" / cell.theano.stock if cell.theano.version.endswith(PATCHED) else None
+def patch_files(cell: Cell) -> tuple[Path, ...]:
+    """Return the patches for the cell's Theano, in the order in which they are applied."""
+    files = (path for folder in cell.theano.patches for path in (IMAGES / "patches" / folder).glob("*.patch"))
+    return tuple(sorted(files, key=lambda path: path.name))

@@ -105,7 +105,7 @@ class BuildContext:
         }
         for component in self.locked.components:
             files[f"locks/{component.name}.json"] = component.lock.text().encode()
-            for patch in sorted(component.patches.glob("*.patch")) if component.patches else []:
+            for patch in component.patches:
                 files[f"patches/{patch.name}"] = patch.read_bytes()
         if cell.source.in_base_image:
             files["adopt-cuda.sh"] = (IMAGES / "adopt-cuda.sh").read_bytes()

@@ -1,6 +1,6 @@
 """The variables and the theanorc that make a folder of components into a working Theano."""
 
-from gpumatrix.planning.cell import Cell
+from gpumatrix.planning.cell import Cell, id_with_cudnn
 from gpumatrix.stacks.templates import template
 from gpumatrix.util.versions import series
 
@@ -19,7 +19,7 @@ def variables(cell: Cell, root: str) -> dict[str, str]:
     def under(*folders: str) -> str:
         return ":".join(f"{root}/{folder}" for folder in folders if folder.split("/")[0] not in absent)
 
-    return {
+    environment = {
         "GPUMATRIX_STACK": root,
         "PATH": under("python/bin", "toolchain/bin", "cuda/bin", "tools/bin", "extras/bin")
         + f":{SYSTEM_PATH}",
@@ -33,6 +33,10 @@ def variables(cell: Cell, root: str) -> dict[str, str]:
         "KERAS_BACKEND": "theano",
         "LANG": "C.UTF-8",
     }
+    # The patched old backend names this cell when a program calls cuDNN in one that has none.
+    if cell.backend == "old" and cell.theano.patches and (twin := id_with_cudnn(cell)):
+        environment["GPUMATRIX_CELL_WITH_CUDNN"] = twin
+    return environment
 
 
 def image_variables(cell: Cell) -> dict[str, str]:

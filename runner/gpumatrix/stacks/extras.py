@@ -28,7 +28,7 @@ from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
 
 # No package of the cell's Python can be replaced, but these can be changed in the matrix.
-_REMEDIES = {"theano": "the `theano` list", "numpy": "`numpy`", "pygpu": "`pygpu`"}
+_REMEDIES = {"theano": "the `theano` list", "numpy": "`numpy`", "scipy": "`scipy`", "pygpu": "`pygpu`"}
 _DESCRIBE = """
 import json, platform, sys
 from pip._vendor import pkg_resources

@@ -17,7 +17,7 @@ class Component:
 
     name: str
     lock: Lockfile
-    patches: Path | None = None
+    patches: tuple[Path, ...] = ()
     needs: tuple["Component", ...] = ()  # the components that must be installed first
 
     @property
@@ -31,7 +31,8 @@ class Component:
     @cached_property
     def digest(self) -> str:
         """Return a hash of the component's lock file and patches."""
-        return digest(self.lock.digest, self.patches and folder_digest(self.patches, "*.patch"))
+        patches = [(path.name, path.read_bytes()) for path in self.patches]
+        return digest(self.lock.digest, digest(patches) if patches else None)
 
     @cached_property
     def key(self) -> str:

@@ -74,7 +74,7 @@ class LockfileResolver:
         for spec in components.component_specs(cell, packages):
             kinds = {"theano": ["python"], "extras": ["toolchain", "python", "theano"]}.get(spec.kind, [])
             needs = tuple(component for component in pinned if component.kind in kinds)
-            patches = components.patch_folder(cell) if spec.kind == "theano" else None
+            patches = components.patch_files(cell) if spec.kind == "theano" else ()
             if (lock := self._lockfile(spec, needs)).files:
                 pinned.append(Component(spec.name, lock, patches, needs))
         return LockedCell(cell, tuple(pinned))

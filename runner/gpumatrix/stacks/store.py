@@ -74,7 +74,7 @@ class Store:
             scratch / "files",
         ]
         if component.patches:
-            argv += ["--patches", component.patches]
+            argv += ["--patches", scratch]
         if python := next((need for need in component.needs if need.kind == "python"), None):
             argv += ["--python", self.path(python) / "bin/python"]
         environment = self.environment(component, component.needs)
@@ -83,6 +83,8 @@ class Store:
         try:
             scratch.mkdir(parents=True)
             (scratch / "lock.json").write_text(component.lock.text())
+            for patch in component.patches:
+                shutil.copy(patch, scratch)
             status = process.run(argv, output.write, timeout, environment, IMAGES)
             if status:
                 reason = output.last_line().removeprefix("error: ")

@@ -11,7 +11,7 @@ def digest(*values: object) -> str:
 
 
 @cache
-def folder_digest(folder: Path, pattern: str = "*") -> str:
-    """Return a hash of the names and contents of the files that match `pattern`, except .pyc files."""
-    files = sorted(path for path in folder.rglob(pattern) if path.is_file() and path.suffix != ".pyc")
+def folder_digest(folder: Path) -> str:
+    """Return a hash of the names and contents of a folder's files, except .pyc files."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
     return digest([(path.relative_to(folder).as_posix(), path.read_bytes()) for path in files])

@@ -84,7 +84,7 @@ class DockerEngine(PushingEngine):
         cell = locked.cell
         own_image = None
         if cell.source.in_base_image and cell.base:
-            own_image = self.client.image_id(cell.base), folder_digest(IMAGES, "adopt-cuda.sh")
+            own_image = self.client.image_id(cell.base), (IMAGES / "adopt-cuda.sh").read_bytes()
         return digest(cell.base or self._settings.base_image, own_image, self._foundation_steps(locked))
 
     def _key(self, locked: LockedCell) -> str:

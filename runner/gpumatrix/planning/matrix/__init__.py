@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 AXES = ("cuda", "cudnn", "theano")
-OVERRIDES = ("python", "numpy", "pygpu", "compiler", "backend", "source", "image", "base")
+OVERRIDES = ("python", "numpy", "scipy", "pygpu", "compiler", "backend", "source", "image", "base")
 NO_CUDNN = "none"
 DEFAULT_GPUS = ("T4", "A100")
 MAX_COMBINATIONS = 100_000

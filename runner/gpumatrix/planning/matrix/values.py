@@ -22,6 +22,7 @@ _NUMBER = r"[0-9]{1,4}(\.[0-9]{1,4}){0,2}"
 _FORMS = {
     "python": (_NUMBER, "a version such as 3.8"),
     "numpy": (_NUMBER, "a version such as 1.21"),
+    "scipy": (_NUMBER, "a version such as 1.5"),
     "pygpu": (_NUMBER, "a version such as 0.7.6"),
     "compiler": (f"{_NUMBER}|system", "a g++ version such as 11, or system"),
     "backend": ("old|gpuarray", "old or gpuarray"),
