@@ -40,7 +40,7 @@ def coverage(session: nox.Session) -> None:
 
 @nox.session
 def rehearse(session: nox.Session) -> None:
-    """Run the matrix on the simulated card. Its records are no evidence, so they get a folder of their own."""
+    """Run the matrix on the simulated card. Its records are no evidence, so they get their own folder."""
     session.install("-e", ".")
     run = ["gpumatrix", "run", "--engine", "local", "--out", ".nox/rehearsal", *session.posargs]
     session.run("tests/simcard/simcard", *run, external=True, interrupt_timeout=60)

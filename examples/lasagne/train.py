@@ -1,4 +1,4 @@
-"""A small Lasagne network that learns to tell horizontal bars from vertical ones."""
+"""A small Lasagne network that learns to tell horizontal bars from vertical ones, by cuDNN on a card."""
 
 from __future__ import print_function
 
@@ -8,6 +8,13 @@ import numpy as np
 import theano
 import theano.tensor as T
 from lasagne import layers, nonlinearities, objectives
+
+if theano.config.device.startswith("gpu"):
+    from lasagne.layers.dnn import Conv2DDNNLayer as Convolution
+    from lasagne.layers.dnn import MaxPool2DDNNLayer as Pooling
+else:
+    from lasagne.layers import Conv2DLayer as Convolution
+    from lasagne.layers import MaxPool2DLayer as Pooling
 
 SIDE = 12
 
@@ -27,8 +34,8 @@ def main():
     np.random.seed(0)
     images, labels = T.ftensor4(), T.fmatrix()
     network = layers.InputLayer((None, 1, SIDE, SIDE), images)
-    network = layers.Conv2DLayer(network, 4, 3)
-    network = layers.MaxPool2DLayer(network, 5)
+    network = Convolution(network, 4, 3)
+    network = Pooling(network, 5)
     network = layers.DenseLayer(network, 1, nonlinearity=nonlinearities.sigmoid)
     guesses = layers.get_output(network)
     loss = objectives.binary_crossentropy(guesses, labels).mean()
@@ -37,7 +44,7 @@ def main():
     for _ in range(200):
         batch, truth = bars(64)
         accuracy = np.mean((step(batch, truth) > 0.5) == truth)
-    print("accuracy on the last new batch: %.2f" % accuracy)
+    print("accuracy with %s, on the last new batch: %.2f" % (Convolution.__name__, accuracy))
     return 0 if accuracy > 0.9 else 1
 
 

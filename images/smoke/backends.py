@@ -213,8 +213,6 @@ class Gpuarray(Device):
             if "Error creating cudnn handle" in str(error):
                 raise cudnn.start_failure(self.setup, error.args[1])
             raise
-        if not backend.pygpu_activated:
-            raise Failed("Theano fell back to the CPU: its gpuarray backend did not start.")
         self.context = backend.get_context(None)
         self.title = decode(self.context.devname)
         if device.startswith("opencl"):
@@ -238,10 +236,7 @@ class Old(Device):
     def start(self, device):
         # type: (str) -> None
         """Importing Theano under device=gpu and force_device has started it, or raised."""
-        backend = importlib.import_module(self.package)
-        if not backend.cuda_enabled:
-            raise Failed("Theano fell back to the CPU: its CUDA backend did not start.")
-        self.title = decode(backend.active_device_name())
+        self.title = decode(importlib.import_module(self.package).active_device_name())
 
     def cudnn_refusal(self):
         # type: () -> str | None

@@ -51,7 +51,9 @@ def nodes_of(name, backend):
         operations = backend.module("basic_ops")
         outputs = outputs + [_to_device(operations, value) for _, value in updates or []]
         shared = [
-            v for v in internals.find("graph_inputs")(outputs) if hasattr(v, "get_value") and hasattr(v, "ndim")
+            v
+            for v in internals.find("graph_inputs")(outputs)
+            if hasattr(v, "get_value") and hasattr(v, "ndim")
         ]
         held = [_to_device(operations, variable).type() for variable in shared]
         givens = list(zip(shared, map(operations.host_from_gpu, held)))

@@ -181,7 +181,9 @@ def probe(name, route, setup, arches):
     pinned = _pinned()
     nodes = dry.one_of_each(dry.nodes_of(name, pretend(setup, arches[0], cudnn=route == CUDNN)))
     builds = _record_builds()
-    if route == CUDNN:  # importing a cuDNN op's module makes a handle on the card, so only resolve its symbols
+    if (
+        route == CUDNN
+    ):  # importing a cuDNN op's module makes a handle on the card, so only resolve its symbols
         vars(importlib.import_module(Old.package + ".nvcc_compiler"))["dlimport"] = ctypes.CDLL
     for node in nodes:
         dry.build(node)

@@ -111,15 +111,29 @@ def test_old_code_on_an_old_card_is_pointed_at_a_legacy_stack():
     assert "not been tried" in found.stacks[0].cautions[0]
     assert "rule evidence" in found.notes[0]
     maxwell = ask("GTX 980", backend="old")
-    assert (cells(maxwell.stacks), cells(maxwell.untried)) == ([OLD], [legacy])
+    assert (cells(maxwell.stacks), cells(maxwell.untried)) == (
+        [OLD],
+        ["cuda12.9-cudnn8.9-theano0.9.0-patched"],
+    )
 
 
 def test_when_nothing_fits_the_closest_stacks_name_what_is_in_the_way():
     found = ask("H100", driver="470")
     assert (found.stacks, cells(found.closest)) == ([], [PATCHED])
     assert "needs driver 520.61.05" in found.closest[0].obstacles[0].message
-    found = ask("H100", backend="old", needs=frozenset(["conv-cudnn"]))
-    assert (found.stacks, cells(found.closest)) == ([], [OLD, PATCHED])
+    found = ask("H100", backend="old", theano="1.0")
+    assert (found.stacks, set(cells(found.closest))) == ([], {OLD, PATCHED})
+
+
+@pytest.mark.parametrize("theano", ["0.8", "0.9", "1.1"])
+def test_each_theano_that_code_needs_has_a_stack_with_cudnn_for_a_new_card(theano):
+    best = ask("RTX 3090", theano=theano, needs=frozenset(["conv-cudnn"])).stacks[0].result.stack
+    assert best.theano.startswith(theano) and best.theano.endswith("-patched") and best.cudnn
+
+
+def test_the_fork_is_not_offered_before_theano_itself():
+    record = [measured(cell, "RTX 3090") for cell in (PATCHED.replace("1.0.5", "1.1.2"), NEWER)]
+    assert cells(ask("RTX 3090", record).stacks)[0] == NEWER
 
 
 def test_a_card_outside_the_record_gets_rule_evidence_and_its_siblings_failures():

@@ -1,5 +1,6 @@
 import pytest
 
+from gpumatrix.planning.plan import cell_from_id
 from gpumatrix.results.records import CHECKS
 from support import checks, results
 
@@ -11,7 +12,10 @@ def on_card(run_suite, tmp_path_factory):
 
     def run(cell, *names, card=(), cache="shared", flags="", variables=(), **job):
         # The host's code is not optimised, which halves the time. The whole runs use a user's flags.
-        job["variables"] = [f"THEANO_FLAGS=cmodule.remove_gxx_opt=True,gcc.cxxflags=-g0{flags}", *variables]
+        quick = "cmodule.remove_gxx_opt=True,gcc.cxxflags=-g0".replace(
+            ".", cell_from_id(cell).theano.flag_separator
+        )
+        job["variables"] = [f"THEANO_FLAGS={quick}{flags}", *variables]
         card = {"capability": 80, **dict(card)}
         gpu, folder = f"sm_{str(card['capability'])[-2:]}", root / f"{cell}-{cache}"
         done = run_suite(cell, [gpu], "cuda", cache=folder, card=card, checks=["device", *names], **job)
@@ -29,28 +33,19 @@ def on_card(run_suite, tmp_path_factory):
 def run_to_works(gpumatrix, tmp_path):
     """Runs `gpumatrix run` on the simulated card, requires `works`, and returns the record and stderr."""
 
-    def run(cell, engine, env=None, **card):
+    def run(cell, engine, env=None, matrix=None, **card):
         gpu = f"sm_{card['capability']}"
-        words = [
-            "--engine",
-            engine,
-            "--cell",
-            cell,
-            "--gpu",
-            gpu,
-            "--require-gpu",
-            "--force",
-            "--out",
-            tmp_path,
-        ]
+        words = ["--engine", engine, "--cell", cell, "--gpu", gpu, "--require-gpu", "--force"]
+        words += ["--out", tmp_path, *(["-f", matrix] if matrix else [])]
         done = gpumatrix("run", *words, env=env, card=card, timeout=3600)
         assert done.returncode == 0, done.stdout + done.stderr
         record = results(tmp_path)[cell, gpu]
         assert record["verdict"] == "works", (tmp_path / record["log_file"]).read_text()
         absent = {"conv-cudnn"} if "nocudnn" in cell else set()
         absent |= {"batchnorm"} if "theano0.8" in cell else set()
+        names = [*CHECKS, "project"] if matrix else CHECKS
         assert {name: (check["status"], check["evidence"]) for name, check in checks(record).items()} == {
-            name: ("n/a", "rule") if name in absent else ("pass", "gpu") for name in CHECKS
+            name: ("n/a", "rule") if name in absent else ("pass", "gpu") for name in names
         }
         return record, done.stderr
 

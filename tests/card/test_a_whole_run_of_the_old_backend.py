@@ -1,4 +1,4 @@
-"""In a file of its own, and first by name: it is the longest test, so it should start at once."""
+"""In a file of its own, and early by name: it is long, so it should start at once."""
 
 import pytest
 

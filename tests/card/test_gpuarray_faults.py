@@ -107,6 +107,49 @@ def test_the_pressure_on_curand_is_the_same_on_every_card(on_card, megabytes):
     assert outcome(checks["curand-pressure"]) == ("fail", "gpu", "out-of-memory")
 
 
+@pytest.mark.parametrize(("fault", "status"), [("largest=1000", "pass"), ("paging", "not-run")])
+def test_pressure_counts_only_if_the_card_could_be_filled(on_card, fault, status):
+    _, checks, _, _ = on_card(PATCHED, "curand-pressure", card={"faults": fault})
+    assert checks["curand-pressure"].status == status
+
+
+@pytest.mark.slow
+def test_a_loss_that_does_not_fall_is_wrong(on_card):
+    verdict, checks, _, _ = on_card(PATCHED, "train", faults={"train": "no-updates"})
+    assert (verdict, outcome(checks["train"])) == ("partial", ("fail", "gpu", "wrong-results"))
+
+
+def test_a_pygpu_that_cannot_be_imported_is_named(on_card, tmp_path):
+    (tmp_path / "pygpu.py").write_text(
+        "raise ImportError('libgpuarray.so.3: cannot open shared object file')"
+    )
+    verdict, checks, _, _ = on_card(PATCHED, variables=[f"PYTHONPATH={tmp_path}:{IMAGES}"])
+    assert (verdict, checks["device"].cause) == ("broken", "pygpu-version")
+    assert "libgpuarray.so.3" in checks["device"].detail
+
+
+def test_a_backend_with_no_compiler_is_broken(on_card):
+    verdict, checks, _, _ = on_card(PATCHED, flags=",cxx=", cache="no-compiler")
+    assert (verdict, outcome(checks["device"])) == ("broken", ("fail", "gpu", "host-compiler"))
+
+
+def test_a_cudnn_that_is_promised_and_absent_fails_its_check(on_card):
+    _, checks, _, _ = on_card("cuda11.8-nocudnn-theano1.0.5-patched", "conv-cudnn", cudnn=True)
+    assert checks["device"].status == "pass"
+    assert (checks["conv-cudnn"].status, checks["conv-cudnn"].cause) == ("fail", "cudnn-missing")
+
+
+def test_checks_that_the_budget_has_no_time_for_are_not_run(on_card):
+    verdict, checks, _, log = on_card(PATCHED, "gemm", budget=0)
+    assert verdict != "works" and checks["gemm"].status == "not-run"
+    assert "used up the suite's time" in log
+
+
+def test_stock_theano_pymc_opens_the_card_and_cannot_go_on(on_card):
+    verdict, checks, _, _ = on_card("cuda11.8-cudnn8.9-theano1.1.2")
+    assert (verdict, outcome(checks["device"])) == ("broken", ("fail", "gpu", "theano-version"))
+
+
 def test_a_shared_card_is_not_put_under_pressure(on_card):
     verdict, checks, _, _ = on_card(PATCHED, "curand-pressure", card={"faults": "held=3000"})
     assert (verdict, checks["curand-pressure"].status) == ("unverified", "not-run")

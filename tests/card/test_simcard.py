@@ -70,7 +70,7 @@ def test_a_bad_setting_is_refused(simcard, settings):
 
 
 def from_a_real_card(record):
-    """The simulated driver's version is marked, and the suite finds none for it in /proc."""
+    """The simulated driver's version is marked. In a container the suite finds none for it."""
     return (
         bool(re.fullmatch(r"\d+(\.\d+)+", record.get("driver") or ""))
         and "simulated" not in json.dumps(record).lower()

@@ -98,6 +98,7 @@ MESSAGES = {
         '  File "/e/theano/sandbox/cuda/__init__.py", line 1, in <module>\n'
         "    from nose.plugins.skip import SkipTest\nModuleNotFoundError: No module named 'nose'",
     ],
+    "theano-version": ["AttributeError: module 'theano.gpuarray.optdb' has no attribute 'add_tags'"],
     "out-of-memory": [
         "MemoryError: Error allocating 52428800 bytes of device memory (out of memory).",
         "RuntimeError: Trying to preallocate 11000 MB of GPU memory while only 300 MB are available.",
@@ -312,3 +313,31 @@ def test_an_error_from_a_modules_getattr_belongs_to_its_caller():
 
     assert explain(log("/env/site-packages/theano/scalar/basic.py")).id == "numpy-python-version"
     assert explain(log("/home/me/train.py")) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NO_START + "AttributeError: module 'theano.gpuarray.optdb' has no attribute 'add_tags'",
+        NO_START + raised_in("/env/theano/graph/optdb.py", "AssertionError").replace("<module>", "add_tags"),
+    ],
+)
+def test_theano_pymcs_start_is_blamed_on_the_release(text):
+    found = diagnose(MORE_RECENT + "downgrading cuDNN to a version >= v5 and <= v7.\n" + text)
+    assert (found.causes[0].id, found.facts.values["theano"]) == ("theano-version", "1.1")
+
+
+@pytest.mark.parametrize(
+    ("package", "flag"),
+    [("Theano==1.0.5", "dnn.enabled=False"), ("Theano-PyMC==1.1.2", "dnn__enabled=False")],
+)
+def test_a_fix_spells_flags_as_the_release_does(package, flag):
+    error = "mod.cpp:9: error: 'cudnnGetConvolutionForwardAlgorithm' was not declared in this scope"
+    assert flag in explain(f"{package}\n{error}").fix
+    assert flag in describe("cudnn-missing", package.partition("==")[2]).fix
+
+
+def test_theano_pymc_on_a_cpu_is_not_blamed_for_its_gpu_backend():
+    found = diagnose("Theano-PyMC 1.1.2\nException: Compilation failed (return status=1): x")
+    assert "theano-version" not in {cause.id for cause in found.causes}
+    assert any("This is Theano-PyMC" in note.text for note in found.notes)

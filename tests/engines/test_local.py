@@ -127,8 +127,11 @@ def test_the_example_completes_on_one_stack_and_fails_on_another(gpumatrix, tmp_
     done = gpumatrix("run", *LOCAL, "-f", "examples/lasagne/matrix.yaml", "--out", tmp_path, "--force")
     assert done.returncode == 0 and "not sandboxed" in done.stderr, done.stderr
     found = {cell.rpartition("theano")[2]: result for (cell, _), result in results(tmp_path).items()}
-    passed, failed = checks(found["0.8.2"])["project"], checks(found["1.0.5"])["project"]
-    assert (passed["status"], passed["evidence"]) == ("pass", "cpu") and found["0.8.2"]["verdict"] != "works"
+    passed, failed = (checks(found[f"{release}-patched"])["project"] for release in ("0.8.2", "1.0.5"))
+    assert (passed["status"], passed["evidence"]) == ("pass", "cpu")
+    compiled = checks(found["0.8.2-patched"])["conv-cudnn"]
+    assert (compiled["status"], compiled["evidence"]) == ("pass", "compile")
+    assert found["0.8.2-patched"]["verdict"] == "unverified"
     assert failed["status"] == "fail" and "downsample" in failed["detail"]
     assert sorted((ROOT / "examples").rglob("*")) == before
 

@@ -30,8 +30,9 @@ def after_start(change):
             for_device(*flags, **more)
             from smoke import backends
 
-            start = backends.Gpuarray.start
-            backends.Gpuarray.start = lambda backend, device: (start(backend, device), change(backend))
+            kind = backends.Old if job["backend"] == "old" else backends.Gpuarray
+            start = kind.start
+            kind.start = lambda backend, device: (start(backend, device), change(backend))
 
         settings.for_device = then_plant
         return real_step(name, *arguments)
@@ -43,6 +44,18 @@ def fall_back(backend):
     import theano
 
     theano.compile.optdb.remove_tags("gpuarray_opt", "fast_run", "fast_compile")
+
+
+def lose_updates(backend):
+    function = backend.function
+    backend.function = lambda inputs, outputs, ops, updates: function(inputs, outputs, [])
+
+
+def hide_padded_convolution(backend):
+    """As in Theano 0.7, whose backend starts on no CUDA that conda-forge has an nvcc for."""
+    import theano
+
+    del theano.tensor.nnet.abstract_conv
 
 
 def spoil(change):
@@ -88,6 +101,8 @@ FAULTS = {
     "real": real_step,
     "none": lambda *_: "Not tried: this is a test.",
     "fallback": after_start(fall_back),
+    "no-updates": after_start(lose_updates),
+    "theano-0.7": after_start(hide_padded_convolution),
     "wrong": spoil(lambda value: value + 0.01),
     "nan": spoil(lambda value: float("nan")),
     "garbage": garbage,

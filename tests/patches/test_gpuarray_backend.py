@@ -58,3 +58,24 @@ def test_force_device(in_cell, tmp_path_factory, cell, flags, code, raised):
     assert done.returncode == (1 if raised else 0), done.stderr
     if raised:
         assert raised in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("cell", [PATCHED, "cuda11.8-cudnn8.9-theano1.1.2-patched"])
+def test_device_gpu_means_cuda_with_one_warning(in_cell, tmp_path_factory, cell):
+    folder = tmp_path_factory.getbasetemp() / "force-device"
+    code = "import theano, theano.gpuarray as g; print(theano.config.device, g.pygpu_activated)"
+    flags = f"THEANO_FLAGS=device=gpu1,base_compiledir={folder}"
+    done = in_cell(cell, "env", flags, "python", "-c", code, card={"capability": "80,80"})
+    assert done.stdout.split() == ["cuda1", "True"], done.stderr
+    assert done.stderr.count("gpu1 is a device of the old GPU back-end") == 1
+
+
+def test_stock_theano_still_refuses_device_gpu(in_cell):
+    done = in_cell(STOCK, "env", "THEANO_FLAGS=device=gpu", "python", "-c", IMPORT)
+    assert done.returncode == 1 and "old GPU back-end" in done.stderr
+
+
+def test_a_saved_model_gives_up_its_arrays(ask, assert_converts):
+    saved, _ = ask(PATCHED, "save_model.py")
+    assert saved["types"] == ["GpuArray", "GpuArray"]
+    assert_converts(saved["files"])

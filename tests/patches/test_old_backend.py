@@ -5,7 +5,7 @@ import pytest
 pytestmark = pytest.mark.stack
 
 CELL = "cuda12.4-cudnn9.10-theano0.9.0-patched"
-OPS = ["GpuCorrMM", "GpuCAReduce", "GpuSoftmax", "CURAND_Normal", "CURAND_Uniform"]
+OPS = ["GpuConv", "GpuCAReduce", "GpuSoftmax", "CURAND_Normal", "CURAND_Uniform"]
 
 
 @pytest.fixture(scope="module")
@@ -20,11 +20,24 @@ def test_the_core_module_and_the_ops_are_built_for_the_card(on_hopper):
     assert answer["ops"] == {op: ["sm_90"] for op in OPS}
 
 
-def test_with_cudnn_9_convolutions_fall_to_gemm_and_theano_says_so_once(on_hopper):
+def test_with_cudnn_9_theano_chooses_its_ops_and_gives_no_warning(on_hopper):
     answer, log = on_hopper
-    assert {"GpuCorrMM", "GpuCorrMM_gradInputs", "GpuCorrMM_gradWeights"} <= set(answer["graph"])
-    assert [op for op in answer["graph"] if "Dnn" in op] == []
-    assert log.count("too new for the old backend") == 1
+    chosen = {"GpuDnnConv", "GpuDnnConvGradI", "GpuDnnConvGradW", "GpuDnnPool", "GpuDnnPoolGrad"}
+    assert chosen <= set(answer["graph"])
+    assert "cuDNN 91002" in log and "more recent" not in log
+
+
+def test_dnn_conv_names_the_cell_to_use_where_there_is_no_cudnn(in_cell, tmp_path):
+    code = "import theano.sandbox.cuda as cuda; cuda.dnn.dnn_conv(cuda.ftensor4(), cuda.ftensor4())"
+    flags = f"THEANO_FLAGS=enable_initial_driver_test=False,base_compiledir={tmp_path}"
+    done = in_cell("cuda12.4-nocudnn-theano0.8.2-patched", "env", flags, "python", "-c", code, card={})
+    assert "gpumatrix shell cuda12.4-cudnn8.9-theano0.8.2-patched" in done.stderr.splitlines()[-1]
+
+
+def test_a_saved_model_gives_up_its_arrays(ask, on_hopper, assert_converts):
+    saved, _ = ask(CELL, "save_model.py", "enable_initial_driver_test=False")
+    assert saved["types"] == ["CudaNdarray", "CudaNdarray"]
+    assert_converts(saved["files"])
 
 
 def test_reductions_are_right_when_threads_run_apart(ask, on_hopper):

@@ -16,8 +16,13 @@ def test_a_patch_says_what_it_mends_and_is_in_the_manual(patch):
     assert f"`{patch.stem}`" in (ROOT / "docs" / "patches.md").read_text()
 
 
+def test_a_fix_that_releases_share_has_one_file():
+    diffs = [re.sub(r"(?m)^@@.*", "", patch.read_text().partition("\n--- ")[2]) for patch in PATCHES]
+    assert len(set(diffs)) == len(diffs)
+
+
 @pytest.mark.stack
-@pytest.mark.parametrize("release", ["0.9.0", "1.0.5"])
+@pytest.mark.parametrize("release", ["0.8.2", "0.9.0", "1.0.5", "1.1.2"])
 def test_every_patch_is_in_the_patched_release_and_none_in_the_stock_one(in_cell, release):
     def installed(theano):
         done = in_cell(f"cuda12.4-nocudnn-theano{theano}", "printenv", "GPUMATRIX_STACK")
@@ -32,7 +37,7 @@ def test_every_patch_is_in_the_patched_release_and_none_in_the_stock_one(in_cell
         return True
 
     stock, patched = installed(release), installed(f"{release}-patched")
-    patches = [patch for patch in PATCHES if patch.parent.name == release]
+    patches = [patch for patch in PATCHES if patch.parent.name in (release, f"{release[0]}.x")]
     assert patches
     assert [patch.name for patch in patches if not holds(patched, patch)] == []
     assert [patch.name for patch in patches if holds(stock, patch)] == []

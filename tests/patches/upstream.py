@@ -23,18 +23,21 @@ from gpumatrix.planning.plan import cell_from_id
 TESTS = Path(__file__).resolve().parents[1]
 PLAN = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 NOSE = ["nose==1.3.7", "parameterized==0.7.4", "nose-parameterized==0.6.0"]
-TOOLS = {"2.7": NOSE, "3.8": [*NOSE, "pytest==8.3.5", "exceptiongroup==1.2.2", "tomli==2.2.1"]}
+PYTEST = ["pytest==8.3.5", "pluggy==1.5.0", "iniconfig==2.1.0", "packaging==24.2"]
+TOOLS = {"2.7": NOSE, "3.8": [*NOSE, *PYTEST, "exceptiongroup==1.2.2", "tomli==2.2.1"]}
 # Each test starts the card itself. The host's code is not optimised, which halves the time.
 ON_CARD = "device=cpu,gcc.cxxflags=-g0"
 
 
 def install_tools(python, folder):
     target = ["--target", folder, "--python-version", python, "--only-binary", ":all:", "--no-compile"]
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", *target, *TOOLS[python]], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", *target, *TOOLS[python]], check=True
+    )
 
 
 def run_test(work, cell, flags, name, on_card=False):
-    """Returns [id, outcome, error] for each case. A cell has its own compile cache, and a test its own process."""
+    """Returns [id, outcome, error] for each case. Each cell has its own compile cache."""
     resolved, folder = cell_from_id(cell), work / cell
     folder.mkdir(exist_ok=True)
     stem, _, step = name.rpartition("/") if name.rpartition("/")[2].isdigit() else (name, "", "1")
@@ -43,7 +46,18 @@ def run_test(work, cell, flags, name, on_card=False):
     flags = f"{flags},cmodule.remove_gxx_opt=True".replace(".", resolved.theano.flag_separator)
     variables = [f"THEANO_FLAGS={flags},base_compiledir={folder}", f"PYTHONPATH={work / resolved.python}"]
     command = [TESTS / "simcard/simcard"] if on_card else []
-    command += [sys.executable, "-m", "gpumatrix", "shell", cell, "--engine", "local", "--", "env", *variables]
+    command += [
+        sys.executable,
+        "-m",
+        "gpumatrix",
+        "shell",
+        cell,
+        "--engine",
+        "local",
+        "--",
+        "env",
+        *variables,
+    ]
     command += ["python", "-B", TESTS / "in_cell/patches/theano_tests.py", out, stem, step]
     with out.with_suffix(".log").open("w") as log:
         status = subprocess.run(command, stdout=log, stderr=subprocess.STDOUT, cwd=folder).returncode
@@ -86,7 +100,9 @@ def explanation(cell, test, error):
 
 def on_card(options, part):
     cell, sound = part["cell"], True
-    topics = {topic: names for topic, names in part["topics"].items() if fnmatch(f"{cell}/{topic}", options.only)}
+    topics = {
+        topic: names for topic, names in part["topics"].items() if fnmatch(f"{cell}/{topic}", options.only)
+    }
     if topics and "{checkout}" in part["name"] and not options.theano_pymc:
         print(f"{cell} was not run: its archive holds no tests. Give --theano-pymc.")
         return True

@@ -4,9 +4,11 @@ import pytest
 
 from gpumatrix import catalog
 from gpumatrix.planning import plan
+from gpumatrix.planning.cell import id_with_cudnn
 from gpumatrix.planning.matrix import Combinations, Matrix, parse
 from gpumatrix.results import predictions
 from gpumatrix.results.cells import stack_of
+from gpumatrix.stacks.components import component_specs
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.paths import DEFAULT_MATRIX
 
@@ -19,6 +21,7 @@ def test_the_default_matrix_spans_both_backends(gpumatrix, tmp_path):
     listed = json.loads(gpumatrix("plan", "--json", cwd=tmp_path).stdout)
     assert len(listed["cells"]) >= 8
     assert {cell["backend"] for cell in listed["cells"]} == {"old", "gpuarray"}
+    assert ("old", "0.9.0-patched") in {(cell["backend"], cell["theano"]) for cell in listed["cells"]}
     assert {cell["cudnn"] for cell in listed["cells"]} == {None, "7.6.5.32", "8.9.7.29"}
     reasons = {cell["id"]: cell["reason"] for cell in listed["excluded"]}
     assert reasons["cuda11.8-cudnn7.6-theano1.0.5"] == "There is no cuDNN 7.6 build for CUDA 11.8."
@@ -33,6 +36,8 @@ def test_the_default_matrix_spans_both_backends(gpumatrix, tmp_path):
         ("cuda12.4-cudnn9.10-theano0.9", ("12.4.1", "9.10.2.21", "0.9.0", "conda-forge")),
         ("cuda9.2-cudnn7-theano0.8.2-runfile", ("9.2.88", "7.6.5.32", "0.8.2", "runfile")),
         ("cuda11.8-cudnn9-theano0.9.0-patched-runfile", ("11.8.0", "9.10.1.4", "0.9.0-patched", "runfile")),
+        ("cuda11.8-cudnn8-theano1", ("11.8.0", "8.9.7.29", "1.0.5", "conda-forge")),  # never the fork
+        ("cuda11.8-cudnn8-theano1.1-patched", ("11.8.0", "8.9.7.29", "1.1.2-patched", "conda-forge")),
         ("cuda9.1-cudnn7-theano1.0.5", ("9.1.85", "7.1.3", "1.0.5", "runfile")),
     ],
 )
@@ -55,6 +60,31 @@ def test_a_version_picks_the_newest_match_for_its_cuda(name, versions):
 def test_what_cannot_be_built_has_its_reason(name, reason):
     with pytest.raises(InputError, match=reason):
         plan.cell_from_id(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "twin"),
+    [
+        ("cuda12.4-nocudnn-theano0.8-patched-py3.6", "cuda12.4-cudnn8.9-theano0.8-patched-py3.6"),
+        ("cuda13-nocudnn-theano0.9.0-patched", "cuda13-cudnn9.20-theano0.9.0-patched"),
+        ("cuda12.4-cudnn9-theano0.9.0-patched", None),
+    ],
+)
+def test_a_cell_without_cudnn_knows_a_twin_that_can_be_built(name, twin):
+    assert id_with_cudnn(plan.cell_from_id(name)) == twin
+    assert twin is None or plan.cell_from_id(twin).cudnn
+
+
+def test_scipy_can_be_overridden_and_gets_a_lock_of_its_own(tmp_path):
+    entry = "{cuda: 11.8, cudnn: none, theano: 1.0.5, scipy: 1.5}"
+    (tmp_path / "matrix.yaml").write_text(f"cuda: 11.8\ncudnn: none\ntheano: 1.0.5\ninclude: [{entry}]")
+    usual, changed = plan.make(
+        parse.load(tmp_path / "matrix.yaml", catalog.load(), None), catalog.load()
+    ).cells
+    assert changed.id == "cuda11.8-nocudnn-theano1.0.5-sp1.5" and changed == plan.cell_from_id(changed.id)
+    assert (stack_of(usual).scipy, stack_of(changed).scipy) == (None, "1.5")
+    [python] = (spec for spec in component_specs(changed) if spec.kind == "python")
+    assert python.name == "python-3.8-numpy1.21-scipy1.5-pygpu0.7.6" and "scipy 1.5.*" in python.specs
 
 
 def test_exclude_matches_releases_and_include_outranks_it():

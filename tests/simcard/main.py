@@ -16,7 +16,10 @@ import settings
 
 _PR_SET_PDEATHSIG = 1
 # The library is preloaded through /etc, not a variable, since engines pass on few variables.
-_WITH_PRELOAD = 'mount -t overlay overlay -o "lowerdir=$0:/etc" /etc && exec "$@"'
+_WITH_PRELOAD = """mount -t overlay overlay -o "lowerdir=$0/etc:/etc" /etc || exit
+[ ! -d /proc/driver ] || mount --bind "$0/proc" /proc/driver || exit
+exec "$@"
+"""
 _NVIDIA_SMI = """#!/bin/sh
 case "$*" in
 "--query-gpu=uuid,name,driver_version,compute_cap --format=csv,noheader") echo '{query}' ;;
@@ -28,8 +31,12 @@ esac
 
 def _lay_out(folder, library, chosen):
     folder.chmod(0o755)
-    for name in ("etc", "spent"):
-        (folder / name).mkdir()
+    for name in ("etc", "spent", "proc/nvidia"):
+        (folder / name).mkdir(parents=True)
+    banner = (
+        f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {settings.DRIVER}  Thu Jan  1 00:00:00 UTC 1970\n"
+    )
+    (folder / "proc/nvidia/version").write_text(banner)
     (folder / "spent").chmod(0o777)
     shutil.copy(library, folder / "libcuda.so.1")
     if "no-libcuda-link" not in chosen.values:
@@ -68,7 +75,7 @@ def _run(command, folder):
     unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
     with compiling.Translator(folder) as translator:
         child = subprocess.Popen(
-            [*unshare, "sh", "-c", _WITH_PRELOAD, folder / "etc", *command],
+            [*unshare, "sh", "-c", _WITH_PRELOAD, folder, *command],
             env=environment,
             preexec_fn=lambda: ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0),
         )

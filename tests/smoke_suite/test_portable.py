@@ -31,6 +31,8 @@ class Archive:
         environment["POCL_WORK_GROUP_SPECIALIZATION"] = "0"  # or PoCL compiles a kernel for each launch size
         command = [*card, "env", *hostile, self.folder / "gpumatrix-portable/run", *words]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        # A shell that starts tests in the background leaves SIGINT ignored.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         return subprocess.Popen(command, cwd=self.folder, env=environment, text=True, **streams, **options)
 
     def run(self, *words, **options):
@@ -132,6 +134,7 @@ def test_a_run_that_is_killed_has_written_what_it_finished(archive, simcard, whe
     assert json.loads(written)["suite"]["report"]["complete"] is False
     [result] = archive.results()
     assert (result.verdict, result.failure.phase) == ("error", "suite")
+    assert result.driver == "580.65.06-simulated"
     assert (result.checks[0].status, result.checks[0].evidence) == ("pass", "gpu")
 
 
@@ -149,10 +152,11 @@ def test_it_works_on_the_simulated_card(archive, simcard, wheels):
 @pytest.mark.stack
 def test_the_old_backends_works_on_the_simulated_card(old_archive, simcard, stack):
     path = f"/usr/bin:/bin:{stack}/tools/bin"  # the simulated card needs cuobjdump
-    status, said = old_archive.run("--cuda", stack / "cuda", card=simcard(capability=90), path=path)
+    words = ["--cuda", stack / "cuda", "--cudnn", stack / "cudnn"]
+    status, said = old_archive.run(*words, card=simcard(capability=90), path=path)
     assert status == 0, said
     assert [(r.cell, r.verdict) for r in old_archive.results()] == [
-        ("cuda12.4-nocudnn-theano0.9.0-patched-portable", "works")
+        ("cuda12.4-cudnn9.10-theano0.9.0-patched-portable", "works")
     ]
 
 

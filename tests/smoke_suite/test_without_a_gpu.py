@@ -79,11 +79,25 @@ def test_stock_old_backend_misreads_nvcc(run_suite):
 def test_patched_old_backend_builds_for_each_card(run_suite):
     run = run_suite("cuda12.4-cudnn9.10-theano0.9.0-patched", ["T4", "H100", "K40"])
     checks = run.checks("H100")
-    for name in ("device", "reduce", "conv-gemm", "curand"):
+    for name in ("device", "reduce", "conv-gemm", "conv-cudnn", "curand"):
         assert outcome(checks[name]) == ("pass", "compile", None)
         assert "sm_90" in checks[name].detail
-    assert outcome(checks["conv-cudnn"]) == ("fail", "compile", "cudnn-version")
+    assert run.verdict("H100") == "unverified"
     assert outcome(run.checks("K40")["device"]) == ("fail", "compile", "arch-mismatch")
+
+
+def test_stock_theano_pymc_is_broken_and_its_flags_are_understood(run_suite):
+    run = run_suite("cuda11.8-cudnn8.9-theano1.1.2", ["T4"], checks=["device", "gemm"])
+    assert (run.verdict("T4"), outcome(run.checks("T4")["device"])) == (
+        "broken",
+        ("fail", "compile", "theano-version"),
+    )
+    assert run.checks("T4")["gemm"].status == "pass"
+
+
+def test_patched_theano_pymc_compiles_its_convolutions(run_suite):
+    run = run_suite("cuda11.8-cudnn8.9-theano1.1.2-patched", ["T4"], checks=["device", "conv-cudnn"])
+    assert outcome(run.checks("T4")["conv-cudnn"]) == ("pass", "compile", None)
 
 
 def test_references_and_curand(in_cell):

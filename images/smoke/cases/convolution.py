@@ -41,7 +41,9 @@ def by_cudnn(backend):
     # type: (Backend) -> str
     tolerance = backend.convolution_tolerance()
     _convolve(backend, CUDNN_OPS, [_FIRST_LAYER, _WIDE_LAYER], tolerance)
-    searches = ["guess_once", "time_once"] if internals.get_flag("dnn.conv.algo_bwd_data") else []  # not in 0.7
+    searches = (
+        ["guess_once", "time_once"] if internals.get_flag("dnn.conv.algo_bwd_data") else []
+    )  # not in 0.7
     for search in searches:
         for direction in ("fwd", "bwd_data", "bwd_filter"):
             internals.set_flag("dnn.conv.algo_" + direction, search)

@@ -46,7 +46,9 @@ def _watch(maker):
 def _importing(*arguments, **options):
     # type: (*Any, **Any) -> Any
     module = _import(*arguments, **options)
-    home = sys.modules.get("theano.compile.function_module") or sys.modules.get("theano.compile.function.types")
+    home = sys.modules.get("theano.compile.function_module") or sys.modules.get(
+        "theano.compile.function.types"
+    )
     maker = getattr(home, "FunctionMaker", None)  # the second is Theano-PyMC's
     if maker and not hasattr(maker, "gpumatrix_watched"):
         maker.gpumatrix_watched = True

@@ -161,6 +161,7 @@ class LocalEngine(Engine):
 
     def shell(self, locked: LockedCell, argv: Sequence[str], project: ProjectSnapshot | None) -> int:
         variables = clean_environment() | self._variables(locked)
+        argv = argv or ["bash", "--norc"]
         variables["PS1"] = f"({locked.cell.id}) \\w\\$ "
         with self._scratch() as scratch:
             if project:
@@ -169,7 +170,7 @@ class LocalEngine(Engine):
             previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
             try:
                 folder = scratch / "project" if project else None
-                return subprocess.run(argv or ["bash", "--norc"], env=variables, cwd=folder).returncode
+                return subprocess.run(argv, env=variables, cwd=folder).returncode
             except FileNotFoundError:
                 raise InputError(f"There is no command {argv[0]!r} in {locked.cell.id}.") from None
             finally:

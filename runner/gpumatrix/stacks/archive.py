@@ -29,7 +29,7 @@ _LEFT_OUT = {
     r"|lib/(lib)?(tcl|tk|itcl|tdbc|thread|sqlite|icu|ncurses|tinfo|form|menu|panel|readline|history|terminfo)"
     r"|lib/python[\d.]+/(tkinter|turtledemo|lib2to3|pydoc_data|config-.*/.*\.[ao])$"
     r"|.*/site-packages/(scipy|pip|wheel|pooch|requests|urllib3|brotli|_brotli|zstandard)\b",
-    "theano": r"doc$|theano/(?!tests).*/tests/test_",
+    "theano": r"doc$|theano/(?!tests).*/tests/test_(?!driver)",
     "suite/smoke": r"portable/run$",
 }
 

@@ -59,6 +59,8 @@ def with_pytest():
     class Outcomes(object):
         def pytest_collection_modifyitems(self, items):
             items[:] = items[::STEP]
+            for mark in (mark for item in items for mark in item.iter_markers("skipif")):
+                mark.kwargs["reason"] = mark.kwargs.get("reason") or ""  # pytest 5 allowed None
 
         def pytest_runtest_logreport(self, report):
             if report.when == "call" or not report.passed:

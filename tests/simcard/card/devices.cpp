@@ -94,7 +94,8 @@ static std::map<const char *, Block> &blocks() {
 
 int allocate(Context *context, void **address, size_t size) {
     Device *device = context->device;
-    if (size > device->total - device->used) return OUT_OF_MEMORY;
+    static const size_t largest = stoul(setting("largest")) << 20;
+    if (size > device->total - device->used || (largest && size > largest)) return OUT_OF_MEMORY;
     void *start = mmap(nullptr, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) stop("a card with more memory than this host can map");
     // Fresh memory reads as NaN. Only its start is written, so that a large pool costs the host nothing.

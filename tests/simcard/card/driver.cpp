@@ -149,7 +149,7 @@ API int cuCtxGetDevice(int *device) {
 API int cuMemGetInfo_v2(size_t *free, size_t *total) {
     NEEDS_CONTEXT;
     *total = current_context()->device->total;
-    *free = *total - current_context()->device->used;
+    *free = setting("paging").empty() ? *total - current_context()->device->used : *total;
     return SUCCESS;
 }
 

@@ -154,6 +154,7 @@ API int cudaDeviceSynchronize() {
 }
 
 API int cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
+API int cudaDeviceReset() { return cudaDeviceSynchronize(); }  // Theano calls it only as it exits
 API int cudaStreamSynchronize(void *) { return cudaDeviceSynchronize(); }
 
 API int cudaStreamGetFlags(void *stream, unsigned *flags) {
