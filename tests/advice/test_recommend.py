@@ -122,7 +122,8 @@ def test_when_nothing_fits_the_closest_stacks_name_what_is_in_the_way():
     assert (found.stacks, cells(found.closest)) == ([], [PATCHED])
     assert "needs driver 520.61.05" in found.closest[0].obstacles[0].message
     found = ask("H100", backend="old", theano="1.0")
-    assert (found.stacks, set(cells(found.closest))) == ([], {OLD, PATCHED})
+    assert (found.stacks, cells(found.closest)) == ([], [PATCHED])
+    assert "does not have the old backend" in found.closest[0].obstacles[0].message
 
 
 @pytest.mark.parametrize("theano", ["0.8", "0.9", "1.1"])

@@ -30,10 +30,13 @@ entries:
   - match: '(?i)(?:^|[\s"''])theano\s*==?\s*(\d+\.\d+)'
     says: pins Theano
     theano: <value>
+  - match: '(?i)(?:^|[\s"''])(?:theano[-_]pymc\b|pymc3\s*==?\s*3\.11\b)'
+    says: asks for Theano-PyMC, or for PyMC3 3.11, which needs it
+    theano: "1.1"
   - match: '(?i)(?:^|[\s"''])lasagne\s*==?\s*0\.1\b'
     says: pins Lasagne 0.1, which imports downsample and so needs Theano 0.8 or earlier
     theano: "0.8"
   - match: '\bdevice\s*=\s*gpu\d*\b'
-    says: sets device=gpu; on Theano 1.0 that must become device=cuda
+    says: sets device=gpu; on a stock Theano 1.0 that must become device=cuda
   - match: '^print\s+["''\w]|^import\s+cPickle\b|\bxrange\('
     says: is Python 2 code; add -py2.7-np1.16 to the id of a Theano 1.0 cell
