@@ -64,11 +64,13 @@ def nodes_of(function):
 def require_ops(nodes, expected):
     # type: (Sequence[Any], Sequence[str]) -> None
     """By exact class name: GpuDnnConvDesc computes nothing, and must not pass for GpuDnnConv."""
-    missing = sorted(set(expected) - {type(node.op).__name__ for node in nodes if on_device(node)})
+    present = {type(node.op).__name__ for node in nodes if on_device(node)}
+    missing = sorted(set(expected) - present)
     strays = sorted({type(node.op).__name__ for node in nodes if _computes_on_host(node)})
     faults = ["the compiled graph lacks " + ", ".join(missing)] if missing else []
     faults += ["the CPU runs " + ", ".join(strays)] if strays else []
     if faults:
+        print("The graph's ops on the device: " + (", ".join(sorted(present)) or "none"))
         raise Failed("Theano fell back to the CPU: %s." % "; ".join(faults))
 
 
@@ -87,9 +89,9 @@ class Backend(object):
         mode = theano.compile.get_mode("FAST_RUN")
         return mode if self.cudnn else mode.excluding("cudnn", "conv_dnn")
 
-    def by_route(self, gpuarray, old, cudnn=None, opencl=None, old_cudnn=None):
+    def expected_ops(self, gpuarray, old, cudnn=None, opencl=None, old_cudnn=None):
         # type: (list[str], list[str], list[str] | None, list[str] | None, list[str] | None) -> list[str]
-        """Return the ops to expect on this backend, with or without cuDNN."""
+        """Return the list of op names that suits this backend, and whether cuDNN is in use."""
         if self.name == "old":
             return (old_cudnn or cudnn or old) if self.cudnn else old
         if self.name == "opencl":

@@ -1,6 +1,6 @@
 """The registry of checks. The host side reads it too, so it imports nothing.
 
-To add a check, add an entry here and write its case under cases/.
+To add a check, follow "How to add" in docs/architecture.md.
 """
 
 MYPY = False
@@ -19,12 +19,13 @@ PROJECT = "project"  # the user's own command, present only where the matrix has
 
 class CheckSpec(object):
     """
-    case          its function under cases/, which takes a Backend and returns a sentence on what passed
+    case          "module.function" under cases/. It takes a Backend, and returns a sentence on what passed
     routes        it must pass on each
     cudnn_after   a check that must have passed for this one to use cuDNN
     on_cpu        whether it runs on a CPU where there is no card
     on_opencl     whether it runs on an OpenCL device
-    compiled_for  the backends on which its ops are compiled for each target
+    compiled_for  the backends on which its ops are compiled for each target where there is no card. Set it if
+                  they have kernels or C of their own that a toolkit could refuse; each costs seconds per cell
     library       the library that must hold code for the card, besides cuDNN
     whole_card    whether it takes nearly all of the card's memory
     since         the edition of the suite that added it. A record is judged by the checks of its own edition

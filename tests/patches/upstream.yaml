@@ -79,7 +79,7 @@ on_card:
       gemm-convolution: ["test_gemmcorr:TestCorrMM"]
       cudnn-convolution: ["test_dnn:test_dnn_conv_grad", "test_dnn:test_dnn_conv_inplace",
                           "test_dnn:test_dnn_conv_alpha_output_merge", "test_dnn:test_dnn_conv_border_mode",
-                          "test_dnn:TestDnnConv2DRuntimeAlgorithms", "test_dnn:test_version"]
+                          "test_dnn:test_version"]  # pytest collects no case of TestDnnConv2DRuntimeAlgorithms
       cudnn-pooling: *pooling
       random: ["test_rng_mrg:test_consistency_GPUA_serial", "test_rng_mrg:test_consistency_GPUA_parallel"]
 

@@ -14,6 +14,7 @@ from gpumatrix.advice.ranking import rank_key
 from gpumatrix.diagnosis import describe
 from gpumatrix.report.publishing import publish
 from gpumatrix.results.merging import merge
+from gpumatrix.results.records import CHECKS
 from invented import CELL, HOSTILE, file, hostile, many, on, record, save, varied
 from tools.docs import BROWSER_FLAGS, find_browser
 
@@ -100,7 +101,7 @@ def test_a_cell_opens_to_all_that_is_known_of_it(visit):
         assert fact in text
     for fact in ["2026-10-28", "FROM base\nRUN install", f"gpumatrix run --only {CELL}"]:
         assert fact in text
-    expect(dialog.locator("tbody tr")).to_have_count(15)
+    expect(dialog.locator("tbody tr")).to_have_count(len(CHECKS))
     assert page.url.endswith(f"#gpu=T4&cell={CELL}")
     page.go_back()
     expect(dialog).to_be_hidden()

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from gpumatrix.judging.loading import load
+from smoke.checks import CHECKS
 from smoke.portable import finding
 
 
@@ -88,7 +89,7 @@ def test_it_runs_on_opencl_from_another_folder(archive, opencl, wheels, gpumatri
     status, said = archive.run("--device", opencl, "--gpu", "sm_90", "--cuda", wheels)
     assert status == 0, said
     passed = [line.split()[0] for line in said.splitlines() if line.split()[1:4] == ["on", opencl, "pass"]]
-    assert passed == ["device", "transfer", "reshape", "reduce", "gemm", "conv-gemm", "mrg", "train"]
+    assert passed == [check.name for check in CHECKS if check.on_opencl]
     [result] = archive.results()
     checks = {check.name: (check.status, check.evidence) for check in result.checks}
     assert (result.cell, result.verdict) == ("cuda12.4-cudnn9.10-theano1.0.5-patched-portable", "unverified")

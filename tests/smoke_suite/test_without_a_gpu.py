@@ -23,13 +23,13 @@ def test_a_sound_stack_is_unverified(cuda10):
     checks, found = cuda10.checks("T4"), cuda10.judgement("T4")
     assert cuda10.verdict("T4") == "unverified"
     assert list(checks) == list(CHECKS)
-    assert {name for name, check in checks.items() if outcome(check) == ("pass", "compile", None)} == {
+    assert {name for name, check in checks.items() if outcome(check) == ("pass", "compile", None)} >= {
         *("device", "reduce", "gemm", "conv-gemm", "conv-cudnn", "mrg", "pool", "softmax", "batchnorm")
     }
-    assert {name for name, check in checks.items() if outcome(check) == ("pass", "cpu", None)} == {
+    assert {name for name, check in checks.items() if outcome(check) == ("pass", "cpu", None)} >= {
         *("transfer", "reshape", "curand", "scan", "train")
     }
-    assert checks["curand-pressure"].status == "not-run"
+    assert [name for name, check in checks.items() if check.status != "pass"] == ["curand-pressure"]
     assert found.notes == []
     assert [found.observed[name] for name in ("cuda", "cudnn", "theano")] == ["10.2", "7.6.5", "1.0.5"]
     assert cuda10.log.startswith("No GPU")

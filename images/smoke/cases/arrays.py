@@ -56,7 +56,7 @@ def reduce(backend):
     x, y, axes = T.ftensor4(), T.fmatrix(), [(0, 2, 3), (0, 1, 2, 3), (3,), (0,)]
     with_argmax = backend.name != "old"  # which leaves it to the CPU
     extremes = [y.max(1)] + ([T.argmax(y, 1)] if with_argmax else [])
-    ops = backend.by_route(
+    ops = backend.expected_ops(
         cudnn=["GpuDnnReduction"],
         gpuarray=["GpuCAReduceCuda", "GpuMaxAndArgmax"],
         opencl=["GpuCAReduceCPY", "GpuMaxAndArgmax"],

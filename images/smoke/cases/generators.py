@@ -44,7 +44,7 @@ def mrg(backend):
     uniforms = source.uniform((streams * rounds,), dtype="float32", nstreams=streams)
     # The old backend keeps the integers of the state in a float32 array.
     states = np.array(source.state_updates[0][0].get_value()).view("int32").reshape(-1, 6)
-    run = backend.function([], [uniforms], backend.by_route(["GPUA_mrg_uniform"], ["GPU_mrg_uniform"]))
+    run = backend.function([], [uniforms], backend.expected_ops(["GPUA_mrg_uniform"], ["GPU_mrg_uniform"]))
     for expected in reference.mrg31k3p(states, 2 * rounds).reshape(2, -1):
         drawn = np.array(run()[0])
         compare("MRG's uniforms", drawn, expected, 1e-6)

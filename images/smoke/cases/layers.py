@@ -47,7 +47,7 @@ def pool(backend):
         outputs += [y, theano.grad(None, x, known_grads={y: top})]
         size, pad = (2, 0) if kind == "max" else (3, 1)
         expected += reference.pool(images, size, 2, pad, kind, above)
-    ops = backend.by_route(
+    ops = backend.expected_ops(
         cudnn=["GpuDnnPool", "GpuDnnPoolGrad"],
         gpuarray=["GpuPool", "GpuMaxPoolGrad", "GpuAveragePoolGrad"],
         old=["GpuDownsampleFactorMax", "GpuDownsampleFactorMaxGrad"],
@@ -67,7 +67,7 @@ def softmax(backend):
     shares, losses = T.nnet.softmax(x), T.nnet.categorical_crossentropy(T.nnet.softmax(y), labels)
     outputs = [shares, losses, theano.grad(losses.sum(), y)]
     ops = ["GpuCrossentropySoftmaxArgmax1HotWithBias", "GpuCrossentropySoftmax1HotWithBiasDx"]
-    ops += backend.by_route(["GpuSoftmax"], ["GpuSoftmax"], cudnn=["GpuDnnSoftmax", "GpuDnnSoftmaxGrad"])
+    ops += backend.expected_ops(["GpuSoftmax"], ["GpuSoftmax"], cudnn=["GpuDnnSoftmax", "GpuDnnSoftmaxGrad"])
     if backend.cudnn:
         outputs.append(theano.grad(None, x, known_grads={shares: top}))
     run = backend.function([x, y, labels] + ([top] if backend.cudnn else []), outputs, ops)
@@ -98,7 +98,7 @@ def batchnorm(backend):
     )
     outputs = [y, new_mean, new_variance, testing(x, scale, shift, mean, variance, "spatial", _EPSILON)]
     outputs += theano.grad(None, [x, scale, shift], known_grads={y: top})
-    ops = backend.by_route(
+    ops = backend.expected_ops(
         cudnn=["GpuDnnBatchNorm", "GpuDnnBatchNormGrad", "GpuDnnBatchNormInference"],
         gpuarray=["GpuElemwise", "GpuCAReduceCuda"],
         old=["GpuElemwise", "GpuCAReduce"],

@@ -3,6 +3,7 @@
 #   project         its name on the package index, which must have PROJECT-VERSION.tar.gz
 #   patches         folders of images/patches. Their files are applied to the stock source, in order of name.
 #   python, numpy   their versions, unless the matrix overrides them
+#   pygpu           its version, for a release that has the gpuarray backend
 #   scipy           a conda version constraint, unless the matrix overrides it
 #   requires        other conda packages that it imports
 #   backend         "old" is device=gpu (theano.sandbox.cuda, compiled by nvcc); "gpuarray" is device=cuda

@@ -59,6 +59,8 @@ def with_pytest():
     class Outcomes(object):
         def pytest_collection_modifyitems(self, items):
             items[:] = items[::STEP]
+            # The fork moved its tests out of the package, and left test_dnn.py's `from .. import cudnn_defs`.
+            sys.modules["tests"].cudnn_defs = importlib.import_module("theano.gpuarray.cudnn_defs")
             for mark in (mark for item in items for mark in item.iter_markers("skipif")):
                 mark.kwargs["reason"] = mark.kwargs.get("reason") or ""  # pytest 5 allowed None
 

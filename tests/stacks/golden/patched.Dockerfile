@@ -71,6 +71,7 @@ ENV GPUMATRIX_STACK=/opt/stack \
     THEANORC=/opt/stack/theanorc \
     KERAS_BACKEND=theano \
     LANG=C.UTF-8 \
+    GPUMATRIX_CELL_WITH_CUDNN=cuda12.4-cudnn8.9-theano0.9.0-patched \
     NVIDIA_VISIBLE_DEVICES=all \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     NVIDIA_REQUIRE_CUDA="cuda>=12.4"
