@@ -3,20 +3,23 @@
 import json
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from gpumatrix.advice import candidates, diagnosis_output, suggestions
 from gpumatrix.cli import flags
-from gpumatrix.diagnosis import Diagnosis, decoding, diagnose
-from gpumatrix.diagnosis.facts import cudnn_version
 from gpumatrix.util.errors import InputError
+
+if TYPE_CHECKING:
+    from gpumatrix.diagnosis import Diagnosis
 
 _EXAMPLES = {"cuda": "10.2", "cudnn": "7.6 or 7605", "theano": "0.9.0"}
 
 
 def _overrides(typed: dict[str, str | None]) -> dict[str, str]:
     """Validate and normalize the flags that override what the log says."""
+    from gpumatrix.diagnosis.facts import cudnn_version
+
     overrides = {name: text for name, text in typed.items() if text is not None}
     for name, text in overrides.items():
         if name == "gpu":
@@ -31,7 +34,9 @@ def _overrides(typed: dict[str, str | None]) -> dict[str, str]:
     return overrides
 
 
-def _diagnose_file(log: str, overrides: dict[str, str]) -> Diagnosis:
+def _diagnose_file(log: str, overrides: dict[str, str]) -> "Diagnosis":
+    from gpumatrix.diagnosis import decoding, diagnose
+
     if log == "-":
         if sys.stdin.isatty():
             click.echo("Paste the log, then press Ctrl-D.", err=True)
@@ -60,6 +65,8 @@ def _diagnose_file(log: str, overrides: dict[str, str]) -> Diagnosis:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(log: str, results: tuple[Path, ...], as_json: bool, **typed: str | None) -> None:
     """Find the cause of an error in LOG (- for standard input)."""
+    from gpumatrix.advice import candidates, diagnosis_output, suggestions
+
     diagnosis = _diagnose_file(log, _overrides(typed))
     recorded = candidates.load_results(results) if diagnosis.causes or results else []
     advice = suggestions.suggest_stacks(diagnosis, recorded) if diagnosis.causes else []

@@ -7,16 +7,12 @@ from pathlib import Path
 import click
 
 from gpumatrix import catalog
-from gpumatrix.advice import candidates, project, recommend, recommend_output
-from gpumatrix.advice.fit import Requirements
 from gpumatrix.catalog import Backend, Gpu
 from gpumatrix.cli import flags
-from gpumatrix.engines import cards
-from gpumatrix.results.records import CHECKS, PROJECT_CHECK
 from gpumatrix.util.errors import InputError, suggest
 from gpumatrix.util.versions import PATCHED
 
-_FEATURES = {"cudnn": "conv-cudnn", "conv": "conv-gemm"} | {name: name for name in (*CHECKS, PROJECT_CHECK)}
+_FEATURE_ALIASES = {"cudnn": "conv-cudnn", "conv": "conv-gemm"}
 _DEFAULT_LIMIT = 3
 
 
@@ -25,6 +21,8 @@ def _gpu_and_driver(name: str | None, driver: str | None) -> tuple[Gpu, str | No
 
     A named GPU may be another machine's, so this host's driver is assumed only for this host's card.
     """
+    from gpumatrix.engines import cards
+
     version = None if driver is None else flags.driver(driver)
     if name is not None:
         return flags.gpu(name), version
@@ -37,11 +35,14 @@ def _gpu_and_driver(name: str | None, driver: str | None) -> tuple[Gpu, str | No
 
 def _needs(features: tuple[str, ...]) -> frozenset[str]:
     """Return the names of the checks that the values of --need stand for."""
+    from gpumatrix.results.records import CHECKS, PROJECT_CHECK
+
+    known = _FEATURE_ALIASES | {name: name for name in (*CHECKS, PROJECT_CHECK)}
     names = [name.strip().lower() for text in features for name in text.split(",")]
     for name in names:
-        if name not in _FEATURES:
-            raise InputError(f"--need {name!r} is not a feature. {suggest(name, _FEATURES)}")
-    return frozenset(_FEATURES[name] for name in names)
+        if name not in known:
+            raise InputError(f"--need {name!r} is not a feature. {suggest(name, known)}")
+    return frozenset(known[name] for name in names)
 
 
 def _theano(text: str) -> str:
@@ -98,6 +99,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Rank the stacks for a card."""
+    from gpumatrix.advice import candidates, project, recommend, recommend_output
+    from gpumatrix.advice.fit import Requirements
+
     requirements = Requirements(
         *_gpu_and_driver(gpu, driver), backend, None if theano is None else _theano(theano), _needs(features)
     )

@@ -1,8 +1,7 @@
 """The registry of engines, and the code that picks one."""
 
-import pkgutil
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
 from gpumatrix.util.errors import HostError
 
@@ -11,15 +10,15 @@ if TYPE_CHECKING:
     from gpumatrix.util.settings import Settings
 
 
-@dataclass(frozen=True)
-class Registration:
+class Registration(NamedTuple):
     """An entry of the registry."""
 
     path: str  # "module:Class", imported only when it is needed
     advice: str = ""  # shown if the user asks for this engine and it cannot be used
 
     def load(self) -> type["Engine"]:
-        engine: type[Engine] = pkgutil.resolve_name(self.path)
+        module, name = self.path.split(":")
+        engine: type[Engine] = getattr(import_module(module), name)
         return engine
 
 

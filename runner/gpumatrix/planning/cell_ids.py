@@ -1,6 +1,5 @@
 """Writes and parses cell ids, such as cuda11.8-cudnn8.9-theano1.0.5-patched-py3.6."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -19,10 +18,8 @@ _SUFFIXES = {
     "backend": ("", "old|gpuarray"),
     "source": ("", "|".join(sources.DOWNLOADED)),
 }
-_ID = re.compile(
-    rf"cuda({_NUMBER})-(?:nocudnn|cudnn({_NUMBER}))-theano({_NUMBER}(?:-patched)?)"
-    + "".join(f"(?:-{prefix}(?P<{key}>{pattern}))?" for key, (prefix, pattern) in _SUFFIXES.items())
-)
+_VERSIONS = rf"cuda({_NUMBER})-(?:nocudnn|cudnn({_NUMBER}))-theano({_NUMBER}(?:-patched)?)"
+_OVERRIDES = "".join(f"(?:-{prefix}(?P<{key}>{pattern}))?" for key, (prefix, pattern) in _SUFFIXES.items())
 
 
 class CellId(NamedTuple):
@@ -43,13 +40,15 @@ def format_id(cuda: str, cudnn: str, theano: str, overrides: Mapping[str, str]) 
         )
         for key in ("image", "base"):
             if key in overrides:
+                import hashlib  # loading OpenSSL would slow every `plan`
+
                 name += f"-{key}{hashlib.sha256(overrides[key].encode()).hexdigest()[:6]}"
     return name
 
 
 def parse_id(name: str) -> CellId | None:
     """Invert `format_id`. Return None for a malformed id, and for one with a hash of `image` or `base`."""
-    if not (match := _ID.fullmatch(name)):
+    if not (match := re.fullmatch(_VERSIONS + _OVERRIDES, name)):
         return None
     overrides = {key: text for key, text in match.groupdict().items() if text}
     return CellId(match[1], match[2] or NO_CUDNN, match[3], overrides)

@@ -1,7 +1,6 @@
 """The errors that end a command. Each message names the cause and what to do next."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class GpumatrixError(Exception):
@@ -26,6 +25,8 @@ class TransientError(HostError):
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that suggests the closest choice, or lists the choices if none is close."""
+    from difflib import get_close_matches
+
     by_lowercase = {choice.lower(): choice for choice in choices}
     if close := get_close_matches(word.lower(), by_lowercase, n=1, cutoff=0.6):
         return f"Did you mean {by_lowercase[close[0]]}?"

@@ -11,11 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from gpumatrix.util.errors import HostError, InputError
+from gpumatrix.util.image_names import IMAGE_PATTERN
 from gpumatrix.util.sizes import SIZE_PATTERN
 
-IMAGE_PATTERN = (
-    r"[a-z0-9][a-z0-9._-]*(:[0-9]+)?(/[a-z0-9._-]+)*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?(@sha256:[0-9a-f]{64})?"
-)
 DEFAULT_BASE = "debian:bookworm-slim"
 BOOTSTRAP = "bootstrap"  # as the base image: make one from Debian's packages without trying to pull
 # A login may hold no "/": write it as %2F.

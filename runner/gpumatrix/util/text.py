@@ -4,9 +4,9 @@ import json
 import re
 from functools import lru_cache
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_COLOUR = r"\x1b\[[0-9;?]{0,40}[A-Za-z]"
 # Terminals obey these, XML forbids them, or they reverse the text that follows.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 
 def encoding_of(head: bytes) -> str:
@@ -18,7 +18,8 @@ def strip_control(text: str) -> str:
     """Return the text without colour codes, and with no control characters but newline and tab."""
     if text.isprintable():
         return text
-    return _CONTROL.sub("\ufffd", _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+    text = re.sub(_COLOUR, "", text).replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(_CONTROL, "\ufffd", text)
 
 
 @lru_cache(maxsize=65536)

@@ -13,7 +13,7 @@ from gpumatrix.planning.matrix import NO_CUDNN
 from gpumatrix.planning.matrix.tree import plain_typography, read_text
 from gpumatrix.sources import DOWNLOADED
 from gpumatrix.util.errors import InputError, suggest
-from gpumatrix.util.settings import IMAGE_PATTERN
+from gpumatrix.util.image_names import IMAGE_PATTERN
 from gpumatrix.util.versions import PATCHED, parts
 
 _NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
