@@ -28,10 +28,11 @@ def test_the_founding_curand_102(on_card):
     assert "curand error generating random normals 102" in checks["curand-pressure"].detail
 
 
-def test_a_cudnn_that_cannot_start_leaves_the_layers_to_theanos_own_kernels(on_card):
+def test_a_cudnn_that_cannot_start_fails_the_layers_that_theano_gives_it(on_card):
     verdict, checks, _, _ = on_card(CELL, "conv-cudnn", "pool", card={"faults": "cudnnCreate=3007"})
     assert (verdict, outcome(checks["conv-cudnn"])) == ("partial", ("fail", "gpu", "arch-mismatch"))
-    assert checks["pool"].status == "pass" and "cuDNN" not in checks["pool"].detail
+    assert outcome(checks["pool"]) == ("fail", "gpu", "arch-mismatch")
+    assert checks["pool"].detail.endswith("It passes with dnn.enabled=False.")
 
 
 def test_without_the_lockstep_patch_sums_are_wrong(on_card, in_cell, tmp_path):
