@@ -107,8 +107,8 @@ class Backend(object):
         """From cuDNN 8, Ampere and later round to TF32 unless Theano forbids it, as the patched one does."""
         flags = internals.get_flag("nvcc.flags" if self.name == "old" else "gcc.cxxflags")
         forbidden = self.setup["patched"] and "THEANO_ALLOW_TF32" not in flags
-        has_tf32 = self.cudnn and int(self.setup["libraries"]["cudnn"]["version"].split(".")[0]) >= 8
-        return TF32 if has_tf32 and not forbidden else FLOAT32
+        version = self.setup["libraries"].get("cudnn", {}).get("version") or "8"  # unknown: it may round
+        return TF32 if self.cudnn and int(version.split(".")[0]) >= 8 and not forbidden else FLOAT32
 
     def function(self, inputs, outputs, ops, updates=None):
         # type: (list[Any], list[Any], Sequence[str], list[Any] | None) -> Any

@@ -134,7 +134,8 @@ def test_a_backend_with_no_compiler_is_broken(on_card):
 
 
 def test_a_cudnn_that_is_promised_and_absent_fails_its_check(on_card):
-    _, checks, _, _ = on_card("cuda11.8-nocudnn-theano1.0.5-patched", "conv-cudnn", cudnn=True)
+    cell = "cuda11.8-nocudnn-theano1.0.5-patched"
+    _, checks, _, _ = on_card(cell, "conv-cudnn", cudnn=True, flags=",dnn.enabled=auto")
     assert checks["device"].status == "pass"
     assert (checks["conv-cudnn"].status, checks["conv-cudnn"].cause) == ("fail", "cudnn-missing")
 
