@@ -1,5 +1,7 @@
 """The checks can fail on a card, each with the right verdict and cause: the gpuarray backend."""
 
+import json
+
 import pytest
 
 from gpumatrix.util.paths import IMAGES
@@ -189,6 +191,12 @@ def test_only_the_card_that_ran_has_gpu_evidence(run_suite):
     run = run_suite(PATCHED, ["A100", "T4"], "cuda", {"*": "none"}, card={}, checks=["device", "gemm"])
     assert run.checks("A100", on_card=True)["gemm"].evidence == "gpu"
     assert "gpu" not in {check.evidence for name in ("A100", "T4") for check in run.checks(name).values()}
+
+
+def test_a_driver_that_does_not_give_its_version_can_still_be_used(run_suite):
+    run = run_suite(PATCHED, ["A100"], "cuda", {"*": "none"}, card={"faults": "no-proc"}, checks=["device"])
+    assert run.checks("A100", on_card=True)["device"].status == "pass"
+    assert json.loads(run.report)["card"]["driver"] == ""
 
 
 def test_a_project_runs_on_the_card(on_card):

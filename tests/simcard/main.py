@@ -36,7 +36,8 @@ def _lay_out(folder, library, chosen):
     banner = (
         f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {settings.DRIVER}  Thu Jan  1 00:00:00 UTC 1970\n"
     )
-    (folder / "proc/nvidia/version").write_text(banner)
+    if "no-proc" not in chosen.values:
+        (folder / "proc/nvidia/version").write_text(banner)
     (folder / "spent").chmod(0o777)
     shutil.copy(library, folder / "libcuda.so.1")
     if "no-libcuda-link" not in chosen.values:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 # A record made on the card carries this, whatever the card is named.
 DRIVER = "580.65.06-simulated"
 _FAULT = re.compile(r"(?P<call>\w+)=(?P<effect>(\d+|hang)(:once)?)")
-_SWITCHES = ("tf32", "no-libcuda-link", "paging")
+_SWITCHES = ("tf32", "no-libcuda-link", "no-proc", "paging")
 _AMOUNTS = {"held": "0", "curand-state": "192", "largest": "0"}
 
 

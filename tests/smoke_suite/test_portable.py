@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from gpumatrix.judging.loading import load
+from smoke import evidence
 from smoke.checks import CHECKS
-from smoke.portable import finding
+from smoke.portable import finding, record
 
 
 class Archive:
@@ -112,6 +113,20 @@ def test_it_runs_on_opencl_from_another_folder(archive, opencl, wheels, gpumatri
 def test_bad_input_is_refused(archive, words, status, message):
     ended, said = archive.run(*words)
     assert ended == status and message in said and "Traceback" not in said
+
+
+@pytest.mark.stack
+def test_a_card_with_no_cudnn_is_told_how_to_go_without(archive, simcard, stack, tmp_path):
+    status, said = archive.run("--cuda", stack / "cuda", "--cudnn", tmp_path, card=simcard())
+    assert status == 3 and "give --cudnn none" in said
+
+
+def test_a_library_that_only_holds_code_for_the_card_earns_no_evidence():
+    looked = evidence.measurement("gemm", "not-run", "compile", "cuBLAS holds native code.", arch="80")
+    report = {"observed": {}, "backend": "old", "fault": None, "complete": True, "card": None}
+    [written] = record.content(report | {"targets": {"80": [looked]}}, "cpu", "", [])["results"]
+    [gemm] = [check for check in written["checks"] if check["name"] == "gemm"]
+    assert (gemm["status"], gemm["evidence"], gemm["detail"]) == ("not-run", "rule", "")
 
 
 @pytest.mark.stack
