@@ -24,6 +24,7 @@ records = st.builds(error, gpu=gpus, **common) | st.builds(
     evidence=st.sampled_from(["gpu", "compile", "rule"]),
     statuses=st.sampled_from([{}, FAILS]),
     log=st.sampled_from(["", "http://me:secret@proxy/", "http://***@proxy/", "\x1b\x1b[0m[0m\r\n"]),
+    rerun=st.sampled_from(["", "gpumatrix run"]),
     observed=st.sampled_from([{"a": "1", "b": "2"}, {"b": "2", "a": "1"}]),
     **common,
 )
@@ -80,6 +81,11 @@ def test_thinning_changes_no_result_now_or_later(a, b, later):
 def test_the_newest_of_the_strongest_stands(stands, yields):
     result = merged(stands, yields)
     assert (result.results, result.history) == ([stands], [yields])
+
+
+def test_a_record_that_is_reused_under_other_flags_is_not_its_own_history():
+    result = merged(record(rerun="gpumatrix run"), record(rerun="gpumatrix run --engine local"))
+    assert (len(result.results), result.history) == (1, [])
 
 
 def test_a_result_for_earlier_locks_is_outdated_until_the_new_ones_are_measured():

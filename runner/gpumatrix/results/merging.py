@@ -112,7 +112,11 @@ def _pick_current(records: list[Result], digest: str) -> tuple[Result, list[Resu
     ]
     if len(records) == 1:
         return records[0], []
-    distinct = {(record.date or UNDATED, record.model_dump_json()): record for record in records}
+    # A reused record comes back with the new run's command, and is still the same measurement.
+    distinct = {
+        (record.date or UNDATED, record.model_dump_json(exclude={"rerun"})): record
+        for record in sorted(records, key=lambda record: record.rerun)
+    }
     newest_first = [distinct[key] for key in sorted(distinct, reverse=True)]
     best = max(
         newest_first, key=lambda record: (record.verdict != "error", not record.outdated, strength_of(record))
