@@ -33,7 +33,9 @@ def index(send_file):
 
 
 def theanos(cache):
-    return [path.name for path in cache.glob("*/components/*theano*")]
+    """Theano's folders, whole or half made. A Python's name can have "theano" further on."""
+    names = [path.name for path in cache.glob("*/components/*")]
+    return [name for name in names if name.lstrip(".").startswith("theano")]
 
 
 @pytest.mark.parametrize(

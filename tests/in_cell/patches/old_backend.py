@@ -16,6 +16,7 @@ harness.add_flags("device=gpu0", "force_device=False", "enable_initial_driver_te
 import theano  # noqa: E402
 from theano import tensor  # noqa: E402
 from theano.sandbox import cuda  # noqa: E402
+from theano.sandbox.cuda.nnet import GpuSoftmax  # noqa: E402
 from theano.tensor import nnet  # noqa: E402
 from theano.tensor.signal.pool import pool_2d  # noqa: E402
 
@@ -66,7 +67,9 @@ if wanted:
     nodes = [node for node in harness.optimised(expressions()) if isinstance(node.op, cuda.GpuOp)]
     result["graph"] = sorted({type(node.op).__name__ for node in nodes})
     legacy = cuda.blas.GpuConv("valid", imshp=(3, 8, 8), kshp=(3, 3), max_threads_dim0=1024)
-    for node in nodes + [legacy.make_node(cuda.ftensor4(), cuda.ftensor4())]:
+    # With cuDNN, the optimiser chooses neither of these.
+    nodes += [legacy.make_node(cuda.ftensor4(), cuda.ftensor4()), GpuSoftmax().make_node(cuda.fmatrix())]
+    for node in nodes:
         name = type(node.op).__name__
         if name not in result["ops"] and (name in wanted or wanted == ["all"]):
             result["ops"][name] = architectures(harness.link(node))
