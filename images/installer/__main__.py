@@ -55,7 +55,7 @@ def _install_extras(archives: list[Path], root: Path, python: str) -> None:
     command = [python, "-s", "-m", "pip", "--isolated", "install", *options, "--target", str(root)]
     if subprocess.run([*command, *map(str, archives)], env={**os.environ, "CC": "gcc"}).returncode:
         raise InstallError("pip could not install the project's packages; its output is above.")
-    for script in root.glob("bin/*"):  # pip wrote the path that Python had just now
+    for script in filter(Path.is_file, root.glob("bin/*")):  # pip wrote the path that Python had just now
         script.write_bytes(re.sub(rb"\A#!\S*python\S*", b"#!/usr/bin/env python", script.read_bytes()))
     for name in ("theano", "numpy", "scipy", "pygpu"):
         if (root / name).exists():
@@ -81,7 +81,7 @@ def install(lock_file: Path, root: Path, patches: Path | None, python: str) -> N
         pool = ThreadPoolExecutor(DOWNLOADS_AT_ONCE)
         try:
             # Downloads run ahead; unpacking keeps the lock's order, since a later package may overwrite.
-            fetched = pool.map(lambda file: fetch(file, Path(downloads)), files)
+            fetched = pool.map(lambda file: fetch(file, Path(downloads), lock_file.parent), files)
             if kind == "extras":
                 _install_extras(list(fetched), root, python)
             for file, archive in zip(files, fetched, strict=False):

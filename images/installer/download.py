@@ -39,12 +39,13 @@ def _tls() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-def _open(url: str) -> Any:
+def _open(url: str, accept: str = "*/*") -> Any:
     split = urlsplit(url)
     if not split.scheme:
         return open(url, "rb")
     request = urllib.request.Request(split._replace(netloc=split.netloc.rpartition("@")[2]).geturl())
     request.add_header("User-Agent", "gpumatrix")
+    request.add_header("Accept", accept)
     if split.username:
         login = f"{unquote(split.username)}:{unquote(split.password or '')}"
         request.add_unredirected_header("Authorization", "Basic " + base64.b64encode(login.encode()).decode())
@@ -90,23 +91,37 @@ def _retrying(name: str, action: Callable[[], T]) -> T:
     raise InstallError(f"Cannot fetch {name}: {reason}.")
 
 
-def index_links(index: str, project: str) -> dict[str, str]:
-    """The files of a project on a Python package index: each name with its address."""
-    page = f"{index.rstrip('/')}/{re.sub(r'[-_.]+', '-', project).lower()}/"
+def read_page(page: str, what: str, accept: str = "text/html") -> str:
+    """Return the text of a page of a package index, which may be a folder. `what` names it in an error."""
 
     def read() -> str:
-        with _open(page if page.startswith("http") else page + "index.html") as response:
+        with _open(page if page.startswith("http") else page + "index.html", accept) as response:
             return str(response.read().decode(errors="replace"))
 
-    text = _retrying(f"the list of {project}'s files", read)
-    links = [urljoin(page, html.unescape(link)) for link in re.findall(r"href=[\"']([^\"']+)", text)]
-    home = urlsplit(page)
-    bare = f"{home.scheme}://{home.netloc.rpartition('@')[2]}/"  # links to the index itself need its login
-    links = [
-        f"{home.scheme}://{home.netloc}/{link[len(bare) :]}" if link.startswith(bare) else link
-        for link in links
-    ]
-    return {unquote(urlsplit(link).path.rpartition("/")[2]): link for link in links}
+    return _retrying(what, read)
+
+
+def project_page(index: str, project: str) -> str:
+    return f"{index.rstrip('/')}/{re.sub(r'[-_.]+', '-', project).lower()}/"
+
+
+def absolute_link(page: str, link: str) -> str:
+    """Return a link of the page as a full address. One that leads to the same host gets the page's login."""
+    home, link = urlsplit(page), urljoin(page, link)
+    bare = f"{home.scheme}://{home.netloc.rpartition('@')[2]}/"
+    return f"{home.scheme}://{home.netloc}/{link[len(bare) :]}" if link.startswith(bare) else link
+
+
+def file_name(url: str) -> str:
+    return unquote(urlsplit(url).path.rpartition("/")[2])
+
+
+def index_links(index: str, project: str) -> dict[str, str]:
+    """The files of a project on a Python package index: each name with its address."""
+    page = project_page(index, project)
+    text = read_page(page, f"the list of {project}'s files")
+    links = [absolute_link(page, html.unescape(link)) for link in re.findall(r"href=[\"']([^\"']+)", text)]
+    return {file_name(link): link for link in links}
 
 
 def address(file: File) -> str:
@@ -139,12 +154,19 @@ def _copy(url: str, target: IO[bytes]) -> str:
     return digest.hexdigest()
 
 
-def fetch(file: File, folder: Path) -> Path:
-    """Download into `folder`. Returns only a file whose sha256 is the lock's."""
-    path = folder / os.path.basename(str(file["file"]))
-    url = address(file)
+def save(url: str, path: Path) -> str:
+    """Download a file, and return its sha256."""
     with path.open("wb") as target:
-        digest = _retrying(path.name, lambda: _copy(url, target))
+        return _retrying(path.name, lambda: _copy(url, target))
+
+
+def fetch(file: File, folder: Path, locks: Path = Path()) -> Path:
+    """Download into `folder`. Returns only a file whose sha256 is the lock's.
+
+    `locks` is the lock's folder, where a vendored file is.
+    """
+    path = folder / os.path.basename(str(file["file"]))
+    digest = save(str(locks / file["file"]) if file["source"] == "vendored" else address(file), path)
     if digest != file["sha256"]:
         path.unlink()
         raise InstallError(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 from . import PREFIX, driver_link
@@ -61,11 +62,14 @@ def _finish_python(root: Path) -> None:
     for data in stdlib.glob("_sysconfigdata*.py"):
         with data.open("a") as stream:
             stream.write(_RELOCATE)
-    # Not PYTHONPATH, which the instructions of old projects overwrite. Theano comes first, so that
-    # nothing among the extras can take its place.
+    # Not PYTHONPATH, which the instructions of old projects overwrite.
     (stdlib / "site-packages/gpumatrix.pth").write_text(
-        "".join(f"../../../../{folder}\n" for folder in ("theano", "suite", "extras"))
+        "../../../../theano\n../../../../suite\nimport gpumatrix_startup\n"
     )
+    shutil.copy(Path(__file__).with_name("gpumatrix_startup.py"), stdlib / "site-packages")
+    for name in ("pip", f"pip{stdlib.name[6]}", f"pip{stdlib.name[6:]}"):  # else a shell finds the host's
+        (root / "bin" / name).write_text('#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n')
+        (root / "bin" / name).chmod(0o755)
     if (root / "lib/libgpuarray.so").exists():  # which looks in its own folder first
         (root / "lib/libcuda.so").write_bytes(driver_link.library())
 

@@ -165,11 +165,11 @@ def _compiler_refuses_card(session, setup):
 
 
 def run(session, setup, device, checks):
-    # type: (Session, dict[str, Any], str, Sequence[CheckSpec]) -> bool
-    """Run the checks on the device, and return whether the backend started."""
+    # type: (Session, dict[str, Any], str, Sequence[CheckSpec]) -> None
+    """Run the checks on the device, unless the backend cannot start."""
     report, runner = session.report, _DeviceRun(session, setup, device)
     if report.card and _compiler_refuses_card(session, setup):
-        return False
+        return
     for check in checks:
         if not (report.card or check.on_opencl) or (check.needs_cudnn and not setup["cudnn"]):
             continue
@@ -178,5 +178,4 @@ def run(session, setup, device, checks):
             report.card_fault = _host_fault(entry, report.card, report.observed.get("cuda", ""))
         session.keep("%s on %s" % (check.name, device), [entry])
         if report.card_fault or (check.name == "device" and "device" not in runner.passed):
-            return False
-    return True
+            return

@@ -20,6 +20,7 @@ if MYPY:
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control", "/proc/vmstat")
+_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _COMPILER_KILLED = ("Killed signal terminated program", "internal compiler error: Killed", "due to signal 9")
 clock = getattr(time, "monotonic", time.time)  # type: Callable[[], float]
 
@@ -32,6 +33,7 @@ class Outcome(object):
         self.status, self.detail, self.cause = status, detail, cause
         self.lasting, self.value = lasting, value
         self.output = ""
+        self.out_of_memory = False  # whether the kernel killed some process for memory meanwhile
 
 
 def _prctl(option, value):
@@ -41,7 +43,12 @@ def _prctl(option, value):
         prctl(option, ctypes.c_ulong(value), 0, 0, 0)
 
 
-def _read(path):
+def adopt_orphans():
+    # type: () -> None
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def read(path):
     # type: (str) -> str
     try:
         with open(path, "rb") as stream:
@@ -52,15 +59,25 @@ def _read(path):
 
 def _oom_kills():
     # type: () -> int
-    lines = [line.split() for path in _OOM_COUNTERS for line in _read(path).splitlines()]
+    lines = [line.split() for path in _OOM_COUNTERS for line in read(path).splitlines()]
     return sum(int(line[1]) for line in lines if line[:1] == ["oom_kill"])
 
 
-def _children():
+def _memory_limit():
+    # type: () -> str
+    """Return the memory that this process may use, and whose limit that is."""
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    limits = [int(limit) for limit in (read(path).strip() for path in _MEMORY_LIMITS) if limit.isdigit()]
+    if limits and limits[0] < total:
+        return "the container's limit of %.3g GB" % (limits[0] / 1e9)
+    return "the host's %.3g GB" % (total / 1e9)
+
+
+def children():
     # type: () -> list[int]
     pids = [name for name in os.listdir("/proc") if name.isdigit()] if os.path.isdir("/proc") else []
     own = [str(os.getpid())]
-    return [int(pid) for pid in pids if _read("/proc/%s/stat" % pid).rpartition(")")[2].split()[1:2] == own]
+    return [int(pid) for pid in pids if read("/proc/%s/stat" % pid).rpartition(")")[2].split()[1:2] == own]
 
 
 def _end_descendants():
@@ -68,10 +85,10 @@ def _end_descendants():
     """Orphans come to this process, so ending its children until none is left ends the whole tree."""
     give_up = clock() + 10  # a process stuck in the driver cannot be killed
     while clock() < give_up:
-        children = _children()
-        if not children:
+        pids = children()
+        if not pids:
             return
-        for pid in children:
+        for pid in pids:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, os.WNOHANG)
         time.sleep(0.005)
@@ -155,7 +172,7 @@ def killed(number, confirmed=False):
     if number == signal.SIGKILL:
         how = "by the kernel's" if confirmed else "with SIGKILL, most likely by the kernel's"
         detail = "Killed %s out-of-memory killer: the host's memory ran out, not the card's." % how
-        return Outcome("crash", detail, "out-of-memory")
+        return Outcome("crash", "%s It had %s." % (detail, _memory_limit()), "out-of-memory")
     names = [
         n for n in sorted(dir(signal)) if n[:3] == "SIG" and "_" not in n and getattr(signal, n) == number
     ]
@@ -177,7 +194,7 @@ def _outcome(status, answer, timeout, oom):
 def run(function, timeout):
     # type: (Callable[[], Any], float) -> Outcome
     """The result comes back through a pipe of its own, so nothing that is printed can pass for one."""
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    adopt_orphans()
     output, answer = text.Capped(), text.Capped(1 << 22, 1)
     (output_in, output_out), (answer_in, answer_out) = os.pipe(), os.pipe()
     kills = _oom_kills()
@@ -204,5 +221,5 @@ def run(function, timeout):
     outcome = _outcome(status, answer.text(), timeout, oom)
     if outcome.status == "fail" and any(sign in printed for sign in _COMPILER_KILLED):
         outcome = killed(signal.SIGKILL, oom)
-    outcome.output = printed
+    outcome.output, outcome.out_of_memory = printed, oom
     return outcome

@@ -1,65 +1,149 @@
-"""The user's own command as a check."""
+"""The user's own command as a check: runs it, and judges it by its status and by the watcher's events."""
 
+import json
 import os
+import re
+import signal
 import subprocess
+import time
 
-from smoke import isolate, settings
+from smoke import isolate
 from smoke.evidence import Failed
+from smoke.isolate import Outcome
 from smoke.text import decode, last_exception, native
 
 MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401
 
-_HOOK = os.path.join(os.path.dirname(os.path.abspath(__file__)), "hook")
+_NEEDS_CARD = re.compile(
+    r"theano/(gpuarray|sandbox/(cuda|gpuarray))/|\bpygpu\b|\bpycuda\b|\bsandbox\.cuda\b|ContextNotDefined"
+    r"|\bconfig\.device\b|requires GPU|(?:[Cc]u)?(?:DNN|dnn)\b.* not available|requires cuDNN"
+)
+_FAILS_ON_ANY_CARD = re.compile(r"old GPU back-end|No module named|^SyntaxError", re.MULTILINE)
+
+
+class Events(object):
+    """What the watcher has noted so far. Nothing counts after a process has taken enough steps."""
+
+    def __init__(self, work):
+        # type: (str) -> None
+        self._events = []  # type: list[tuple[int, str, Any]]
+        for line in isolate.read(os.path.join(work, "events")).split("\n")[:-1]:
+            if not self._events or self._events[-1][1] != "enough":
+                self._events.append(json.loads(line))
+
+    def values(self, kind):
+        # type: (str) -> list[Any]
+        return [value for _, other, value in self._events if other == kind]
+
+    def unfinished(self):
+        # type: () -> set[int]
+        """Return the processes that began to import Theano and were not seen to end."""
+        started = {pid for pid, kind, _ in self._events if kind == "start"}
+        return started - {pid for pid, kind, _ in self._events if kind == "exit"}
+
+
+def _has_live_children():
+    # type: () -> bool
+    """Whether a process that the command left in the background is still running Python."""
+    return any("python" in isolate.read("/proc/%d/cmdline" % pid) for pid in isolate.children())
+
+
+def _write_settings(project, device, work):
+    # type: (dict[str, Any], str, str) -> None
+    """The device and the cache go in a theanorc, since launchers overwrite THEANO_FLAGS."""
+    path = os.path.join(work, "theanorc")
+    with open(path, "w") as stream:
+        stream.write(
+            "[global]\ndevice = %s\nbase_compiledir = %s\n" % (device, os.path.join(work, "project"))
+        )
+    os.environ["GPUMATRIX_THEANORC"] = os.pathsep.join([os.environ["THEANORC"], path])
+    if project.get("keras"):
+        os.mkdir(os.path.expanduser("~/.keras"))
+        with open(os.path.expanduser("~/.keras/keras.json"), "w") as stream:
+            stream.write(project["keras"])
 
 
 def run(project, device, work):
     # type: (dict[str, Any], str, str) -> int
-    """Runs the command with the installation's own settings, but for the device and an empty cache."""
-    flags = dict(settings.cache_flags(os.path.join(work, "project")), device=device)
-    if device == "cpu":
-        flags["force_device"] = "False"
-    else:
-        os.environ["GPUMATRIX_FUNCTIONS"] = os.path.join(work, "functions")
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_HOOK, os.environ.get("PYTHONPATH")]))
-    settings.add_flags(flags)
+    """Run the command, wait for the Pythons that it leaves running, and return its status."""
+    _write_settings(project, device, work)
+    os.environ["GPUMATRIX_EVENTS"] = os.path.join(work, "events")
+    os.environ["GPUMATRIX_STEPS"] = str(project.get("steps", 0))
     os.environ["PYTHONUNBUFFERED"] = "1"  # or a command that is stopped leaves no output
+    os.environ.update({native(name): native(value) for name, value in project.get("env", {}).items()})
     command = [native(word) for word in project["command"]]
+    isolate.adopt_orphans()
     try:
-        return subprocess.call(command, cwd=native(project["folder"]))
+        process = subprocess.Popen(command, cwd=native(project["folder"]))
     except OSError as error:
         raise Failed("%s cannot be run: %s." % (decode(command[0]), error.strerror))
+    while True:
+        has_ended = process.poll() is not None
+        time.sleep(0.1)  # also lets a process that was just put in the background become Python
+        if Events(work).values("enough"):
+            return 0
+        if has_ended and (process.returncode or not _has_live_children()):
+            return process.returncode
 
 
-def _functions(work):
-    # type: (str) -> set[str]
-    """Where the functions that the command compiled were placed, as the hook noted it."""
-    path = os.path.join(work, "functions")
-    if not os.path.exists(path):
-        return set()
-    with open(path) as notes:
-        return set(notes.read(65536).split())
+def _failure(outcome, events, device):
+    # type: (Outcome, Events, str) -> Outcome | None
+    """Return how the command or one of its processes failed, or None."""
+    status, errors = outcome.value, events.values("error")
+    lost = events.unfinished() and not events.values("enough")
+    if status == -signal.SIGKILL or (outcome.out_of_memory and (status or lost or errors)):
+        return isolate.killed(signal.SIGKILL, outcome.out_of_memory)
+    if status < 0:
+        return isolate.killed(-status)
+    launcher = "" if status else "The command exited 0, but a process that it started "
+    if errors:
+        trace, context = errors[0]
+        reason = last_exception(trace)
+        if device == "cpu" and _NEEDS_CARD.search(trace + context) and not _FAILS_ON_ANY_CARD.search(trace):
+            return Outcome("not-run", "The project needs a card. Without one it stops with: " + reason)
+        if reason not in outcome.output:  # the launcher sent it to a file
+            outcome.output += "\n" + trace
+        return Outcome("fail", (launcher and launcher + "failed: " + reason) or reason)
+    if status:
+        return Outcome("fail", last_exception(outcome.output) or "Exit status %d." % status)
+    if lost:
+        return Outcome("crash", launcher + "was killed, or crashed, after it imported Theano.")
+    statuses = [code for code, _ in events.values("exit") if code]
+    return Outcome("fail", launcher + "exited with status %d." % statuses[0]) if statuses else None
+
+
+def _success(events, device):
+    # type: (Events, str) -> Outcome
+    """Judge a command that ended well by what it did with Theano."""
+    places, steps = events.values("compiled"), sum(events.values("steps"))
+    ending = "was stopped, as `steps` asks," if events.values("enough") else "completed"
+    trained = " It took %d training step%s." % (steps, "s" * (steps != 1)) if steps else ""
+    if not places and not events.values("start"):
+        return Outcome("fail", "The command exited 0, but never imported Theano.")
+    if "device" in places:
+        return Outcome("pass", "The command %s with GPU ops in its functions.%s" % (ending, trained))
+    if device != "cpu" and places:
+        detail = "Theano fell back to the CPU: the command exited 0, but none of its functions held a GPU op."
+        return Outcome("fail", detail)
+    if device != "cpu":
+        return Outcome("fail", "The command exited 0, but was not seen to compile a Theano function.")
+    if places:
+        return Outcome("pass", "The command %s on the CPU.%s" % (ending, trained))
+    if any(asked.startswith(("gpu", "cuda")) for _, asked in events.values("exit")):
+        return Outcome("not-run", "The project needs a card: it asked for one, and computed nothing without.")
+    return Outcome("pass", "The command completed on the CPU. It imported Theano, but compiled no function.")
 
 
 def interpret(outcome, device, work):
-    # type: (isolate.Outcome, str, str) -> isolate.Outcome
+    # type: (Outcome, str, str) -> Outcome
+    """Return the check's outcome, given that of `run`."""
+    events = Events(work)
+    if outcome.status == "timeout" and events.values("compiled"):
+        outcome.detail += " Theano was running: raise `timeout`, or set `steps` to stop it early."
     if outcome.status != "pass":
         return outcome
-    if outcome.value < 0:
-        result = isolate.killed(-outcome.value)
-    elif outcome.value:
-        result = isolate.Outcome("fail", last_exception(outcome.output) or "Exit status %d." % outcome.value)
-    elif device == "cpu":
-        result = isolate.Outcome("pass", "The command completed on the CPU.")
-    elif "device" in _functions(work):
-        result = isolate.Outcome("pass", "The command completed, with GPU ops in its functions.")
-    elif _functions(work):
-        detail = "Theano fell back to the CPU: the command exited 0, but none of its functions held a GPU op."
-        result = isolate.Outcome("fail", detail)
-    else:
-        result = isolate.Outcome(
-            "fail", "The command exited 0, but was not seen to compile a Theano function."
-        )
+    result = _failure(outcome, events, device) or _success(events, device)
     result.output = outcome.output
     return result

@@ -8,7 +8,7 @@ A job is a JSON object, every key optional:
     backend  "gpuarray" or "old"; by default the one that this Theano calls its own
     cudnn    whether the stack has it; by default, whether it is found
     timeout  seconds for a step, and `budget` for all of them
-    project  {"folder", "command", "timeout"}
+    project  {"folder", "command", "timeout", "steps", "env", "keras"}, to run in place of the checks
 """
 
 import os
@@ -76,8 +76,14 @@ def _set_up(session, job):
     return setup
 
 
-def _project(session, job, device):
-    # type: (Session, dict[str, Any], str) -> None
+def _project(session, job):
+    # type: (Session, dict[str, Any]) -> None
+    device, ordinal = job.get("device") or "cpu", job.get("ordinal", 0)
+    if device == "cuda":
+        device_run.find_card(session, ordinal)
+        if session.report.card_fault:
+            return
+    device = device_run.theano_device(device, job.get("backend", ""), ordinal)
     step = partial(project.run, job["project"], device, session.work)
     outcome = project.interpret(session.run(step, job["project"]["timeout"]), device, session.work)
     evidence = "gpu" if session.report.card and device != "cpu" else "cpu"
@@ -108,12 +114,9 @@ def _steps(session, job, arches):
         )
     setup = _set_up(session, job)
     usable = bool(device) and not report.card_fault
-    started = False
     if setup and device and usable:
         device = device_run.theano_device(device, setup["backend"], ordinal)
-        started = device_run.run(session, setup, device, checks)
-    if job.get("project") and (started or not usable):
-        _project(session, job, str(device) if started else "cpu")
+        device_run.run(session, setup, device, checks)
     if not setup:
         return
     if job.get("probe", True):
@@ -132,7 +135,11 @@ def run(job, out):
     work = tempfile.mkdtemp(prefix="smoke-")
     os.environ["TMPDIR"] = tempfile.tempdir = work  # compilers and Theano leave files behind
     try:
-        _steps(Session(report, work, job.get("timeout", 300), job.get("budget", 3600)), job, arches)
+        session = Session(report, work, job.get("timeout", 300), job.get("budget", 3600))
+        if job.get("project"):
+            _project(session, job)
+        else:
+            _steps(session, job, arches)
     except HostFault as fault:
         report.fault = str(fault)
         say("error: %s" % fault)

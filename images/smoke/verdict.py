@@ -1,6 +1,6 @@
 """The one rule for a verdict. The host side applies it to every record, and so does the portable archive."""
 
-from .checks import BY_NAME, CHECKS, FAILED, PROJECT
+from .checks import BY_NAME, CHECKS, FAILED
 
 MYPY = False
 if MYPY:
@@ -12,9 +12,9 @@ if MYPY:
 
 def killed_for_memory(outcomes):
     # type: (Sequence[Outcome]) -> str | None
-    """Return the first of the suite's checks that was killed because the host's memory ran out."""
+    """Return the first check that was killed because the host's memory ran out."""
     for name, status, _, cause in outcomes:
-        if name != PROJECT and (status, cause) == ("crash", "out-of-memory"):
+        if (status, cause) == ("crash", "out-of-memory"):
             return name
     return None
 

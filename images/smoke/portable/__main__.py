@@ -100,7 +100,7 @@ def _environment(found, work):
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith(("THEANO", "PYTHON"))
     }
-    environment.update(THEANO_FLAGS=",".join(flags), THEANORC=os.devnull)
+    environment.update(THEANO_FLAGS=",".join(flags), THEANORC=os.devnull, GPUMATRIX_STACK="")
     for name, folders in (
         ("PATH", [os.path.join(found.toolkit, "bin")] if found.toolkit else []),
         ("LD_LIBRARY_PATH", [libraries]),

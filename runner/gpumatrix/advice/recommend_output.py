@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gpumatrix.advice.fit import BACKENDS, Requirements
-from gpumatrix.advice.project import UseMatch
+from gpumatrix.advice.project.clues import REQUIRED, Clue
 from gpumatrix.advice.recommend import Advice, Recommendation
 from gpumatrix.results.records import Stack
 from gpumatrix.util.console import paragraph
@@ -39,7 +39,7 @@ def recommendation_json(recommendation: Recommendation, requirements: Requiremen
     }
 
 
-def as_json(advice: Advice, uses: Sequence[UseMatch], limit: int | None) -> dict[str, Any]:
+def as_json(advice: Advice, clues: Sequence[Clue], limit: int | None) -> dict[str, Any]:
     """Return the output of `gpumatrix recommend --json`."""
     requirements = advice.requirements
     return {
@@ -52,7 +52,8 @@ def as_json(advice: Advice, uses: Sequence[UseMatch], limit: int | None) -> dict
         "in_record": advice.in_record,
         "notes": advice.notes,
         "project": [
-            {"place": m.place, "line": m.line, "says": m.use.says, "binding": m.required} for m in uses
+            {"place": c.place, "line": c.line, "says": c.says, "binding": c.strength >= REQUIRED}
+            for c in clues
         ],
         "stacks": [
             recommendation_json(recommendation, requirements) for recommendation in advice.stacks[:limit]
@@ -106,12 +107,10 @@ def _heading(requirements: Requirements) -> str:
     return ", ".join(part for part in phrases if isinstance(part, str) and part)
 
 
-def as_text(advice: Advice, uses: Sequence[UseMatch], limit: int) -> Iterator[str]:
+def as_text(advice: Advice, clues: Sequence[Clue], limit: int) -> Iterator[str]:
     """Yield the lines of `gpumatrix recommend`."""
     yield paragraph(_heading(advice.requirements))
-    for match in uses:
-        optional = "" if match.required else " (under `try` or `if`, so not required)"
-        yield paragraph(f"{match.place} {match.use.says}{optional}", "  ")
+    yield from (paragraph(str(clue), "  ") for clue in clues)
     yield from map(paragraph, advice.notes)
     for rank, recommendation in enumerate(advice.stacks[:limit], 1):
         yield ""

@@ -67,6 +67,7 @@ class Theano:
     project: str
     scipy: str
     requires: Sequence[str]
+    pythons: str
     patches: Sequence[str] = ()
     backends: Sequence[Backend] = ()
     pygpu: str | None = None

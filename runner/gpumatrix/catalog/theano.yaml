@@ -3,6 +3,7 @@
 #   project         its name on the package index, which must have PROJECT-VERSION.tar.gz
 #   patches         folders of images/patches. Their files are applied to the stock source, in order of name.
 #   python, numpy   their versions, unless the matrix overrides them
+#   pythons         on the last stock release of a series: the Pythons that it runs on, as a pip specifier
 #   pygpu           its version, for a release that has the gpuarray backend
 #   scipy           a conda version constraint, unless the matrix overrides it
 #   requires        other conda packages that it imports
@@ -23,14 +24,15 @@ sources:
   python: each release's setup.py and release notes. NumPy 1.22 removed blas_opt_info, and 1.24 numpy.bool.
   cuda_below: nvcc_compiler.py parses the last line of `nvcc --version`, which changed in CUDA 11
   scipy: Theano imports private parts of scipy.signal that SciPy 1.8 moved
-defaults: {project: Theano, scipy: "<1.8", requires: [six]}
+defaults: {project: Theano, scipy: "<1.8", requires: [six], pythons: ""}
 entries:
   - {version: "0.7.0", backend: old, python: "2.7", numpy: "1.16", cudnn: ["1", "4"], unverified: [cudnn]}
-  - {version: "0.8.2", backend: old, python: "2.7", numpy: "1.16", cudnn: ["4.0.7", "6"],
+  - {version: "0.8.2", pythons: "<3.7", backend: old, python: "2.7", numpy: "1.16", cudnn: ["4.0.7", "6"],
      cuda_below: "11", cuda_cause: nvcc-version}
   - {version: "0.8.2-patched", patches: ["0.x", "0.8.2"], backend: old, python: "2.7", numpy: "1.16",
      cudnn: ["4.0.7", "10"]}
-  - {version: "0.9.0", backend: old, backends: [old, gpuarray], python: "2.7", numpy: "1.16", pygpu: "0.6",
+  - {version: "0.9.0", pythons: "<3.7",
+     backend: old, backends: [old, gpuarray], python: "2.7", numpy: "1.16", pygpu: "0.6",
      cudnn: ["4.0.7", "6"], cuda_below: "11", cuda_cause: nvcc-version}
   - {version: "0.9.0-patched", patches: ["0.x", "0.9.0"], backend: old, backends: [old, gpuarray],
      python: "2.7", numpy: "1.16", pygpu: "0.6", cudnn: ["4.0.7", "10"]}
@@ -42,7 +44,7 @@ entries:
   - {version: "1.0.5", backend: gpuarray, python: "3.8", numpy: "1.21", pygpu: "0.7.6", cudnn: ["5", "8"]}
   - {version: "1.0.5-patched", patches: ["1.x", "1.0.5"], backend: gpuarray, python: "3.8", numpy: "1.21",
      pygpu: "0.7.6", cudnn: ["5", "10"], long_arch: true}
-  - {version: "1.1.2", project: Theano-PyMC, requires: [filelock],
+  - {version: "1.1.2", pythons: ">=3.6", project: Theano-PyMC, requires: [filelock],
      backend: gpuarray, python: "3.8", numpy: "1.21", pygpu: "0.7.6", cudnn: ["5", "8"], flag_separator: __,
      cannot_start: a submodule hides the optimiser's database}
   - {version: "1.1.2-patched", project: Theano-PyMC, patches: ["1.x", "1.1.2"], requires: [filelock],

@@ -1,20 +1,32 @@
-# What a line in a project's files says about the stack that it needs. `recommend --project` reads this.
+# What a project's text says about the stack that it needs. `recommend --project` and `revive` read this.
 #
-#   match    a regular expression for one line, without its comment
-#   backend  the backend that it needs
-#   theano   the series of Theano that it needs; <value> is the expression's group. The first entry wins.
-#   needs    the checks that must not fail
+# `code` is matched against each line of its code, scripts and theanorc files, and `prose` against its README
+# and keras.json. `failures` is matched against the end of a failed run's output, and the first match counts.
+#
+#   match     a regular expression
+#   says      what it means, as the end of a sentence that starts with the place
+#   strength  1 if it is only a preference
+#   backend   the backend that it needs
+#   theano, python   the releases that it needs, as a pip specifier
+#   scipy     the series of SciPy that it needs
+#   patched   it needs the old backend, or a patched release of the new one
+#   needs     the checks that must not fail
+#   packages, apt, keras   what the project gets. With `beside`, only if it has that package
+#   path      a folder for PYTHONPATH
+#   final     no other stack would help
 sources:
   theano: the modules of Theano 0.7.0, 0.8.2, 0.9.0 and 1.0.5
+  scipy: the release notes of SciPy 1.2.0 and 1.3.0
+  keras: keras/utils and keras/engine in Keras 1.2.2 and 2.2.4
   others: Lasagne's and Pylearn2's module names, unverified
-entries:
+code:
   - match: '\btheano\.sandbox\.cuda\b|from\s+theano\.sandbox\s+import\b.*\bcuda\b'
     says: uses the old backend, which Theano 1.0 removed
     backend: old
   - match: '^(?:from|import)\s.*\bcuda_convnet\b'
     says: uses cuda-convnet, which only the old backend has
     backend: old
-  - match: '\brng_curand\b|\bCURAND_RandomStreams\b'
+  - match: '(?:\.|\bimport\b.*)rng_curand\b(?!\.(?:normal|uniform))|\bCURAND_RandomStreams\b'
     says: draws with cuRAND, which only the old backend does
     backend: old
     needs: [curand]
@@ -26,17 +38,85 @@ entries:
     needs: [conv-cudnn]
   - match: '\bsignal\.downsample\b|\bsignal\s+import\b.*\bdownsample\b'
     says: imports downsample, which Theano 0.9 removed
-    theano: "0.8"
-  - match: '(?i)(?:^|[\s"''])theano\s*==?\s*(\d+\.\d+)'
-    says: pins Theano
-    theano: <value>
-  - match: '(?i)(?:^|[\s"''])(?:theano[-_]pymc\b|pymc3\s*==?\s*3\.11\b)'
-    says: asks for Theano-PyMC, or for PyMC3 3.11, which needs it
-    theano: "1.1"
-  - match: '(?i)(?:^|[\s"''])lasagne\s*==?\s*0\.1\b'
-    says: pins Lasagne 0.1, which imports downsample and so needs Theano 0.8 or earlier
-    theano: "0.8"
+    theano: "<0.9"
   - match: '\bdevice\s*=\s*gpu\d*\b'
-    says: sets device=gpu; on a stock Theano 1.0 that must become device=cuda
-  - match: '^print\s+["''\w]|^import\s+cPickle\b|\bxrange\('
-    says: is Python 2 code; add -py2.7-np1.16 to the id of a Theano 1.0 cell
+    says: sets device=gpu, which a stock Theano 1.0 refuses
+    patched: true
+    strength: 1
+  - match: '^(?:from|import)\s+(?:cPickle|ConfigParser|cStringIO|StringIO|urllib2|Queue|__builtin__)\b|(?<![\w.])xrange\(|(?<!six)\.iteritems\(\)'
+    says: is Python 2 code
+    python: "<3"
+  - match: '^(?:from|import)\s+(?:urllib\.(?:request|parse)|importlib\.util|queue|concurrent|_pickle)\b|^nonlocal\s|^def \w+\(.*\)\s*->|[\s(=]f["''][^"'']*\{|\bsuper\(\)\.|\bexist_ok\s*=|\bpickle\.load\(.*encoding='
+    says: is Python 3 code
+    python: ">=3"
+  - match: '\b(?:misc|ndimage)(?:\.|\s+import\b.*\b)(?:imread|imsave|imresize|imrotate|toimage|fromimage|bytescale)\b'
+    says: uses image functions that SciPy 1.3 removed
+    python: "<3.8"
+    scipy: "1.2"
+    packages: [Pillow]
+  - match: '\bmisc(?:\.|\s+import\b.*\b)(?:logsumexp|comb|factorial)\b'
+    says: uses functions that SciPy 1.3 moved out of scipy.misc
+    python: "<3.8"
+    scipy: "1.2"
+  - match: '\b(?:save_weights|load_weights|load_model|ModelCheckpoint)\b|model\.save\('
+    says: saves or loads a Keras model, which takes h5py
+    packages: [h5py]
+    beside: keras
+  - match: '\bvisualize_util\b'
+    says: draws a Keras 1 model, which takes pydot-ng
+    packages: [pydot-ng]
+    beside: keras
+  - match: '\bplot_model\('
+    says: draws a Keras 2 model, which takes pydot
+    packages: [pydot]
+    beside: keras
+prose:
+  - match: 'image_dim_ordering\W+th\b|image_data_format\W+channels_first'
+    says: has Keras put channels first
+    keras: {image_dim_ordering: th}
+    beside: keras
+failures:
+  - match: '\bdownsample\b.*$|No module named .?downsample'
+    says: imported downsample, which Theano 0.9 removed
+    theano: "<0.9"
+  - match: 'old GPU back-end|No module named .?(theano\.sandbox\.)?cuda\b'
+    says: asked for the old backend
+    backend: old
+  - match: 'has no attribute .ifelse.'
+    says: used theano.ifelse without importing it, which fails from Theano 1.0
+    theano: "<1"
+  - match: 'No module named .?(theano\.)?gpuarray\b'
+    says: imported the gpuarray backend
+    theano: ">=1"
+  - match: '(?i)(cudnn|\bdnn\b).* not available|requires cuDNN'
+    says: called cuDNN
+    needs: [conv-cudnn]
+  - match: 'name .(xrange|unicode|basestring|raw_input|reduce|long|file|execfile). is not defined|has no attribute .(iteritems|itervalues|iterkeys|has_key).|.float. object cannot be interpreted as an int|slice indices must be integers|.dict_(keys|values|items). object|.(map|zip|filter). object is not subscriptable|.ascii. codec can.t decode byte|a bytes-like object is required'
+    says: failed as Python 2 code does on Python 3
+    python: "<3"
+  - match: 'SyntaxError: .*$|unsupported pickle protocol|No module named (configparser|queue|pathlib|builtins)\b|unexpected keyword argument .(encoding|exist_ok|flush).'
+    says: failed as Python 3 code does on Python 2
+    python: ">=3"
+  - match: '(has no attribute|cannot import name) .?(imread|imsave|imresize|toimage|logsumexp|comb|factorial)\b'
+    says: used a function that SciPy 1.3 removed
+    python: "<3.8"
+    scipy: "1.2"
+    packages: [Pillow]
+  - match: '(?s)/keras/.*(Negative dimension|negative dimensions|matching (output )?shapes|Incompatible shapes|when checking (model )?input)'
+    says: had the wrong shapes for Keras, as if it put channels first
+    keras: {image_dim_ordering: th}
+  - match: 'environ\b.*\n(.*\n){0,5}.*KeyError'
+    says: reads a variable that is not set. Give it with --env, or under `env` in the matrix
+    final: true
+  - match: '(No such file or directory|Unable to open file|does not exist).*$'
+    says: looked for a file that is not there. Give data with --data, or under `data` in the matrix
+    final: true
+  - match: '(urlopen error|URL fetch failure|ConnectionError|name resolution|Network is unreachable|socket error).*$'
+    says: tried to download something. Fetch it, and give it with --data
+    final: true
+  - match: '(?m)^\s*usage: '
+    says: was given the wrong arguments. Correct --command
+    final: true
+  - match: 'Still running after.*$'
+    says: ran out of time. Raise --project-timeout, or lower --steps
+    final: true

@@ -20,6 +20,7 @@ COMMANDS = [
     "check",
     "diagnose",
     "recommend",
+    "revive",
     "doctor",
     "shell",
     "clean",

@@ -15,13 +15,13 @@ def command(selection: Selection) -> None:
     from gpumatrix.stacks.locking import LockfileResolver
     from gpumatrix.util.settings import Settings
 
-    matrix = selection.matrix()
+    matrix = selection.matrix(needs_command=False)
     cells = selection.nonempty_plan(matrix).cells
     resolver = LockfileResolver(selection.path, Settings.load(), say, refresh=True)
     failures: dict[str, None] = {}
     for cell in cells:
         try:
-            resolver.resolve(cell, matrix.project.packages if matrix.project else ())
+            resolver.resolve(cell, matrix.project)
         except HostError as error:
             failures[str(error)] = None
     if failures:

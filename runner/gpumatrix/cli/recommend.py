@@ -76,6 +76,9 @@ def _theano(text: str) -> str:
     help="Read the needs from this code.",
 )
 @click.option(
+    "--command", "words", metavar="TEXT", help="With --project, read only the code that this reaches."
+)
+@click.option(
     "--results",
     type=click.Path(path_type=Path),
     multiple=True,
@@ -94,12 +97,13 @@ def command(
     theano: str | None,
     features: tuple[str, ...],
     folder: Path | None,
+    words: str | None,
     results: tuple[Path, ...],
     limit: int | None,
     as_json: bool,
 ) -> None:
     """Rank the stacks for a card."""
-    from gpumatrix.advice import candidates, project, recommend, recommend_output
+    from gpumatrix.advice import candidates, recommend, recommend_output
     from gpumatrix.advice.fit import Requirements
 
     requirements = Requirements(
@@ -109,11 +113,23 @@ def command(
         if backend == "gpuarray":
             raise InputError("Only the old backend uses cuRAND. Drop --backend, or use --need mrg.")
         requirements = replace(requirements, backend="old")
-    uses = project.find_uses(folder) if folder else []
-    advice = recommend.advise(candidates.load_results(results), project.add_needs(requirements, uses))
-    if folder and not uses:
-        advice.notes.append(f"Nothing in {folder} ties it to a backend, to cuDNN or to a release of Theano.")
-    if as_json:
-        click.echo(json.dumps(recommend_output.as_json(advice, uses, limit), indent=2))
+    clues = []
+    if folder:
+        from gpumatrix.advice.project import choosing, reading
+        from gpumatrix.planning.matrix import Project, project
+
+        if not folder.is_dir():
+            raise InputError(f"--project {folder} is not a folder.")
+        read = reading.read(Project(folder.resolve(), project.command(words) if words else ()))
+        advice = choosing.advise_project(candidates.load_results(results), requirements, read)
+        advice.notes.extend(read.notes)
+        if not (clues := read.distinct_clues):
+            advice.notes.append(
+                f"Nothing in {folder} ties it to a backend, to cuDNN or to a release of Theano."
+            )
     else:
-        click.echo("\n".join(recommend_output.as_text(advice, uses, limit or _DEFAULT_LIMIT)))
+        advice = recommend.advise(candidates.load_results(results), requirements)
+    if as_json:
+        click.echo(json.dumps(recommend_output.as_json(advice, clues, limit), indent=2))
+    else:
+        click.echo("\n".join(recommend_output.as_text(advice, clues, limit or _DEFAULT_LIMIT)))

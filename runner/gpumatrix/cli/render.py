@@ -24,7 +24,8 @@ def command(selection: Selection, out: Path) -> None:
     from gpumatrix.engines.docker.plain_build import base_and_network
     from gpumatrix.stacks import dockerfile
     from gpumatrix.stacks.locking import LockfileResolver
-    from gpumatrix.stacks.project import OUTPUT_MARK, create_output_folder, snapshot
+    from gpumatrix.stacks.output_folders import OUTPUT_MARK, create_output_folder
+    from gpumatrix.stacks.project import snapshot
     from gpumatrix.util.settings import Settings
 
     matrix, settings = selection.matrix(), Settings.load()
@@ -32,7 +33,7 @@ def command(selection: Selection, out: Path) -> None:
     for folder in (out / cell.id for cell in cells):
         if folder.is_dir() and any(folder.iterdir()) and not (folder / OUTPUT_MARK).exists():
             raise InputError(f"{folder} holds files that gpumatrix did not write. Choose another --out.")
-    if not out.is_dir():  # marking an existing folder would drop it from the user's project
+    if not out.is_dir():
         create_output_folder(out)
     project = snapshot(matrix.project) if matrix.project else None
     resolver = LockfileResolver(selection.path, settings, say)
@@ -40,7 +41,7 @@ def command(selection: Selection, out: Path) -> None:
     failures, with_login = [], set()
     for cell in cells:
         try:
-            locked = resolver.resolve(cell, matrix.project.packages if matrix.project else ())
+            locked = resolver.resolve(cell, matrix.project)
         except HostError as error:
             failures.append(f"{cell.id}: {error}")
             continue

@@ -40,6 +40,7 @@ def command(paths: tuple[Path, ...], out: Path, baseline: Path | None, thin: boo
     from gpumatrix.results import history
     from gpumatrix.results.baseline import compare
     from gpumatrix.results.merging import merge
+    from gpumatrix.stacks.output_folders import create_output_folder
 
     gc.disable()  # records form no cycles, and the collector would rescan millions of objects
 
@@ -60,6 +61,7 @@ def command(paths: tuple[Path, ...], out: Path, baseline: Path | None, thin: boo
         for path, file in inputs.items()
         for name, source in logs.find_originals(file, path.parent).items()
     }
+    create_output_folder(out)
     table = publishing.publish_report(
         history.thin_history(merged) if thin else merged, out, original_logs, comparison
     )

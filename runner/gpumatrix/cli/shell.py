@@ -2,10 +2,12 @@
 
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import click
 
 from gpumatrix.cli.options import engine_option, selection_options
+from gpumatrix.planning.matrix import Project
 from gpumatrix.planning.selection import Selection
 from gpumatrix.util.console import say
 
@@ -19,22 +21,18 @@ def command(selection: Selection, cell: str, words: tuple[str, ...], engine: str
     """Build CELL, and open a shell or run a command in it."""
     from gpumatrix import engines
     from gpumatrix.stacks.locking import LockfileResolver
-    from gpumatrix.stacks.project import snapshot
     from gpumatrix.util import process
     from gpumatrix.util.log import Log
     from gpumatrix.util.settings import Settings
 
-    matrix, settings = selection.matrix(), Settings.load()
+    matrix, settings = selection.matrix(needs_command=False), Settings.load()
     [chosen] = replace(selection, cells=(cell,)).plan(matrix).cells
-    project = snapshot(matrix.project) if matrix.project else None
     runner, why = engines.choose(engine, settings)
     with closing(runner), process.stopping_on_interrupt():
         if engine == "auto":
             say(why)
-        locked = LockfileResolver(selection.path, settings, say).resolve(
-            chosen, matrix.project.packages if matrix.project else ()
-        )
+        locked = LockfileResolver(selection.path, settings, say).resolve(chosen, matrix.project)
         runner.prepare([locked])
         runner.build(locked, Log(say))
-        status = runner.shell(locked, words, project)
+        status = runner.shell(locked, words, matrix.project or Project(Path.cwd(), ()))
     return status if status >= 0 else 128 - status

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gpumatrix.engines.cards import Card
+from gpumatrix.planning.matrix import Project
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.util.log import Log
@@ -22,7 +23,12 @@ class SuiteSpec:
     make_job: Callable[[str], dict[str, Any]]  # returns the job, given the path of the project's copy
     timeout: float
     card: Card | None = None
-    project: ProjectSnapshot | None = None
+    project: ProjectSnapshot | None = None  # with one, its command runs in place of the checks
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Return the variables for this run. The checks see no project's packages, so they hold for any."""
+        return {} if self.project else {"GPUMATRIX_WITHOUT_EXTRAS": "1"}
 
 
 @dataclass(frozen=True)
@@ -87,8 +93,8 @@ class Engine(ABC):
         """Run `python -m smoke` in the built cell, and return how it ended."""
 
     @abstractmethod
-    def shell(self, locked: LockedCell, argv: Sequence[str], project: ProjectSnapshot | None) -> int:
-        """Run a command, or else a shell, on this process's streams, and return its exit status."""
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
+        """Run a command, or else a shell, in the project's own folder, and return its exit status."""
 
     @abstractmethod
     def close(self) -> None:

@@ -9,20 +9,22 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from gpumatrix.engines import cards
 from gpumatrix.engines.active_runs import ActiveRun
 from gpumatrix.engines.base import MAX_REPORT, DiskPlan, Engine, Image, SuiteExit, SuiteSpec
 from gpumatrix.engines.cards import Card
+from gpumatrix.planning.matrix import Project
 from gpumatrix.stacks import environment, sizes
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.project import ProjectSnapshot
+from gpumatrix.stacks.project import data_linked, keras_json
 from gpumatrix.stacks.store import Store, clean_environment
 from gpumatrix.util import process
 from gpumatrix.util.digests import digest, folder_digest
 from gpumatrix.util.errors import HostError, InputError
+from gpumatrix.util.files import write_atomic
 from gpumatrix.util.log import Log
 from gpumatrix.util.paths import IMAGES, store_dir
 from gpumatrix.util.settings import Settings
@@ -36,6 +38,23 @@ def _driver_folders() -> list[str]:
     """Return the folders of LD_LIBRARY_PATH that have the driver. On clusters it is often only there."""
     folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
     return [name for name in folders if os.path.exists(f"{name}/libcuda.so.1") and "stubs" not in name]
+
+
+def missing_system_packages(names: Sequence[str]) -> list[str]:
+    """Return the Debian packages among `names` that this host has not installed, as far as dpkg can tell."""
+    if not names or not shutil.which("dpkg-query"):
+        return []
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Provides}\n"]
+    lines = subprocess.run(query, capture_output=True, text=True).stdout.replace(",", " ").splitlines()
+    installed = {word for line in lines if line.startswith("installed ") for word in line.split()}
+    return [name for name in names if name not in installed]
+
+
+def _require_data_in_reach(project: Project) -> None:
+    """Raise HostError for data at an absolute path, which only a container can give another content."""
+    for target, source in project.data.items():
+        if target.startswith("/") and Path(target).resolve() != source:
+            raise HostError(f"The local engine cannot put data at {target}. Use --engine docker.")
 
 
 class LocalEngine(Engine):
@@ -64,7 +83,7 @@ class LocalEngine(Engine):
     def _key(self, locked: LockedCell) -> str:
         """Return a hash of everything that goes into the cell's folder."""
         keys = [component.key for component in locked.components]
-        setup = environment.variables(locked.cell, ""), environment.theanorc(locked.cell)
+        setup = environment.variables(locked.cell, ""), environment.theanorc_files(locked.cell)
         return digest(keys, setup, folder_digest(IMAGES / "smoke"))[:12]
 
     def _root(self, locked: LockedCell) -> Path:
@@ -89,6 +108,13 @@ class LocalEngine(Engine):
         cell, root = locked.cell, self._root(locked)
         if cell.source.in_base_image:
             raise HostError(f"This cell takes CUDA from the image {cell.base}, so it needs --engine docker.")
+        if missing := missing_system_packages(locked.apt):
+            raise HostError(
+                f"The project needs system packages that this host lacks: {', '.join(missing)}. "
+                f"Run `sudo apt-get install {' '.join(missing)}`, or use --engine docker."
+            )
+        if locked.apt and not shutil.which("dpkg-query"):
+            log.step(f"this host has no dpkg, so make sure that it has {', '.join(locked.apt)}")
         self._store.ensure_all(locked.components, log)
         for component in locked.components:
             self._store.keep(component)
@@ -104,7 +130,8 @@ class LocalEngine(Engine):
                 for component in locked.components:
                     (partial / component.kind).symlink_to(self._store.path(component))
                 compiled = str(store_dir() / "compiled" / root.name)
-                (partial / "theanorc").write_text(environment.theanorc(cell, str(root), compiled))
+                for name, content in environment.theanorc_files(cell, str(root), compiled).items():
+                    (partial / name).write_bytes(content)
                 partial.rename(root)
         return f"local:{root.name}"
 
@@ -131,7 +158,7 @@ class LocalEngine(Engine):
         # /usr/local is where a host has its own CUDA, whose nvcc must not be taken for the cell's.
         variables["PATH"] = variables["PATH"].replace(":/usr/local/sbin:/usr/local/bin:", ":")
         variables["LD_LIBRARY_PATH"] = ":".join([variables["LD_LIBRARY_PATH"], *_driver_folders()])
-        return variables | {"PYTHONNOUSERSITE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+        return variables | {"PYTHONDONTWRITEBYTECODE": "1"}
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
@@ -139,13 +166,17 @@ class LocalEngine(Engine):
             yield Path(folder)
 
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
-        with self._scratch() as home:
+        with self._scratch() as home, ExitStack() as links:
             variables = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
-            variables |= self._variables(locked) | {"HOME": str(home), "TMPDIR": str(home)}
+            variables |= self._variables(locked) | spec.variables | {"HOME": str(home), "TMPDIR": str(home)}
             variables["CUDA_VISIBLE_DEVICES"] = spec.card.uuid if spec.card else ""
-            variables["THEANO_FLAGS"] = f"base_compiledir={home}/theano"
+            variables["PYTHONNOUSERSITE"] = "1"
             if spec.project:
+                _require_data_in_reach(spec.project.project)
                 spec.project.copy_to(home / "project")
+                links.enter_context(data_linked(spec.project.project, home / "project"))
+            else:
+                variables["THEANO_FLAGS"] = f"base_compiledir={home}/theano"
             job = json.dumps(spec.make_job(str(home / "project")))
             argv = [self._root(locked) / "python/bin/python", "-m", "smoke", job, home / "out"]
             status: int | None
@@ -159,18 +190,20 @@ class LocalEngine(Engine):
                 report.read_bytes() if report.exists() and report.stat().st_size <= MAX_REPORT else None,
             )
 
-    def shell(self, locked: LockedCell, argv: Sequence[str], project: ProjectSnapshot | None) -> int:
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
+        _require_data_in_reach(project)
         variables = clean_environment() | self._variables(locked)
+        variables |= environment.pip_variables(locked.cell, str(project.folder), variables["PATH"])
+        variables |= {"PS1": f"({locked.cell.id}) \\w\\$ ", **project.env}
         argv = argv or ["bash", "--norc"]
-        variables["PS1"] = f"({locked.cell.id}) \\w\\$ "
-        with self._scratch() as scratch:
-            if project:
-                project.copy_to(scratch / "project")
+        with self._scratch() as home, data_linked(project, project.folder):
+            if settings := keras_json(project):  # Keras reads them only under HOME, and the user's are theirs
+                write_atomic(home / ".keras/keras.json", settings)
+                variables["HOME"] = str(home)
             # Leave Ctrl-C to the command. A handler, unlike SIG_IGN, is not inherited.
             previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
             try:
-                folder = scratch / "project" if project else None
-                return subprocess.run(argv, env=variables, cwd=folder).returncode
+                return subprocess.run(argv, env=variables, cwd=project.folder).returncode
             except FileNotFoundError:
                 raise InputError(f"There is no command {argv[0]!r} in {locked.cell.id}.") from None
             finally:

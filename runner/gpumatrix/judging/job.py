@@ -35,4 +35,4 @@ def make_job(
 
 def job_timeout(job: SuiteJob) -> float:
     """Return the seconds after which to kill the suite, since it has missed its own timeouts."""
-    return float(job["budget"] + (job["project"]["timeout"] if job["project"] else 0) + _GRACE_PERIOD)
+    return float((job["project"]["timeout"] if job["project"] else job["budget"]) + _GRACE_PERIOD)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from gpumatrix.catalog import Gpu
 from gpumatrix.catalog.checks import registry
 from gpumatrix.diagnosis import explain
-from gpumatrix.judging.suite_report import Measurement, SuiteReport, read
+from gpumatrix.judging.suite_report import Measurement, SuiteReport, read, with_project
 from gpumatrix.results import predictions
 from gpumatrix.results.records import CHECKS, FAILED, PROJECT_CHECK, Check, Failure, Stack, memory_failure
 from gpumatrix.util.redact import redact
@@ -16,10 +16,7 @@ _HOST_CAUSES = {
     "no-gpu-visible": "The stack cannot reach the card",
 }
 _TITLES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
-_ONLY_ON_A_CARD = {
-    **{check.name: "Needs a card." for check in registry.CHECKS if check.whole_card},
-    PROJECT_CHECK: "The command ran on the card that is present, which is not this one.",
-}
+_ONLY_ON_A_CARD = {check.name: "Needs a card." for check in registry.CHECKS if check.whole_card}
 
 
 @dataclass(frozen=True)
@@ -130,13 +127,19 @@ def _failure(report: SuiteReport, stack: Stack, checks: list[Check], on_card: bo
     return Failure(phase="host", message=message) if message else None
 
 
-def judge(report: bytes | None, stack: Stack, gpu: Gpu, on_card: bool) -> Judgement:
+def judge(
+    report: bytes | None, stack: Stack, gpu: Gpu, on_card: bool, project: bytes | None = None
+) -> Judgement:
     """Return the checks for one GPU from the suite's raw report, with predictions for what did not run.
 
-    `on_card` is true if the card that ran the suite is this GPU.
+    `on_card` is true if the card that ran the suite is this GPU. `project` is the report of the project's
+    run, and is empty if the project could not be tried.
     """
     predicted = _predictions(stack, gpu)
     parsed = read(report)
+    if parsed and project is not None:
+        own = read(project) or SuiteReport(format=1, complete=not project)
+        parsed = with_project(parsed, own)
     if not parsed:
         message = f"The suite wrote {'a report that cannot be read' if report else 'no report'}; see its log."
         return Judgement(list(predicted.values()), failure=Failure(phase="suite", message=message))

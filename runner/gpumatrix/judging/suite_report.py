@@ -47,6 +47,20 @@ class SuiteReport(BaseModel):
     targets: dict[str, list[Measurement]] = {}  # by architecture; "" has what holds for every card
 
 
+def with_project(suite: SuiteReport, project: SuiteReport) -> SuiteReport:
+    """Return the suite's report with that of the project's own run added."""
+    targets = {arch: [*found, *project.targets.get("", [])] for arch, found in suite.targets.items()}
+    update = {
+        "complete": suite.complete and project.complete,
+        "fault": suite.fault or project.fault,
+        "card_fault": suite.card_fault or project.card_fault,
+        "project": True,
+        "on_card": [*suite.on_card, *project.on_card],
+        "targets": targets,
+    }
+    return suite.model_copy(update=update)
+
+
 class ArchiveRun(BaseModel):
     """The `suite` key of the results file that the portable archive writes."""
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from gpumatrix import catalog
 from gpumatrix.planning import plan
 from gpumatrix.planning.matrix import Matrix, Project, parse, values
+from gpumatrix.planning.matrix import project as project_values
 from gpumatrix.planning.plan import Plan
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.paths import DEFAULT_MATRIX
@@ -35,25 +36,34 @@ class Selection:
 
     def _project(self, in_matrix: Project | None) -> Project | None:
         """Return the matrix's project with the project options applied, or None if there is no project."""
-        packages = [values.package(text) for text in self.packages]
-        packages += values.requirements(self.requirements) if self.requirements else []
-        if not (in_matrix or self.command):
-            if self.project or packages or self.project_timeout:
-                raise InputError("A project needs its command too, as in: --command 'python train.py'")
-            return None
-        defaults = in_matrix or Project(Path.cwd(), ())
-        return Project(
-            values.folder(self.project or defaults.folder),
-            values.command(self.command or defaults.command),
-            (*defaults.packages, *packages),
-            values.seconds(self.project_timeout) if self.project_timeout else defaults.timeout,
+        if not (in_matrix or self.command or self.project or self.packages or self.requirements):
+            return Project(Path.cwd(), ()) if self.project_timeout else None
+        project = in_matrix or Project(Path.cwd(), ())
+        project = replace(
+            project,
+            folder=project_values.folder(self.project or project.folder),
+            command=project_values.command(self.command) if self.command else project.command,
+            packages=(
+                *project.packages,
+                *(project_values.package(text, Path.cwd()) for text in self.packages),
+            ),
+            timeout=project_values.seconds(self.project_timeout) if self.project_timeout else project.timeout,
         )
+        return project_values.with_requirements(project, self.requirements) if self.requirements else project
 
-    def matrix(self) -> Matrix:
+    def matrix(self, needs_command: bool = True) -> Matrix:
         """Load the matrix, with the profile, GPUs and project of the command line."""
         matrix = parse.load(self.path, catalog.load(), self.profile)
         gpus = tuple(dict.fromkeys(values.gpu(name, catalog.load()) for name in self.gpus))
-        return replace(matrix, gpus=gpus or matrix.gpus, project=self._project(matrix.project))
+        project = self._project(matrix.project)
+        if needs_command and project and not project.command:
+            where = (
+                f"`command: python train.py` in {self.path}"
+                if matrix.project
+                else "--command 'python train.py'"
+            )
+            raise InputError(f"A project needs its command too, as in: {where}")
+        return replace(matrix, gpus=gpus or matrix.gpus, project=project)
 
     def plan(self, matrix: Matrix) -> Plan:
         """Return the matrix's plan, narrowed by --cell and --only."""

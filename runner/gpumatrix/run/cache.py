@@ -16,6 +16,7 @@ class CachedRun(BaseModel):
     log: str
     date: AwareDatetime
     image: str
+    image_key: str = ""
     card: str | None = None  # its UUID
 
 

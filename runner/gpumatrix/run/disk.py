@@ -14,30 +14,33 @@ HEADROOM = 1_000_000_000  # for downloads before they are unpacked, and for what
 
 
 def choose_limit(
-    needs: Mapping[str, Artifacts], disks: Sequence[Path], budget: int | None
+    needs: Mapping[str, Artifacts], disks: Sequence[Path], budget: int | None, copies: int = 0
 ) -> tuple[int | None, str]:
     """Return the disk limit to run under, if any, and a sentence about it.
 
-    Raise an error if the largest cell does not fit the budget or the free space.
+    `copies` is the size of the project's copies that exist at once. Raise an error if the largest cell
+    does not fit the budget or the free space.
     """
     total = sum({name: size for artifacts in needs.values() for name, size in artifacts.items()}.values())
-    if not total:
+    if not total + copies:
         return budget, ""
-    largest = max(sum(artifacts.values()) for artifacts in needs.values())
+    reserve = HEADROOM + copies
+    largest = max((sum(artifacts.values()) for artifacts in needs.values()), default=0)
     free, fullest = min((shutil.disk_usage(folder).free, folder) for folder in disks)
     if budget is not None and budget < largest:
         raise InputError(
             f"--disk-budget is {format_size(budget)}, "
             f"and the largest cell needs about {format_size(largest)}."
         )
-    if largest + HEADROOM > free:
+    if largest + reserve > free:
         raise HostError(
-            f"{fullest} has {format_size(free)} free. This run needs about {format_size(total + HEADROOM)}, "
-            f"or {format_size(largest + HEADROOM)} taking one cell at a time. "
-            "Free some space (`gpumatrix clean`), or set GPUMATRIX_CACHE to a larger disk."
+            f"{fullest} has {format_size(free)} free. This run needs about {format_size(total + reserve)}, "
+            f"or {format_size(largest + reserve)} taking one cell at a time. "
+            + (f"Copies of the project take {format_size(copies)}; `data` is not copied. " if copies else "")
+            + "Free some space (`gpumatrix clean`), or set GPUMATRIX_CACHE to a larger disk."
         )
-    room = min(free - HEADROOM, budget or free)
-    sentence = f"Disk: up to about {format_size(total)} needed, {format_size(free)} free."
+    room = min(free - reserve, budget or free)
+    sentence = f"Disk: up to about {format_size(total + copies)} needed, {format_size(free)} free."
     if total > room:
         return room, f"{sentence} Staying under {format_size(room)} by dropping finished cells."
     return budget, sentence

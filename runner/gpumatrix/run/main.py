@@ -18,7 +18,8 @@ from gpumatrix.report.terminal import show
 from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import ExcludedCell, PlannedCell, Results, now
 from gpumatrix.run import assignments, disk, output, schedule
-from gpumatrix.run.task import CellTask, RunContext
+from gpumatrix.run.context import RunContext
+from gpumatrix.run.task import CellTask
 from gpumatrix.stacks.dockerfile import BuildContext
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.locking import LockfileResolver
@@ -37,13 +38,13 @@ class RunOptions:
 
     engine: str
     out: Path
-    shard: tuple[int, int]
-    jobs: int
-    disk_budget: int | None
-    require_gpu: bool
-    force: bool
-    push: bool
-    build_only: bool
+    shard: tuple[int, int] = (1, 1)
+    jobs: int = 2
+    disk_budget: int | None = None
+    require_gpu: bool = False
+    force: bool = False
+    push: bool = False
+    build_only: bool = False
 
 
 def _detect_cards(engine: Engine, required: bool) -> list[Card]:
@@ -77,7 +78,7 @@ def _lock_all(cells: list[Cell], resolver: LockfileResolver, project: ProjectSna
     locked: Locked = {}
     for cell in cells:
         try:
-            locked[cell.id] = resolver.resolve(cell, project.project.packages if project else ())
+            locked[cell.id] = resolver.resolve(cell, project.project if project else None)
         except HostError as error:
             locked[cell.id] = error
     return locked
@@ -110,11 +111,12 @@ def _planned_results(
     return Results(results=[], planned=planned, excluded=excluded)
 
 
-def _budget(tasks: list[CellTask], engine: Engine, limit: int | None) -> disk.DiskBudget:
+def _budget(tasks: list[CellTask], context: RunContext, limit: int | None, workers: int) -> disk.DiskBudget:
     """Prepare the engine for the cells that need an image, and return the disk budget for them."""
     cells = [task.locked for task in tasks if task.needs_image and isinstance(task.locked, LockedCell)]
-    disk_plan = engine.prepare(cells)
-    limit, sentence = disk.choose_limit(disk_plan.artifacts, disk_plan.folders, limit)
+    disk_plan = context.engine.prepare(cells)
+    copies = context.project.size * min(workers, len(cells)) if context.project else 0
+    limit, sentence = disk.choose_limit(disk_plan.artifacts, disk_plan.folders, limit, copies)
     if sentence:
         say(sentence)
     return disk.DiskBudget(disk_plan.artifacts, limit, disk_plan.remove, disk_plan.is_temporary)
@@ -138,6 +140,28 @@ def _finish(tasks: list[CellTask], out: output.OutputFolder) -> int:
     return 3 if any(result.failure for result in results.results) else 0
 
 
+def run_plan(
+    selected: plan.Plan,
+    context: RunContext,
+    resolver: LockfileResolver,
+    options: RunOptions,
+    rerun: Callable[[str], str],
+) -> tuple[list[CellTask], output.OutputFolder]:
+    """Lock, build and test this shard's cells, and publish their records."""
+    locked = _lock_all(selected.cells, resolver, context.project)
+    out = output.OutputFolder(options.out, _planned_results(selected, locked, context.project, rerun), say)
+    cells = plan.shard(selected.cells, *options.shard)
+    tasks = [CellTask(cell, locked[cell.id], rerun(cell.id), context) for cell in cells]
+    workers = max(options.jobs, sum(len(assignment.cards) for assignment in context.assignments))
+    budget = _budget(tasks, context, options.disk_budget, workers)
+    try:
+        schedule.run_all(tasks, budget, out, workers)
+    finally:
+        if not options.build_only:
+            out.publish()
+    return tasks, out
+
+
 def run(selection: Selection, options: RunOptions, settings: Settings) -> int:
     """Build and test the selected cells, publish the table, and return the exit status."""
     matrix = selection.matrix()
@@ -154,17 +178,10 @@ def run(selection: Selection, options: RunOptions, settings: Settings) -> int:
         if project and not engine.is_sandbox:
             say("The project's command is not sandboxed on this engine: it runs on a copy, but as you.")
         cards = [] if options.build_only else _detect_cards(engine, options.require_gpu)
-        locked = _lock_all(full_plan.cells, LockfileResolver(selection.path, settings, say), project)
-        out = output.OutputFolder(options.out, _planned_results(full_plan, locked, project, rerun), say)
         assigned = [] if options.build_only else assignments.assign(full_plan.gpus, cards)
         card_pool = assignments.CardPool(assigned, options.jobs)
         context = RunContext(engine, settings, assigned, card_pool, project, options.force, options.push)
-        cells = plan.shard(full_plan.cells, *options.shard)
-        tasks = [CellTask(cell, locked[cell.id], rerun(cell.id), context) for cell in cells]
-        budget = _budget(tasks, engine, options.disk_budget)
-        try:
-            schedule.run_all(tasks, budget, out, max(options.jobs, len(cards)))
-        finally:
-            if not options.build_only:
-                out.publish()
+        tasks, out = run_plan(
+            full_plan, context, LockfileResolver(selection.path, settings, say), options, rerun
+        )
     return _finish(tasks, out)

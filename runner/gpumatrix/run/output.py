@@ -8,7 +8,7 @@ from gpumatrix.judging.loading import load
 from gpumatrix.report.publishing import publish
 from gpumatrix.results.merging import merge
 from gpumatrix.results.records import Result, Results, now
-from gpumatrix.stacks.project import OUTPUT_MARK, create_output_folder
+from gpumatrix.stacks.output_folders import OUTPUT_MARK, REPORTS, create_output_folder
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.files import flock, write_atomic
 
@@ -16,7 +16,7 @@ from gpumatrix.util.files import flock, write_atomic
 def prepare_folder(folder: Path) -> None:
     """Create the output folder. Raise InputError if a run would replace a file of the user's there."""
     if not any((folder / name).exists() for name in (OUTPUT_MARK, "results.schema.json")):
-        for name in ("index.html", "compatibility.md", "results.csv", "junit.xml", "summary.svg"):
+        for name in REPORTS:
             if (folder / name).exists():
                 raise InputError(
                     f"{folder / name} was not written by gpumatrix, and would be replaced. "

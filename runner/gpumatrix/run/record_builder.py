@@ -1,5 +1,6 @@
 """Makes a cell's records, from a finished suite run or from a failure."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,23 +42,24 @@ class RecordBuilder:
             **fields,
         )
 
-    def measured(self, assignment: Assignment, cached: CachedRun) -> list[Result]:
-        """Judge a suite run, and return a record for each target of the assignment."""
-        report = cached.report.encode() if cached.report is not None else None
+    def measured(self, assignment: Assignment, runs: Sequence[CachedRun], has_project: bool) -> list[Result]:
+        """Judge the runs of the suite, the project or both, and return a record for each target."""
+        reports = [(run.report or "").encode() for run in runs]
+        project = b"".join(reports[1:]) if has_project else None
         results = []
         for name, gpu in assignment.targets.items():
-            judgement = judge(report, stack_of(self.cell), gpu, bool(assignment.cards))
+            judgement = judge(reports[0], stack_of(self.cell), gpu, bool(assignment.cards), project)
             results.append(
                 self._result(
                     name,
                     gpu,
-                    cached.log,
+                    "".join(run.log for run in runs),
                     checks=judgement.checks,
                     failure=judgement.failure,
                     observed=judgement.observed,
                     notes=[*judgement.notes, *self.cell.source.notes(self.cell.toolkit, self.cell.base)],
-                    date=cached.date,
-                    image=cached.image,
+                    date=max(run.date for run in runs),
+                    image=runs[-1].image,
                     device=assignment.cards[0].name if assignment.cards else None,
                     driver=assignment.cards[0].driver if assignment.cards else None,
                 )

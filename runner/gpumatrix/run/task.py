@@ -3,61 +3,30 @@
 import errno
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from gpumatrix.engines.base import Engine, PushingEngine, SuiteExit, SuiteSpec
+from gpumatrix.engines.base import PushingEngine
 from gpumatrix.engines.cards import Card
-from gpumatrix.judging.job import job_timeout, make_job
 from gpumatrix.judging.suite_report import step_summary
 from gpumatrix.planning.cell import Cell
-from gpumatrix.results.cells import stack_of
-from gpumatrix.results.records import Failure, Result, now
-from gpumatrix.run import cache, scrub
-from gpumatrix.run.assignments import Assignment, CardPool
+from gpumatrix.results.records import Failure, Result
+from gpumatrix.run import cache
+from gpumatrix.run.assignments import Assignment
 from gpumatrix.run.cache import CachedRun
+from gpumatrix.run.context import RunContext
+from gpumatrix.run.measuring import parts_of
 from gpumatrix.run.progress import Progress
 from gpumatrix.run.record_builder import RecordBuilder
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.stacks.store import FetchError
 from gpumatrix.util import process
-from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import GpumatrixError, HostError, TransientError
 from gpumatrix.util.log import Log
 from gpumatrix.util.redact import redact
-from gpumatrix.util.settings import Settings
 
 T = TypeVar("T")
 BACKOFF = (1, 4)  # seconds before the second and the third try
-
-
-@dataclass(frozen=True)
-class RunContext:
-    """What every cell of a run shares."""
-
-    engine: Engine
-    settings: Settings
-    assignments: Sequence[Assignment]
-    card_pool: CardPool
-    project: ProjectSnapshot | None
-    force: bool
-    push: bool
-
-    def project_of(self, assignment: Assignment) -> ProjectSnapshot | None:
-        """Return the project if this assignment should run it, else None.
-
-        If a card runs the project, a CPU does not: it could take hours, and would show less.
-        """
-        if assignment.cards or not any(other.cards for other in self.assignments):
-            return self.project
-        return None
-
-    @property
-    def always_builds(self) -> bool:
-        """Whether the images are wanted for themselves, and not only to run suites in."""
-        return self.push or not self.assignments
 
 
 def _run_with_retry(action: Callable[[], T], log: Log) -> T:
@@ -85,15 +54,9 @@ def _to_failure(phase: str, error: Exception, log: Log) -> Failure:
     return Failure(phase="fetch" if isinstance(error, FetchError) else phase, message=redact(message))
 
 
-def _require_report(outcome: SuiteExit, timeout: float) -> bytes:
-    """Return the suite's raw report. Raise HostError if it timed out or wrote none."""
-    if outcome.status is None:
-        raise HostError(f"The suite timed out after {timeout:.0f} s (GPUMATRIX_SUITE_TIMEOUT).")
-    if outcome.report is None and outcome.out_of_memory:
-        raise HostError("The suite itself ran out of memory and was killed. Raise GPUMATRIX_MEMORY_LIMIT.")
-    if outcome.report is None:
-        raise HostError(f"The suite ended with status {outcome.status} and wrote no report.")
-    return outcome.report
+def _stops_the_project(results: Sequence[Result], assignment: Assignment) -> bool:
+    """Whether the suite has shown that the host failed, or that the backend cannot start on the card."""
+    return any(result.failure or (assignment.cards and result.verdict == "broken") for result in results)
 
 
 class CellTask:
@@ -114,84 +77,56 @@ class CellTask:
     def needs_image(self) -> bool:
         return isinstance(self.locked, LockedCell) and (not self.reused or self._context.always_builds)
 
-    def _suite_job(self, assignment: Assignment, folder: str) -> dict[str, Any]:
-        """Return the suite's job for an assignment. `folder` is the path of the project's copy."""
-        snapshot = self._context.project_of(assignment)
-        project = snapshot and snapshot.project
-        project_job = (
-            {"folder": folder, "command": list(project.command), "timeout": project.timeout}
-            if project
-            else None
-        )
-        return make_job(
-            stack_of(self.cell),
-            list(assignment.targets.values()),
-            "cuda" if assignment.cards else None,
-            project_job,
-        )
-
-    def _cache_key(self, locked: LockedCell, assignment: Assignment) -> str:
-        """Return a hash of everything that a suite run depends on. The image's key covers the suite."""
-        engine, settings, project = (
-            self._context.engine,
-            self._context.settings,
-            self._context.project_of(assignment),
-        )
-        return digest(
-            engine.name,
-            engine.image(locked).key,
-            self._suite_job(assignment, ""),
-            (settings.memory_limit, settings.process_limit, settings.suite_timeout),
-            [(card.name, card.driver) for card in assignment.cards[:1]],
-            project and project.digest,
-        )
+    def _judge(self, assignment: Assignment, runs: list[CachedRun]) -> list[Result]:
+        return self._records.measured(assignment, runs, bool(self._context.project_of(assignment)))
 
     def _reuse(self, assignment: Assignment) -> bool:
         """Take the assignment's results from the cache if they are valid. Return whether they were."""
-        if self._context.force or not isinstance(self.locked, LockedCell):
+        if not isinstance(self.locked, LockedCell):
             return False
-        cached = cache.load(self._cache_key(self.locked, assignment))
-        if not cached or (assignment.cards and cached.card not in [card.uuid for card in assignment.cards]):
-            return False
-        # An image that was removed to free space has not changed; a rebuilt one may have.
-        if self._context.engine.image(self.locked).id not in (None, cached.image):
-            return False
-        results = self._records.measured(assignment, cached)
+        runs: list[CachedRun] = []
+        results: list[Result] = []
+        for part in parts_of(self.locked, assignment, self._context):
+            if not _stops_the_project(results, assignment):
+                if not (cached := part.cached()):
+                    return False
+                runs.append(cached)
+                results = self._judge(assignment, runs)
         if any(result.failure for result in results):
             return False
         self.results += results
-        self.logs.append(cached.log)
+        self.logs += [run.log for run in runs]
         return True
 
     def _measure(
-        self, locked: LockedCell, assignment: Assignment, card: Card | None, image: str, log: Log
+        self,
+        locked: LockedCell,
+        assignment: Assignment,
+        card: Card | None,
+        image: str,
+        new_log: Callable[[], Log],
     ) -> None:
-        """Run the suite for one assignment, add its records, and cache the run unless it is an error."""
-        context = self._context
-        timeout = float(context.settings.suite_timeout or job_timeout(self._suite_job(assignment, "")))
-        spec = SuiteSpec(
-            lambda folder: self._suite_job(assignment, folder), timeout, card, context.project_of(assignment)
-        )
-        log.step(f"running the suite on {card.name}" if card else "running the suite without a GPU")
-        report = _require_report(
-            _run_with_retry(lambda: context.engine.run_suite(locked, spec, log), log), timeout
-        )
-        cached = CachedRun(
-            report=scrub.report(report),
-            log=scrub.paths(log.text()),
-            date=now(),
-            image=image,
-            card=card.uuid if card else None,
-        )
-        results = self._records.measured(assignment, cached)
-        self.results += results
-        try:
-            if any(result.failure for result in results):
-                cache.delete(self._cache_key(locked, assignment))
+        """Run what is not cached of one assignment, cache it unless it is an error, and add the records."""
+        runs: list[CachedRun] = []
+        results: list[Result] = []
+        for part in parts_of(locked, assignment, self._context):
+            if _stops_the_project(results, assignment):
+                break
+            log, cached = new_log(), part.cached()
+            if cached and not self._judge(assignment, [*runs, cached])[0].failure:
+                log.write(cached.log.encode())
+                runs.append(cached)
             else:
-                cache.save(self._cache_key(locked, assignment), cached)
-        except OSError as error:  # the result is still valid
-            log.write(f"This result could not be cached: {error}\n".encode())
+                runs.append(_run_with_retry(partial(part.run, card, image, log), log))
+            results = self._judge(assignment, runs)
+            try:
+                if any(result.failure for result in results):
+                    cache.delete(part.key)
+                else:
+                    cache.save(part.key, runs[-1])
+            except OSError as error:  # the result is still valid
+                log.write(f"This result could not be cached: {error}\n".encode())
+        self.results += results
 
     def _build(self, log: Log) -> tuple[LockedCell, str]:
         """Build the image, push it if asked to, and return the locked cell and the image's id."""
@@ -230,15 +165,25 @@ class CellTask:
             self.logs.insert(0, log.text())
         on_built()
         for assignment in self._pending:
-            log = Log(on_step, partial(self._show_check, progress, bool(assignment.cards)))
-            on_step("waiting for its turn")
-            try:
-                with self._context.card_pool.acquire(assignment) as card:
-                    self._measure(locked, assignment, card, image, log)
-            except process.Stopped:
-                raise
-            except Exception as error:
-                self.results += self._records.failed(
-                    assignment, _to_failure("suite", error, log), log.text(), image
-                )
-            self.logs.append(log.text())
+            self._run_assignment(locked, assignment, image, progress)
+
+    def _run_assignment(
+        self, locked: LockedCell, assignment: Assignment, image: str, progress: Progress
+    ) -> None:
+        on_step = partial(progress.step, self.cell.id)
+        logs = [Log()]
+
+        def new_log() -> Log:
+            logs.append(Log(on_step, partial(self._show_check, progress, bool(assignment.cards))))
+            return logs[-1]
+
+        on_step("waiting for its turn")
+        try:
+            with self._context.card_pool.acquire(assignment) as card:
+                self._measure(locked, assignment, card, image, new_log)
+        except process.Stopped:
+            raise
+        except Exception as error:
+            failure = _to_failure("suite", error, logs[-1])
+            self.results += self._records.failed(assignment, failure, logs[-1].text(), image)
+        self.logs += [log.text() for log in logs]

@@ -23,4 +23,5 @@ CHANNELS = {
         often_unreachable=True,
     ),
     "url": Channel(None, "", 10_000_000),
+    "vendored": Channel(None, "", 10_000_000),
 }

@@ -1,11 +1,14 @@
 """Splits a cell into components. Each is locked, fetched and built once, however many cells use it."""
 
-from collections.abc import Sequence
+import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from gpumatrix import catalog
 from gpumatrix.planning.cell import Cell
+from gpumatrix.planning.matrix import Project
 from gpumatrix.sources.base import ComponentSpec
+from gpumatrix.stacks.project import content_digest
 from gpumatrix.util.digests import digest
 from gpumatrix.util.paths import IMAGES
 from gpumatrix.util.versions import parts
@@ -44,7 +47,24 @@ def _python(cell: Cell) -> ComponentSpec:
     return ComponentSpec("python", name, tuple(specs), glibc="2.17")
 
 
-def component_specs(cell: Cell, packages: Sequence[str] = ()) -> list[ComponentSpec]:
+def _packages_digest(cell: Cell, project: Project) -> str:
+    """Return a hash of all that the lock of a project's packages depends on.
+
+    What is on this disk counts by its content, so the lock's name is the same wherever the project is.
+    """
+
+    def portable(text: str) -> str:
+        address = re.search(r"(?<!\+)file:[^\s#]+|^/.*", text)
+        path = address and Path(unquote(address[0].removeprefix("file://")))
+        return text.replace(address[0], content_digest(path)) if address and path else text
+
+    packages = sorted(map(portable, project.packages))
+    options = [*sorted(project.constraints), *map(portable, (*project.indexes, *project.find_links))]
+    options += filter(None, [str(project.as_of or ""), cell.base and "old glibc"])
+    return digest(packages, options) if options else digest(packages)
+
+
+def component_specs(cell: Cell, project: Project | None = None) -> list[ComponentSpec]:
     """Return the specs of a cell's components, lowest layer first.
 
     This is a Dockerfile's order. Python is small beside CUDA and cuDNN, so it lies above them: the
@@ -60,9 +80,9 @@ def component_specs(cell: Cell, packages: Sequence[str] = ()) -> list[ComponentS
     python = _python(cell)
     sdist = ((cell.theano.project, rf"{cell.theano.project}-{cell.theano.stock}\.tar\.gz"),)
     specs += [python, ComponentSpec("theano", f"theano-{cell.theano.stock}", pypi=sdist)]
-    if packages:
-        name = f"extras-{python.name}-theano{cell.theano.stock}-{digest(sorted(packages))[:8]}"
-        specs.append(ComponentSpec("extras", name, tuple(packages)))
+    if project and project.packages:
+        name = f"extras-{python.name}-theano{cell.theano.stock}-{_packages_digest(cell, project)[:8]}"
+        specs.append(ComponentSpec("extras", name, project.packages))
     return specs
 
 

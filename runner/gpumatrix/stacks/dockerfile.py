@@ -1,6 +1,7 @@
 """Renders a cell's Dockerfile and its build context."""
 
 import json
+import posixpath
 import re
 import shutil
 from collections.abc import Mapping
@@ -8,10 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gpumatrix.planning.matrix import Project
 from gpumatrix.stacks import environment
 from gpumatrix.stacks.channels import CHANNELS
 from gpumatrix.stacks.locked import Component, LockedCell
-from gpumatrix.stacks.project import ProjectSnapshot
+from gpumatrix.stacks.project import ProjectSnapshot, keras_json
 from gpumatrix.stacks.templates import template
 from gpumatrix.util.paths import IMAGES
 from gpumatrix.util.settings import DEFAULT_BASE, Settings
@@ -48,6 +50,11 @@ def without_credentials(address: str) -> str:
     return re.sub(r"(://[^/]+)/t/[^/]+", r"\1", re.sub(r"(?<=://)[^/]+@", "", address))
 
 
+def _literal(value: str) -> str:
+    """Quote a value so that a Dockerfile expands nothing in it."""
+    return '"' + re.sub(r'(["$\\])', r"\\\1", value) + '"'
+
+
 def suite_files() -> dict[str, bytes]:
     """Return the content of each file of the suite, by its path under images/."""
     folder = IMAGES / "smoke"
@@ -80,6 +87,7 @@ class BuildContext:
         components, cell = self.locked.components, self.locked.cell
         addresses = {name: "" for component in components for name in _mirrors_of(component)}
         addresses |= {name: without_credentials(address) for name, address in self.mirrors.items()}
+        project = self.project.project if self.project else Project(Path(), ())
         return {
             "cell": cell,
             "components": components,
@@ -90,25 +98,39 @@ class BuildContext:
             "purposes": _PURPOSES,
             "certificates": self.certificates,
             "variables": environment.image_variables(cell),
-            "command": json.dumps(self.project.project.command) if self.project else None,
+            "system_path": environment.SYSTEM_PATH,
+            "apt": self.locked.apt,
+            "command": json.dumps(project.command) if project.command else None,
+            "keras": bool(project.keras),
+            "data": [posixpath.join("/work", target) for target in project.data],
+            "project_variables": {name: _literal(value) for name, value in project.env.items()},
         }
 
     def dockerfile(self) -> str:
         return template("Dockerfile.j2").render(self.template_variables())
 
+    def apt_dockerfile(self, image: str) -> str:
+        """Return a Dockerfile that adds the project's system packages to the cell's `image`."""
+        variables = self.template_variables()
+        mirror = f"ARG DEBIAN_MIRROR={variables['mirrors'].get('DEBIAN_MIRROR', '')}"
+        return f"{mirror}\nFROM {image}\n{template('apt.j2').render(variables)}"
+
     def files(self) -> dict[str, bytes]:
         """Return the content of each file of the context by its path, except for the project's files."""
         cell = self.locked.cell
-        files = {"Dockerfile": self.dockerfile().encode(), "theanorc": environment.theanorc(cell).encode()}
+        files = {"Dockerfile": self.dockerfile().encode(), **environment.theanorc_files(cell)}
         files |= {
             f"installer/{path.name}": path.read_bytes() for path in sorted(IMAGES.glob("installer/*.py"))
         }
         for component in self.locked.components:
             files[f"locks/{component.name}.json"] = component.lock.text().encode()
+            files |= {f"locks/{name}": content for name, content in component.vendored_files().items()}
             for patch in component.patches:
                 files[f"patches/{patch.name}"] = patch.read_bytes()
         if cell.source.in_base_image:
             files["adopt-cuda.sh"] = (IMAGES / "adopt-cuda.sh").read_bytes()
+        if self.project and (settings := keras_json(self.project.project)):
+            files["keras.json"] = settings.encode()
         if self.certificates:
             files["ca-bundle.crt"] = Path(self.certificates).read_bytes()
         return files | suite_files()

@@ -1,6 +1,7 @@
 """The variables and the theanorc that make a folder of components into a working Theano."""
 
 from gpumatrix.planning.cell import Cell, id_with_cudnn
+from gpumatrix.stacks.project import PIP_FOLDER
 from gpumatrix.stacks.templates import template
 from gpumatrix.util.versions import series
 
@@ -52,6 +53,15 @@ def image_variables(cell: Cell) -> dict[str, str]:
     }
 
 
-def theanorc(cell: Cell, root: str = IMAGE_ROOT, compiled: str = "/tmp/theano") -> str:
-    """Return the text of the cell's theanorc. `compiled` is the folder for Theano's compiled modules."""
-    return template("theanorc.j2").render(cell=cell, root=root, compiled=compiled)
+def theanorc_files(cell: Cell, root: str = IMAGE_ROOT, compiled: str = "/tmp/theano") -> dict[str, bytes]:
+    """Return the cell's Theano settings by file name. `compiled` is the folder for compiled modules."""
+    return {
+        name: template(f"{name}.j2").render(cell=cell, root=root, compiled=compiled).encode()
+        for name in ("theanorc", "theanorc-paths")
+    }
+
+
+def pip_variables(cell: Cell, folder: str, path: str) -> dict[str, str]:
+    """Return the variables with which a shell's pip installs under `folder`, and not into the cell."""
+    base = f"{folder}/{PIP_FOLDER}/{cell.id}"
+    return {"PYTHONUSERBASE": base, "PIP_USER": "1", "PATH": f"{base}/bin:{path}"}

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from gpumatrix.planning.cell import Cell
 from gpumatrix.stacks.channels import CHANNELS
-from gpumatrix.stacks.lockfile import Lockfile
+from gpumatrix.stacks.lockfile import VENDORED, Lockfile
 from gpumatrix.util.digests import digest, folder_digest
+from gpumatrix.util.errors import HostError
 from gpumatrix.util.paths import IMAGES
 
 
@@ -19,6 +20,7 @@ class Component:
     lock: Lockfile
     patches: tuple[Path, ...] = ()
     needs: tuple["Component", ...] = ()  # the components that must be installed first
+    folder: Path = Path()  # that of its lock file
 
     @property
     def kind(self) -> str:
@@ -27,6 +29,18 @@ class Component:
     @property
     def is_often_unreachable(self) -> bool:
         return CHANNELS[self.lock.files[0].source].often_unreachable
+
+    @property
+    def vendored_names(self) -> list[str]:
+        """Return the paths, from the lock's folder, of the files that are kept beside it."""
+        return [file.file for file in self.lock.files if file.source == VENDORED]
+
+    def vendored_files(self) -> dict[str, bytes]:
+        """Return the content of each vendored file by its path."""
+        try:
+            return {name: (self.folder / name).read_bytes() for name in self.vendored_names}
+        except FileNotFoundError as error:
+            raise HostError(f"{error.filename} is missing. `gpumatrix lock` builds it again.") from None
 
     @cached_property
     def digest(self) -> str:
@@ -47,6 +61,12 @@ class LockedCell:
 
     cell: Cell
     components: tuple[Component, ...]  # lowest layer first
+    apt: tuple[str, ...] = ()  # the project's system packages
+
+    @cached_property
+    def bare(self) -> "LockedCell":
+        """Return the cell without what a project adds to it."""
+        return LockedCell(self.cell, tuple(part for part in self.components if part.kind != "extras"))
 
     @cached_property
     def digest(self) -> str:

@@ -9,18 +9,21 @@ from gpumatrix.planning.matrix.tree import read_text
 from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import InputError
 
+VENDORED = "vendored"  # a source, and the folder beside the lock that holds its files
+
 
 class LockedFile(BaseModel):
     """One file to download, with its checksum."""
 
     model_config = ConfigDict(frozen=True)
 
-    source: Literal["conda-forge", "pypi", "nvidia", "url"]
+    source: Literal["conda-forge", "pypi", "nvidia", "url", "vendored"]
     file: str = Field(pattern=r"^\w[\w.+!-]*(/\w[\w.+!-]*)*$")
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
     size: int | None = None
     project: str | None = Field(None, pattern=r"^[\w.-]+$")  # on the package index
     url: str | None = None  # for a file that is in no index
+    commit: str | None = None  # of the git repository that a vendored file was built from
 
     @model_validator(mode="after")
     def _require_location(self) -> "LockedFile":

@@ -1,9 +1,11 @@
 """Finds a cell's lock files, and creates those that are missing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from gpumatrix.planning.cell import Cell
+from gpumatrix.planning.matrix import Project
 from gpumatrix.sources.base import ComponentSpec
 from gpumatrix.stacks import components, lockfile
 from gpumatrix.stacks.locked import Component, LockedCell
@@ -32,49 +34,58 @@ class LockfileResolver:
         else:
             self._folders = [SHIPPED, cached] if (DATA / "noxfile.py").exists() else [cached, SHIPPED]
             self._writable = self._folders[:1] if refresh else [cached]
-        self._resolved: dict[str, Lockfile | HostError] = {}
+        self._resolved: dict[str, tuple[Lockfile, Path] | HostError] = {}
 
-    def _solve(self, spec: ComponentSpec, below: Sequence[Component]) -> Lockfile:
-        """Solve a component, and write its lock file to the first folder that can be written."""
-        if spec.kind == "extras":
-            from gpumatrix.stacks.extras import solve_extras
-
-            lock = solve_extras(spec, below, self._settings)
-        else:
-            from gpumatrix.stacks.solve import solve
-
-            lock = solve(spec, self._settings)
+    def _write(self, name: str, lock: Lockfile, vendored: Mapping[str, bytes]) -> tuple[Lockfile, Path]:
+        """Write a lock and its vendored files to the first writable folder, and return that too."""
         for folder in self._writable:
             try:
-                write_atomic(folder / f"{spec.name}.json", lock.text())
+                for path, content in vendored.items():
+                    write_atomic(folder / path, content)
+                write_atomic(folder / f"{name}.json", lock.text())
             except OSError as error:
                 failure = error
             else:
-                self._say(f"Locked {spec.name} in {folder}")
-                return lock
-        raise HostError(f"Cannot write the lock file of {spec.name}: {failure}")
+                self._say(f"Locked {name} in {folder}")
+                return lock, folder
+        raise HostError(f"Cannot write the lock file of {name}: {failure}")
 
-    def _lockfile(self, spec: ComponentSpec, below: Sequence[Component]) -> Lockfile:
-        """Return a component's lock file. Each is read or solved once, and a failure is remembered too."""
-        if spec.name not in self._resolved:
-            paths = [] if self._refresh else [folder / f"{spec.name}.json" for folder in self._folders]
+    def _solve(
+        self, spec: ComponentSpec, cell: Cell, project: Project | None, below: Sequence[Component]
+    ) -> tuple[Lockfile, Path]:
+        if spec.kind == "extras" and project:
+            from gpumatrix.stacks.packages.solve import solve as solve_packages
+
+            solution = solve_packages(cell, project, below, self._settings)
+            for note in solution.notes:
+                self._say(note)
+            return self._write(spec.name, solution.lock, solution.vendored)
+        from gpumatrix.stacks.solve import solve
+
+        return self._write(spec.name, solve(spec, self._settings), {})
+
+    def _lockfile(self, name: str, solve: Callable[[], tuple[Lockfile, Path]]) -> tuple[Lockfile, Path]:
+        """Return a component's lock and its folder. Each is read or solved once; a failure is remembered."""
+        if name not in self._resolved:
+            paths = [] if self._refresh else [folder / f"{name}.json" for folder in self._folders]
             path = next((path for path in paths if path.exists()), None)
             try:
-                self._resolved[spec.name] = lockfile.read(path) if path else self._solve(spec, below)
+                self._resolved[name] = (lockfile.read(path), path.parent) if path else solve()
             except HostError as error:
-                self._resolved[spec.name] = error
-        lock = self._resolved[spec.name]
-        if isinstance(lock, HostError):
-            raise lock
-        return lock
+                self._resolved[name] = error
+        found = self._resolved[name]
+        if isinstance(found, HostError):
+            raise found
+        return found
 
-    def resolve(self, cell: Cell, packages: Sequence[str] = ()) -> LockedCell:
-        """Return the cell with its components pinned. `packages` are the project's extra requirements."""
+    def resolve(self, cell: Cell, project: Project | None = None) -> LockedCell:
+        """Return the cell with its components pinned, and the project's packages if there is one."""
         pinned: list[Component] = []
-        for spec in components.component_specs(cell, packages):
+        for spec in components.component_specs(cell, project):
             kinds = {"theano": ["python"], "extras": ["toolchain", "python", "theano"]}.get(spec.kind, [])
             needs = tuple(component for component in pinned if component.kind in kinds)
             patches = components.patch_files(cell) if spec.kind == "theano" else ()
-            if (lock := self._lockfile(spec, needs)).files:
-                pinned.append(Component(spec.name, lock, patches, needs))
-        return LockedCell(cell, tuple(pinned))
+            lock, folder = self._lockfile(spec.name, partial(self._solve, spec, cell, project, needs))
+            if lock.files:
+                pinned.append(Component(spec.name, lock, patches, needs, folder))
+        return LockedCell(cell, tuple(pinned), project.apt if project else ())

@@ -14,7 +14,7 @@ from gpumatrix.stacks.channels import CHANNELS
 from gpumatrix.stacks.locked import Component
 from gpumatrix.util import process
 from gpumatrix.util.errors import HostError
-from gpumatrix.util.files import flock
+from gpumatrix.util.files import flock, write_atomic
 from gpumatrix.util.log import Log
 from gpumatrix.util.paths import IMAGES, store_dir
 from gpumatrix.util.settings import Settings
@@ -55,7 +55,8 @@ class Store:
             environment["SSL_CERT_FILE"] = settings.certificates
         if "toolchain" in paths:
             environment["PATH"] = f"{paths['toolchain']}/bin:{environment.get('PATH', os.defpath)}"
-        if "theano" in paths:
+        if "theano" in paths:  # packages are built on it. Python.h wants crypt.h, which is beside it
+            environment["CPATH"] = f"{paths['python']}/include"
             environment["PYTHONPATH"] = str(paths["theano"])
         return environment
 
@@ -83,6 +84,8 @@ class Store:
         try:
             scratch.mkdir(parents=True)
             (scratch / "lock.json").write_text(component.lock.text())
+            for name, content in component.vendored_files().items():
+                write_atomic(scratch / name, content)
             for patch in component.patches:
                 shutil.copy(patch, scratch)
             status = process.run(argv, output.write, timeout, environment, IMAGES)

@@ -32,3 +32,8 @@ def one_line(text: str, limit: int = 500) -> str:
 def pluralize(number: int, noun: str) -> str:
     """Return the number and the noun, as in "1 stack" or "1,200 stacks"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def quoted(text: str) -> str:
+    """Return the text in quotes for an error message, shortened if it is long."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -7,6 +7,7 @@ import re
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from gpumatrix.engines import cards
@@ -18,9 +19,9 @@ from gpumatrix.engines.docker.base_images import BOOTSTRAPPED, BaseImages
 from gpumatrix.engines.docker.client import Client
 from gpumatrix.engines.docker.containers import ContainerManager
 from gpumatrix.engines.docker.runner import ContainerRunner
+from gpumatrix.planning.matrix import Project
 from gpumatrix.stacks import dockerfile, environment, sizes
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.stacks.store import Store
 from gpumatrix.stacks.templates import template
 from gpumatrix.util import process
@@ -90,14 +91,16 @@ class DockerEngine(PushingEngine):
     def _key(self, locked: LockedCell) -> str:
         """Return a hash of everything that goes into the cell's image."""
         keys = [component.key for component in locked.components]
-        setup = environment.image_variables(locked.cell), environment.theanorc(locked.cell)
-        return digest(self._foundation_key(locked), keys, setup, folder_digest(IMAGES / "smoke"))[:12]
+        setup = environment.image_variables(locked.cell), environment.theanorc_files(locked.cell)
+        suite = folder_digest(IMAGES / "smoke")
+        return digest(self._foundation_key(locked), keys, setup, suite, sorted(locked.apt))[:12]
 
     def tag(self, locked: LockedCell) -> str:
         return f"{REPOSITORY}:{locked.cell.id[:110]}-{self._key(locked)}"
 
     def _plan_layers(self, locked: LockedCell, order: layers.Order) -> list[layers.Layer]:
-        return layers.plan_layers(locked, self._foundation_key(locked), self.tag(locked), order)
+        tag = self.tag(replace(locked, apt=()))
+        return layers.plan_layers(locked, self._foundation_key(locked), tag, order)
 
     def image(self, locked: LockedCell) -> Image:
         return Image(self._key(locked), self._image_id(locked))
@@ -156,6 +159,16 @@ class DockerEngine(PushingEngine):
             log.step("building its Dockerfile")
             build.build(self.client, self._settings, context.files(), self.tag(locked), log)
 
+    def _add_system_packages(self, locked: LockedCell, log: Log) -> None:
+        """Build the image without the project's system packages, and install them on top of it."""
+        below = replace(locked, apt=())
+        self.build(below, log)
+        context = dockerfile.BuildContext(locked, mirrors=dockerfile.mirrors(locked, self._settings))
+        files = {"Dockerfile": context.apt_dockerfile(self.tag(below)).encode()}
+        with process.acquire(self._semaphore):
+            log.step(f"installing {', '.join(locked.apt)}")
+            build.build(self.client, self._settings, files, self.tag(locked), log)
+
     def _pull(self, locked: LockedCell, log: Log) -> None:
         """Try to pull the cell's image from the registry. A failure is only logged."""
         remote = f"{self._settings.registry}/{self.tag(locked)}"
@@ -172,7 +185,9 @@ class DockerEngine(PushingEngine):
         if self._settings.registry and not self._image_id(locked):
             self._pull(locked, log)
         if not self._image_id(locked):
-            if self._by_layers:
+            if locked.apt:
+                self._add_system_packages(locked, log)
+            elif self._by_layers:
                 self._build_by_layers(locked, log)
             else:
                 self._build_by_dockerfile(locked, log)
@@ -193,8 +208,9 @@ class DockerEngine(PushingEngine):
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         return self._runner.run_suite(self.tag(locked), spec, log)
 
-    def shell(self, locked: LockedCell, argv: Sequence[str], project: ProjectSnapshot | None) -> int:
-        return self._runner.shell(self.tag(locked), argv, [card.uuid for card in self.cards()], project)
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
+        uuids = [card.uuid for card in self.cards()]
+        return self._runner.shell(self.tag(locked), locked.cell, argv, uuids, project)
 
     def _missing_artifacts(self, locked: LockedCell) -> dict[str, int]:
         """Return the size of each component and layer that building the cell would add, by name."""

@@ -101,9 +101,8 @@ class LayerBuilder:
             yield from tars.tree(self._store.path(component), f"{_ROOT}/{component.kind}")
         if layer.last:
             files = {f"{_ROOT}/suite/{name}": content for name, content in dockerfile.suite_files().items()}
-            yield from tars.contents(
-                files | {f"{_ROOT}/theanorc": environment.theanorc(locked.cell).encode()}
-            )
+            settings = environment.theanorc_files(locked.cell)
+            yield from tars.contents(files | {f"{_ROOT}/{name}": text for name, text in settings.items()})
 
     def _fetch(self, layer: Layer, log: Log) -> str | None:
         """Make a layer's files available, and return the image to copy them from, if any.

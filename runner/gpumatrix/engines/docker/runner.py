@@ -2,7 +2,10 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+import posixpath
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from docker.types import DeviceRequest, LogConfig
@@ -11,7 +14,11 @@ from gpumatrix.engines.base import MAX_REPORT, SuiteExit, SuiteSpec
 from gpumatrix.engines.docker import build, tars, terminal
 from gpumatrix.engines.docker.client import DEFAULT_TIMEOUT, Client
 from gpumatrix.engines.docker.containers import Container, ContainerManager
-from gpumatrix.stacks.project import ProjectSnapshot
+from gpumatrix.planning.cell import Cell
+from gpumatrix.planning.matrix import Project
+from gpumatrix.stacks import environment
+from gpumatrix.stacks.project import ProjectSnapshot, data_linked, keras_json, snapshot
+from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError, TransientError
 from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
@@ -38,6 +45,19 @@ def _copy_project(container: Container, project: ProjectSnapshot, owner: int) ->
     folder = project.project.folder
     members = [tars.member(folder / name, f"project/{name}", owner) for name in project.files]
     container.put("/tmp", tars.archive(tars.member(folder, "project", owner), *members), 10 * DEFAULT_TIMEOUT)
+
+
+def _name_user(container: Container, user: int, group: int) -> None:
+    """Give a user and a group a name in the container, where they have none. Many programs ask for it."""
+    entries = {
+        "passwd": (user, f"user:x:{user}:{group}::/tmp:/bin/bash"),
+        "group": (group, f"user:x:{group}:"),
+    }
+    for name, (number, line) in entries.items():
+        content = container.get(f"/etc/{name}", MAX_REPORT) or b""
+        if not re.search(rb"(?m)^[^:]*:[^:]*:%d:" % number, content):
+            files = tars.contents({name: content + f"{line}\n".encode()})
+            container.put("/etc", tars.archive(files), DEFAULT_TIMEOUT)
 
 
 class ContainerRunner:
@@ -67,10 +87,27 @@ class ContainerRunner:
             f"The engine cannot pass a GPU in; it needs the NVIDIA Container Toolkit. {errors[0]}"
         )
 
+    def _user(self) -> tuple[int, int]:
+        """Return the ids under which a container has this user's rights to the host's files."""
+        rootless = "rootless" in str(self._client.info.get("SecurityOptions"))  # there, root is this user
+        return (0, 0) if rootless else (os.getuid(), os.getgid())
+
+    def _data_mounts(self, data: Mapping[str, Path]) -> list[dict[str, Any]]:
+        """Return read-only mounts of the host's paths, by their paths in the container."""
+        if data and not self._client.is_local:
+            raise HostError("The engine is on another host, so it cannot mount the project's `data`.")
+        return [
+            {"Type": "bind", "Source": str(path), "Target": posixpath.join(PROJECT, name), "ReadOnly": True}
+            for name, path in data.items()
+        ]
+
     def run_suite(self, image: str, spec: SuiteSpec, log: Log) -> SuiteExit:
         """Run the suite with no network, no privileges, and limits on memory and processes."""
         memory = parse_size(self._settings.memory_limit)
+        data = spec.project.project.data if spec.project else {}
+        user, group = self._user() if data else (NOBODY, NOBODY)  # data may be readable only by its owner
         limits = {
+            "mounts": self._data_mounts(data),
             "network_mode": "none",
             "mem_limit": memory,
             "memswap_limit": memory,
@@ -89,12 +126,13 @@ class ContainerRunner:
                 command,
                 limits | devices,
                 entrypoint=entrypoint,
-                user=f"{NOBODY}:{NOBODY}",
+                user=f"{user}:{group}",
                 working_dir="/tmp",
-                environment=variables,
+                environment=variables | spec.variables,
             ) as container:
                 if spec.project:
-                    _copy_project(container, spec.project, NOBODY)
+                    _name_user(container, user, group)
+                    _copy_project(container, spec.project, user)
                 state = container.run(log.write, spec.timeout)
                 if state is None:
                     return SuiteExit(None, None)
@@ -106,17 +144,24 @@ class ContainerRunner:
         return self._with_cards([spec.card.uuid] if spec.card else [], attempt)
 
     def shell(
-        self, image: str, argv: Sequence[str], uuids: Sequence[str], project: ProjectSnapshot | None
+        self, image: str, cell: Cell, argv: Sequence[str], uuids: Sequence[str], project: Project
     ) -> int:
         """Run a command, or else bash, on this process's streams, and return its exit status."""
+        # Data inside the project is a link to its path on the host, so that no mount point is left behind.
+        data = {name if name.startswith("/") else str(path): path for name, path in project.data.items()}
         host: HostConfig = {
             "network_mode": build.network(self._client, self._settings),
             "log_config": _NO_LOG,
+            "mounts": self._data_mounts(data),
         }
-        rootless = "rootless" in str(self._client.info.get("SecurityOptions"))  # there, root is this user
-        user, group = (0, 0) if rootless else (os.getuid(), os.getgid())
-        if self._client.is_local and not project:
-            host["mounts"] = [{"Type": "bind", "Source": os.getcwd(), "Target": "/work"}]
+        if self._client.is_local:
+            host["mounts"].append({"Type": "bind", "Source": str(project.folder), "Target": "/work"})
+        else:
+            say(f"The engine is on another host, so it cannot see {project.folder}. No file is kept.")
+        copy = None if self._client.is_local or not project.command else snapshot(project)
+        own = environment.pip_variables(cell, "/work", environment.image_variables(cell)["PATH"])
+        own |= {"TERM": os.environ.get("TERM", "dumb"), **project.env}
+        user, group = self._user()
 
         def attempt(devices: HostConfig, variables: dict[str, str]) -> int:
             with self._containers.temporary(
@@ -125,16 +170,21 @@ class ContainerRunner:
                 host | devices,
                 entrypoint=["env"],
                 user=f"{user}:{group}",
-                working_dir=PROJECT if project else "/work",
-                environment=variables | {"TERM": os.environ.get("TERM", "dumb")},
+                working_dir=PROJECT if copy else "/work",
+                environment=variables | own,
                 stdin_open=True,
                 tty=terminal.is_interactive(),
             ) as container:
-                if project:
-                    _copy_project(container, project, user)
+                _name_user(container, user, group)
+                if settings := keras_json(project):
+                    files = tars.contents({".keras/keras.json": settings.encode()}, user)
+                    container.put("/tmp", tars.archive(files), DEFAULT_TIMEOUT)
+                if copy:
+                    _copy_project(container, copy, user)
                 return terminal.attach(self._client, container)
 
-        return self._with_cards(uuids, attempt)
+        with data_linked(project, project.folder):
+            return self._with_cards(uuids, attempt)
 
     def nvidia_smi(self, image: str, arguments: Sequence[str]) -> str | None:
         """Return nvidia-smi's output on the engine's host, or None if it fails.

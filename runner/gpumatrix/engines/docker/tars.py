@@ -49,13 +49,13 @@ def tree(folder: str | Path, name: str) -> Iterator[bytes]:
         yield from walk(child.path, f"{name}/{child.name}")
 
 
-def contents(files: Mapping[str, bytes]) -> Iterator[bytes]:
+def contents(files: Mapping[str, bytes], owner: int = 0) -> Iterator[bytes]:
     """Yield the tar members for files that are given by their content, and for their folders."""
     folders = {str(parent) for name in files for parent in Path(name).parents} - {"."}
     for folder in sorted(folders):
-        yield _header(folder, stat.S_IFDIR | 0o755)
+        yield _header(folder, stat.S_IFDIR | 0o755, owner=owner)
     for name, content in files.items():
-        yield _header(name, stat.S_IFREG, len(content)) + content + bytes(-len(content) % BLOCK)
+        yield _header(name, stat.S_IFREG, len(content), owner=owner) + content + bytes(-len(content) % BLOCK)
 
 
 def archive(*parts: Iterable[bytes]) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
 AXES = ("cuda", "cudnn", "theano")
@@ -22,12 +23,21 @@ class Combinations:
 
 @dataclass(frozen=True)
 class Project:
-    """The user's own code, run in every cell."""
+    """The user's own code, run in every cell. docs/project.md explains the fields."""
 
     folder: Path
     command: tuple[str, ...]
     packages: tuple[str, ...] = ()
     timeout: float = 600
+    steps: int = 0
+    constraints: tuple[str, ...] = ()
+    indexes: tuple[str, ...] = ()
+    find_links: tuple[str, ...] = ()
+    as_of: date | None = None
+    apt: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    keras: Mapping[str, str] = field(default_factory=dict)
+    data: Mapping[str, Path] = field(default_factory=dict)  # by the path at which the command sees it
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,15 @@ Each validator returns the normalized value, or raises InputError.
 """
 
 import re
-import shlex
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 from gpumatrix.catalog import Catalog
 from gpumatrix.planning.matrix import NO_CUDNN
-from gpumatrix.planning.matrix.tree import plain_typography, read_text
+from gpumatrix.planning.matrix.tree import plain_typography
 from gpumatrix.sources import DOWNLOADED
 from gpumatrix.util.errors import InputError, suggest
 from gpumatrix.util.image_names import IMAGE_PATTERN
+from gpumatrix.util.text import quoted
 from gpumatrix.util.versions import PATCHED, parts
 
 _NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
@@ -30,11 +29,6 @@ _FORMS = {
     "image": (IMAGE_PATTERN, "an image's name such as example/cuda:10.2-devel"),
     "base": (IMAGE_PATTERN, "an image's name such as ubuntu:16.04"),
 }
-
-
-def quoted(text: str) -> str:
-    """Return the text in quotes for an error message, shortened if it is long."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def _unquote(text: str) -> str:
@@ -81,63 +75,3 @@ def override(key: str, text: str) -> str:
     if len(value) > 300 or not re.fullmatch(pattern, value):
         raise InputError(f"`{key}` cannot be {quoted(text)}. Give {expected}.")
     return value
-
-
-def command(words: str | Sequence[str]) -> tuple[str, ...]:
-    """Return a project's command as arguments. It is run directly, never through a shell."""
-    try:
-        argv = tuple(shlex.split(words) if isinstance(words, str) else words)
-    except ValueError as error:
-        raise InputError(f"cannot split the command into words: {error}.") from None
-    if not argv or not argv[0] or any("\0" in word for word in argv):
-        raise InputError("the command is empty. Give one such as: python train.py")
-    if isinstance(words, str) and (operators := {"&&", "||", "|", ";", ">", "<"}.intersection(argv)):
-        raise InputError(f"the command has {min(operators)}, but no shell runs it. Write: sh -c '...'")
-    return argv
-
-
-def package(text: str) -> str:
-    """Return a pip requirement in normalized form. Its URL, if any, must be one that can be locked."""
-    from packaging.requirements import InvalidRequirement, Requirement
-
-    try:
-        requirement = Requirement(text.strip())
-    except InvalidRequirement:
-        raise InputError(f"{quoted(text)} is not a package. Write it as pip does: Keras==1.2.2") from None
-    if requirement.url and not re.fullmatch(r"https?://[^@\s]+\.(whl|zip|tar\.gz)", requirement.url):
-        raise InputError(
-            f"{requirement.name}'s address cannot be locked. Give that of a .whl, .zip or .tar.gz, "
-            "with no login."
-        )
-    return str(requirement)
-
-
-def requirements(path: Path) -> list[str]:
-    """Return the packages that a pip requirements file lists."""
-    packages, errors = [], []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        text = re.sub(r"(^|\s)#.*|--hash[= ]\S+|\\\s*$", "", line).strip()
-        try:
-            if text.startswith("-"):
-                raise InputError(
-                    f"pip's option {quoted(text)} cannot be locked. List the packages themselves."
-                )
-            if text:
-                packages.append(package(text))
-        except InputError as error:
-            errors.append(f"{path}:{number}: {error}")
-    if errors:
-        raise InputError("\n".join(errors))
-    return packages
-
-
-def folder(path: Path) -> Path:
-    if "\0" in str(path) or not path.is_dir():
-        raise InputError(f"the project's folder {quoted(str(path))} does not exist.")
-    return path.resolve()
-
-
-def seconds(text: str) -> float:
-    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", text.strip()) or not float(text):
-        raise InputError(f"the timeout cannot be {quoted(text)}. Give a number of seconds.")
-    return float(text)

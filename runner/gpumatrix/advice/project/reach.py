@@ -1,0 +1,110 @@
+"""Finds the files of a project that a command reaches, through imports and through scripts that it starts."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+
+from gpumatrix.advice.project.sources import Source
+from gpumatrix.catalog import packages as package_facts
+
+_USES_THEANO = re.compile(r"(?m)^\s*(from|import)\s.*\b(theano|keras|lasagne|pymc3|blocks|pylearn2)\b")
+_SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|ipynb)\b|(?<=-m )[\w.]+")
+_STARTS_PROCESSES = re.compile(r"\bos\.(system|popen|exec)|\bsubprocess\b|\bexecfile\(|\brunpy\b")
+_USUAL_NAMES = re.compile(r"(?i)(run_)?train|main|run|demo|example")
+IMPORT_ONLY = ("python", "-c", "import theano")
+
+
+def is_supplied(name: str) -> bool:
+    """Whether a top-level module comes with Python 2 or 3, or with every cell."""
+    return name in sys.stdlib_module_names or name in package_facts.load().supplied.split()
+
+
+class Modules:
+    """Finds a project's own modules by name, wherever its changes to sys.path may have put them."""
+
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self._sources = sources
+        self._by_ending: dict[str, list[str]] = {}
+        for name in sources:
+            words = re.sub(r"(/__init__)?\.py$", "", name).split("/") if name.endswith(".py") else []
+            for start in range(len(words)):
+                self._by_ending.setdefault("/".join(words[start:]), []).append(name)
+        self._folders = {word for name in sources if name.endswith(".py") for word in name.split("/")[:-1]}
+
+    def find(self, module: str, importer: str = "") -> str | None:
+        """Return the file of a module that `importer` imports, or None if it is not the project's."""
+        here, dots = posixpath.dirname(importer), len(module) - len(module.lstrip("."))
+        path, top = module.lstrip(".").replace(".", "/"), module.partition(".")[0]
+        for folder in [posixpath.join(here, *[".."] * (dots - 1))] if dots else [here, ""]:
+            for ending in (".py", "/__init__.py"):
+                name = posixpath.normpath(posixpath.join(folder, path) + ending)
+                if name in self._sources and name != importer:
+                    return name
+        if dots or is_supplied(top) or top in package_facts.load().imports:
+            return None
+        return min(self._by_ending.get(path, []), key=len, default=None)
+
+    def is_own(self, top: str, importer: str) -> bool:
+        """Whether a top-level module or package is the project's own."""
+        return bool(self.find(top, importer)) or (
+            top in self._folders and top not in package_facts.load().imports
+        )
+
+    def scripts(self, text: str, starter: str = "") -> Iterator[str]:
+        """Yield the files that a command line names."""
+        for word in _SCRIPT.findall(text):
+            beside = posixpath.join(posixpath.dirname(starter), word)
+            names = [posixpath.normpath(name.lstrip("/")) for name in (word, beside)]
+            names += [name for name in self._sources if name.endswith(f"/{names[0]}")]
+            found = next((name for name in names if name in self._sources), None)
+            yield from filter(None, [found or self.find(f"{word}.__main__") or self.find(word)])
+
+    def next_to(self, source: Source) -> Iterator[tuple[str, bool]]:
+        """Yield each file that this one leads to, and whether it does so only under `try` or `if`."""
+        starts = not source.is_code or _STARTS_PROCESSES.search(source.text)
+        imports_by_name = re.search(r"\bimport_module\(|\b__import__\(", source.text)
+        for statement in source.statements:
+            modules = statement.modules
+            if imports_by_name:
+                modules += re.findall(r"""["']([A-Za-z_][\w.]*)["']""", statement.code)
+            for module in modules:
+                for package in (module[: dot.start()] for dot in re.finditer(r"(?<=\w)\.|$", module)):
+                    if found := self.find(package, source.name):
+                        yield found, statement.guarded
+            if starts:  # a launcher's `if` chooses how to start a script, not whether to
+                yield from ((name, False) for name in self.scripts(statement.code, source.name))
+
+
+def uses_theano(source: Source) -> bool:
+    return source.is_code and bool(_USES_THEANO.search(source.text))
+
+
+def reached(sources: Mapping[str, Source], entries: Sequence[str]) -> dict[str, bool]:
+    """Return the files that the entries lead to, each with whether every way to it is under `try` or `if`."""
+    modules, found = Modules(sources), dict[str, bool]()
+    pending = [(name, False) for name in entries]
+    while pending:
+        name, guarded = pending.pop(0)
+        if name not in found or (found[name] and not guarded):
+            found[name] = guarded
+            pending += [(other, guarded or under) for other, under in modules.next_to(sources[name])]
+    return found
+
+
+def guess_command(sources: Mapping[str, Source]) -> tuple[str, ...]:
+    """Return the likeliest command: a script that nothing else leads to, preferably with a usual name."""
+    modules = Modules(sources)
+    scripts = [name for name in sources if name.endswith((".py", ".sh")) and name.count("/") < 2]
+    led_to = {other for name in scripts for other, _ in modules.next_to(sources[name]) if other != name}
+    scripts = [
+        name for name in scripts if name not in led_to and not re.search(r"(setup|__init__)\.py$", name)
+    ]
+    scripts.sort(
+        key=lambda name: (name.count("/"), "train" not in name, not _USUAL_NAMES.match(name), len(name))
+    )
+    runs_python = [name for name in scripts if re.search(r"(?m)^[^#]*\bpython", sources[name].text)]
+    with_theano = [name for name in scripts if any(uses_theano(sources[n]) for n in reached(sources, [name]))]
+    for name in [*with_theano, *runs_python, *(name for name in scripts if name.endswith(".py"))]:
+        return ("python" if name.endswith(".py") else "bash", name)
+    return IMPORT_ONLY

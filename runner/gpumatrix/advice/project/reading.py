@@ -1,0 +1,167 @@
+"""Puts together everything that a project's files say."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from gpumatrix.advice.project import code, dates, declarations, pins, reach
+from gpumatrix.advice.project.clues import Clue, patterns
+from gpumatrix.advice.project.sources import Source, list_sources
+from gpumatrix.catalog import packages as package_facts
+from gpumatrix.planning.matrix import Project
+from gpumatrix.planning.matrix.packages import THEANOS, name_of, pinned_version
+from gpumatrix.stacks.packages.index import Index
+
+CELL_PACKAGES = (*THEANOS, "numpy", "scipy", "pygpu")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A project with its packages and settings filled in, and the clues to the stack that it needs."""
+
+    project: Project
+    sources: Mapping[str, Source]
+    clues: Sequence[Clue]
+    pins: Mapping[str, str]  # the versions that it pins of the cell's own packages, by name
+    notes: Sequence[str]
+
+    @property
+    def distinct_clues(self) -> list[Clue]:
+        """Return the strongest clue of each kind."""
+        strongest: dict[str, Clue] = {}
+        for clue in sorted(self.clues, key=lambda clue: -clue.strength):
+            strongest.setdefault(clue.says, clue)
+        return list(strongest.values())
+
+    def with_clues(self, clues: Sequence[Clue]) -> "Reading":
+        """Return the reading with more clues, and with the packages and settings that they call for."""
+        project, pending, added = self.project, list(clues), []
+        while pending:
+            clue, names = pending.pop(0), {name_of(package) for package in project.packages}
+            if clue.beside and clue.beside not in names:
+                continue
+            added.append(clue)
+            new = [package for package in clue.packages if name_of(package) not in names]
+            pending += pins.package_clues(dict.fromkeys(new, clue.place), project.as_of)
+            path = ":".join(dict.fromkeys(filter(None, [project.env.get("PYTHONPATH"), clue.path])))
+            project = replace(
+                project,
+                packages=(*project.packages, *new),
+                apt=tuple(sorted({*project.apt, *clue.apt})),
+                keras=project.keras or clue.keras,
+                env={**project.env, "PYTHONPATH": path} if path else project.env,
+            )
+        return replace(self, project=project, clues=[*self.clues, *added])
+
+
+def package_for(module: str, as_of: date | None, index: Index | None) -> str | None:
+    """Return the package that provides a module, or None.
+
+    A module that the catalog does not know is taken for the package of its name, if the index had one by the
+    project's date. Anyone may have taken the name since.
+    """
+    if known := package_facts.load().imports.get(module):
+        return known
+    if not index or not as_of or not re.fullmatch(r"[A-Za-z]\w*[^\W_]", module, re.ASCII):
+        return None
+    releases = index.releases(name_of(module))
+    return module if any(release.date and release.date <= as_of for release in releases) else None
+
+
+def _undeclared(
+    imports: Mapping[str, str], declared: Iterable[str], as_of: date | None, index: Index | None
+) -> dict[str, str]:
+    """Return the packages for imported modules that no declared package is named for, with their places."""
+    names = {name_of(package).removesuffix("-headless") for package in declared}
+    packages = {
+        package_for(module, as_of, index): place
+        for module, place in imports.items()
+        if canonicalize_name(module) not in names
+    }
+    return {
+        package: place
+        for package, place in packages.items()
+        if package and name_of(package).removesuffix("-headless") not in names
+    }
+
+
+def _one_of_each(declared: Mapping[str, str]) -> dict[str, str]:
+    """Return each package's first declaration that pins it, or else its first. All with a marker stay."""
+    best: dict[tuple[str, str], str] = {}
+    for package in sorted(declared, key=lambda text: not (Requirement(text).url or pinned_version(text))):
+        best.setdefault((name_of(package), str(Requirement(package).marker)), package)
+    return {package: place for package, place in declared.items() if package in best.values()}
+
+
+def _command_clues(command: Sequence[str]) -> Iterator[Clue]:
+    text = " ".join(command)
+    if match := re.search(r"\bpython([23])(\.\d+)?\b", text):
+        yield from pins.python_clues(f"=={match[1]}{match[2] or ''}.*", "The command")
+    for pattern, clue in patterns("code"):
+        if pattern.search(text):
+            yield replace(clue, place="The command", line=text[:120])
+
+
+def _code_clues(
+    sources: Mapping[str, Source], reached: Mapping[str, bool], everywhere: bool
+) -> Iterator[Clue]:
+    """Yield the clues of the reached files and of settings. With `everywhere`, other scripts count too."""
+    for name, source in sources.items():
+        if name in reached:
+            yield from code.clues_in(source, reached[name])
+        elif source.is_prose or "theanorc" in name or (everywhere and not source.is_code):
+            yield from code.clues_in(source, False)
+
+
+def _date(project: Project, packages: Mapping[str, str], index: Index | None) -> tuple[date | None, str]:
+    """Return the project's date, and where it comes from."""
+    if project.as_of:
+        return project.as_of, "as given"
+    if day := dates.last_code_change(project.folder):
+        return day, "the last commit that changed code"
+    return dates.newest_pin(packages, index) if index else None, "the date of its newest pin"
+
+
+def read(given: Project, index: Index | None = None, declared_too: bool = True) -> Reading:
+    """Read a project. What `given` has stands over what is found. Without an index, no network is used.
+
+    Without `declared_too`, `given` has all of its packages and settings already.
+    """
+    root, sources = given.folder, list_sources(given.folder)
+    entries = list(reach.Modules(sources).scripts(" ".join(given.command)))
+    reached = reach.reached(
+        sources, entries or [name for name in sources if reach.uses_theano(sources[name])]
+    )
+    found = declarations.read(root, [*((root / name).parent for name in entries), root])
+    own = dict.fromkeys(given.packages, "Your list")
+    others = {text: place for text, place in found.packages.items() if name_of(text) not in map(name_of, own)}
+    packages = own | _one_of_each(others)
+    notes = [f"Left out: {error}" for error in found.errors]
+    as_of, origin = _date(given, packages, index)
+    packages |= _undeclared(code.outside_imports(sources, reached), packages, as_of, index)
+    if as_of:
+        notes.append(f"Packages are taken as of {as_of}, {origin}.")
+    clues = [
+        *(clue for specifier, place in found.pythons.items() for clue in pins.python_clues(specifier, place)),
+        *pins.package_clues(packages, as_of),
+        *_command_clues(given.command),
+        *_code_clues(sources, reached, not entries),
+    ]
+    clues = [replace(clue, place=clue.place.removeprefix(f"{root}/")) for clue in clues]
+    pinned = {name_of(text): pin for text in packages if (pin := pinned_version(text))}
+    project = replace(
+        given,
+        packages=tuple(text for text in packages if name_of(text) not in CELL_PACKAGES),
+        constraints=(*given.constraints, *found.constraints),
+        indexes=(*given.indexes, *found.indexes),
+        find_links=(*given.find_links, *found.find_links),
+        as_of=as_of,
+    )
+    own_pins = {name: pin for name, pin in pinned.items() if name in CELL_PACKAGES}
+    reading = Reading(project, sources, [], own_pins, [note.replace(f"{root}/", "") for note in notes])
+    reading = reading.with_clues(clues)
+    return reading if declared_too else replace(reading, project=replace(given, as_of=as_of))

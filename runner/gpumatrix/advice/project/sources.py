@@ -1,0 +1,123 @@
+"""Lists a project's text files, and splits code into statements. It reads Python 2 and 3 alike."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from gpumatrix.stacks.project import is_ignored
+from gpumatrix.util.errors import InputError
+from gpumatrix.util.text import encoding_of
+
+CODE = (".py", ".ipynb")
+_NAMES = re.compile(r"(?i).*\.(py|ipynb|sh)|.*theanorc.*|Dockerfile|Makefile|readme(\.\w+)?|keras\.json")
+_SKIPPED_FOLDERS = {"site-packages", "node_modules"}
+# A copy of one of these inside a project, known by a file of its own, says nothing about the project's needs.
+_COPIES = {"theano": "configdefaults.py", "lasagne": "nonlinearities.py", "keras": "activations.py"}
+_MAX_FILE_SIZE = 20 << 20
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A line of code without its comment. An import that goes on over several lines is one."""
+
+    number: int
+    code: str
+    guarded: bool  # under `try` or `if`, so the code may work without it
+    in_function: bool
+
+    @property
+    def modules(self) -> list[str]:
+        """Return the modules that it may import. `from a import b` gives a and a.b."""
+        if match := re.match(r"from\s+([\w.]+)\s+import\b(.*)", self.code):
+            names = re.findall(r"(?:^|[,(])\s*(\w+)", match[2].partition(";")[0])
+            return [match[1], *(f"{match[1]}{'' if match[1].endswith('.') else '.'}{name}" for name in names)]
+        match = re.match(r"import\s+([\w\s.,]+)(;|$)", self.code)
+        return re.findall(r"(?:^|,)\s*([\w.]+)", match[1]) if match else []
+
+
+def _notebook_code(text: str) -> str:
+    """Return a notebook's code cells, with IPython's own commands as comments."""
+    try:
+        notebook = json.loads(text)
+        cells = notebook.get("cells") or notebook["worksheets"][0]["cells"]
+        code = (cell.get("source") or cell.get("input", "") for cell in cells if cell["cell_type"] == "code")
+        return re.sub(r"(?m)^(\s*)[%!]", r"\1pass #", "\n".join("".join(source) for source in code))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return ""  # not a notebook that could be run either
+
+
+def _statements(lines: Sequence[str]) -> Iterator[Statement]:
+    blocks: list[tuple[int, bool, bool]] = []  # the depth of each enclosing line, and if it guards or defines
+    in_string, numbered = False, enumerate(lines, 1)
+    for number, line in numbered:
+        was_in_string = in_string
+        in_string ^= (line.count('"""') + line.count("'''")) % 2 == 1
+        code = line.split("#")[0][:1000].strip()
+        if was_in_string or not code or code.startswith(('"""', "'''")):
+            continue
+        while re.match(r"(from|import)\s.*(\\|\([^)]*)$", code) and (following := next(numbered, None)):
+            code = code.rstrip("\\") + " " + following[1].split("#")[0].strip()
+        depth = len(line.expandtabs()) - len(line.expandtabs().lstrip())
+        while blocks and blocks[-1][0] >= depth:
+            blocks.pop()
+        guards = bool(re.match(r"(try|except|if|elif|else)\b(?!.*__name__)", code))
+        guarded = guards or any(block[1] for block in blocks)
+        yield Statement(number, code, guarded, any(block[2] for block in blocks))
+        blocks.append((depth, guards, code.startswith("def ")))
+
+
+def read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return data.decode(encoding_of(data), errors="replace")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file of a project. `name` is its path from the project's folder."""
+
+    name: str
+    path: Path
+
+    @property
+    def is_code(self) -> bool:
+        return self.name.endswith(CODE)
+
+    @property
+    def is_prose(self) -> bool:
+        return self.path.name.lower().startswith("readme") or self.path.suffix == ".json"
+
+    @cached_property
+    def text(self) -> str:
+        text = read_text(self.path)
+        return _notebook_code(text) if self.name.endswith(".ipynb") else text
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return list(_statements(self.text.splitlines()))
+
+
+def _is_skipped(folder: Path) -> bool:
+    if folder.name.startswith(".") and folder.name != ".keras":
+        return True
+    is_copy = folder.name in _COPIES and (folder / _COPIES[folder.name]).exists()
+    return is_copy or folder.name in _SKIPPED_FOLDERS or is_ignored(folder)
+
+
+def list_sources(folder: Path) -> dict[str, Source]:
+    """Return the project's code, scripts, settings and READMEs by name."""
+    sources = {}
+    for root, folders, names in os.walk(folder):
+        here = Path(root)
+        folders[:] = sorted(name for name in folders if not _is_skipped(here / name))
+        for path in (here / name for name in sorted(names) if _NAMES.fullmatch(name)):
+            if path.is_file() and path.stat().st_size <= _MAX_FILE_SIZE:
+                name = path.relative_to(folder).as_posix()
+                sources[name] = Source(name, path)
+    return sources

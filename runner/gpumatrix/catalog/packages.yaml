@@ -1,0 +1,116 @@
+# What no package's metadata says about the packages that Theano projects use.
+#
+# rules, each about the releases that `package` selects:
+#   current     the dates between which an unpinned install got one of them
+#   theano      the Theanos that they suit. A release that doesn't suit the cell is taken only if it is pinned.
+#   limits      constraints on other packages, where those are installed too
+#   apt         Debian packages that they load or run
+#   says        why, as the end of a sentence that starts with the package
+# unreleased: a repository that people installed from, and the date from which they mostly did
+# imports: the package that provides a module. Any other is looked for under its own name.
+# libraries, programs: the Debian package that provides a shared library or a program
+# supplied: the modules of Python 2, of older Python 3 releases and of every cell
+# pythons: each Python's release date, the newest NumPy that Theano runs with on it, and its last SciPy if old
+# theanos: the date of each series' first release
+# conda: the index's name for a conda package, where it differs
+sources:
+  keras: keras/backend/theano_backend.py, keras/engine and keras/utils in each release's source archive
+  lasagne: lasagne/layers/pool.py and normalization.py in the repository's history
+  pymc3: each release's requirements.txt, and what `import pymc3` does with later packages
+  dates: upload times on the package index, and python.org's release dates
+  debian: Debian 12's file lists
+rules:
+  - {package: "Keras<0.3.3", current: [2015-03-01, 2016-03-31], theano: "<0.9",
+     says: "imports downsample, which Theano 0.9 removed"}
+  - {package: "Keras>=1.2,<2.0.4", current: [2016-12-19, 2017-04-29], theano: "<1",
+     says: &ifelse "uses theano.ifelse without importing it, which fails on a CPU from Theano 1.0"}
+  - {package: "Keras>=2.0.7,<2.1.2", current: [2017-08-21, 2017-12-01], theano: "<1", says: *ifelse}
+  - {package: "Keras>=2.4", theano: "<0", says: has no Theano backend}
+  - {package: "Keras<2.4", limits: ["h5py<3"], says: "decodes the strings of a saved model, which h5py 3 has decoded"}
+  - {package: "Keras<2.2.5", limits: ["PyYAML<6"], says: calls yaml.load without a loader}
+  - {package: "Lasagne<=0.1", current: [2015-08-13, 2016-01-01], theano: "<0.9",
+     says: "imports downsample, which Theano 0.9 removed"}
+  - {package: "pymc3<3.10", current: [2016-09-06, 2020-12-07], theano: "<1.1", limits: ["arviz<=0.11.0"],
+     says: "imports Theano itself, and names that later releases of ArviZ dropped"}
+  - {package: "pymc3>=3.11", current: [2021-01-21, 9999-01-01], theano: ">=1.1", says: needs Theano-PyMC}
+  - {package: "opencv-python<4.3", apt: [libglib2.0-0, libsm6, libxext6, libxrender1], says: loads X11 and GLib}
+  - {package: "opencv-python>=4.3", apt: [libglib2.0-0, libgl1], says: loads OpenGL and GLib}
+  - {package: pydot, apt: [graphviz], says: runs Graphviz}
+  - {package: pydot-ng, apt: [graphviz], says: runs Graphviz}
+  - {package: pydotplus, apt: [graphviz], says: runs Graphviz}
+unreleased:
+  lasagne: {url: "git+https://github.com/Lasagne/Lasagne.git", since: 2016-01-01}
+imports:
+  Bio: biopython
+  Image: Pillow
+  PIL: Pillow
+  arviz: arviz
+  bs4: beautifulsoup4
+  click: click
+  colorama: colorama
+  cv2: opencv-python-headless
+  Cython: Cython
+  dateutil: python-dateutil
+  docopt: docopt
+  gensim: gensim
+  h5py: h5py
+  imageio: imageio
+  joblib: joblib
+  keras: Keras
+  lasagne: Lasagne
+  matplotlib: matplotlib
+  mpl_toolkits: matplotlib
+  networkx: networkx
+  nltk: nltk
+  nolearn: nolearn
+  pandas: pandas
+  progressbar: progressbar2
+  pydot: pydot
+  pylab: matplotlib
+  pymc3: pymc3
+  requests: requests
+  sacred: sacred
+  seaborn: seaborn
+  skimage: scikit-image
+  sklearn: scikit-learn
+  tables: tables
+  tabulate: tabulate
+  tqdm: tqdm
+  yaml: PyYAML
+  zmq: pyzmq
+  blocks: "blocks @ git+https://github.com/mila-iqia/blocks.git"
+  fuel: fuel
+  pylearn2: "pylearn2 @ git+https://github.com/lisa-lab/pylearn2.git"
+libraries:
+  libGL.so.1: libgl1
+  libICE.so.6: libice6
+  libSM.so.6: libsm6
+  libX11.so.6: libx11-6
+  libXext.so.6: libxext6
+  libXrender.so.1: libxrender1
+  libglib-2.0.so.0: libglib2.0-0
+  libgthread-2.0.so.0: libglib2.0-0
+  libsndfile.so.1: libsndfile1
+programs: {bc: bc, curl: curl, dot: graphviz, ffmpeg: ffmpeg, git: git, make: make, rsync: rsync, sox: sox,
+           unzip: unzip, wget: wget}
+pythons:
+  "2.7": {released: 2010-07-03, numpy: "1.16", scipy: "1.2"}
+  "3.6": {released: 2016-12-23, numpy: "1.16"}
+  "3.7": {released: 2018-06-27, numpy: "1.21"}
+  "3.8": {released: 2019-10-14, numpy: "1.21"}
+  "3.9": {released: 2020-10-05, numpy: "1.21"}
+theanos: {"0.7": 2015-03-26, "0.8": 2016-03-21, "0.9": 2017-03-20, "1.0": 2017-11-16, "1.1": 2021-01-11}
+supplied: >-
+  theano numpy scipy pygpu six mako pip setuptools pkg_resources __builtin__ anydbm asynchat asyncore BaseHTTPServer
+  cgi commands compiler ConfigParser Cookie cookielib copy_reg cPickle cStringIO distutils dummy_thread exceptions
+  future_builtins htmlentitydefs HTMLParser httplib imghdr imp md5 new parser pipes Queue repr sets sha SimpleHTTPServer
+  SocketServer StringIO thread Tkinter tkFileDialog tkMessageBox urllib2 urlparse UserDict UserList xmlrpclib
+conda:
+  {opencv: opencv-python-headless, py-opencv: opencv-python-headless, pytables: tables, matplotlib-base: matplotlib,
+   pil: Pillow, msgpack-python: msgpack, python-graphviz: graphviz, pytorch: torch}
+# conda packages that are no Python packages, or that only conda needs
+not_on_the_index: >-
+  _.*|lib(?!rosa).*|lib|m2w64-.*|m2-.*|msys2-.*|vs20\d\d.*|vc|win.*|xorg-.*|.*_linux-64|.*_osx-64|conda.*|anaconda.*|mkl.*|nomkl
+  |cuda.*|cudnn|nccl|pygpu|python_abi|pip|blas|openblas|intel-openmp|tbb|gcc|gxx|mingw|icc_rt|binutils.*|ca-certificates
+  |openssl|readline|sqlite|tk|zlib|xz|zstd|bzip2|lz4-c|lzo|snappy|blosc|ncurses|hdf[45]|jpeg|jbig|freetype|fontconfig|icu
+  |expat|pcre|glib|dbus|gst.*|qt|pyqt|sip|cairo|pixman|pango|harfbuzz|graphviz|yaml|zeromq|curl|krb5|gmp|ffmpeg|pandoc

@@ -1,0 +1,95 @@
+"""`gpumatrix revive`: finds a stack that runs an old project."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gpumatrix.cli import flags
+from gpumatrix.cli.options import engine_option
+from gpumatrix.planning.matrix import Project
+from gpumatrix.planning.matrix import project as values
+from gpumatrix.util.console import say
+from gpumatrix.util.errors import InputError
+from gpumatrix.util.text import quoted
+
+_DEFAULT_GPU = "A100"
+
+
+def _pair(flag: str, text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"{flag} cannot be {quoted(text)}. Write NAME=VALUE.")
+    return name, value
+
+
+def _apply(given: dict[str, Any], project: Project) -> Project:
+    """Return the project with the flags that concern it applied."""
+    from gpumatrix.planning.matrix.packages import name_of
+
+    here = Path.cwd()
+    packages = [values.package(text, here) for text in given["package"]]
+    others = [text for text in project.packages if name_of(text) not in map(name_of, packages)]
+    mounts = (_pair("--data", text) if "=" in text else ("", text) for text in given["data"])
+    checks: dict[str, Any] = {"command": values.command, "as_of": values.day}
+    checks |= {"steps": values.steps, "timeout": values.seconds}
+    return replace(
+        project,
+        **{key: check(given[key]) for key, check in checks.items() if given[key] is not None},
+        packages=(*others, *packages),
+        apt=tuple(dict.fromkeys([*project.apt, *map(values.apt_package, given["apt"])])),
+        env={**project.env, **dict(values.variable(*_pair("--env", text)) for text in given["env"])},
+        keras={**project.keras, **dict(values.keras_setting(*_pair("--keras", t)) for t in given["keras"])},
+        data={**project.data, **dict(values.mount(target, path, here) for target, path in mounts)},
+    )
+
+
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option("--command", metavar="TEXT", help="The command to run in the project. Default: a guess.")
+@click.option("--gpu", metavar="NAME", help=f"The card to run on. Default: this host's, else {_DEFAULT_GPU}.")
+@click.option("--driver", metavar="VERSION", help="The driver that you must keep, such as 535.")
+@click.option("--as-of", metavar="DATE", help="Take packages as of this date. Default: the project's own.")
+@engine_option
+@click.option("--plan", is_flag=True, help="Write the matrix, best candidate first, and build nothing.")
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="The folder for the outcome.")
+@click.option(
+    "--package", metavar="SPEC", multiple=True, help="A pip package, in place of the project's own."
+)
+@click.option("--apt", metavar="NAME", multiple=True, help="A Debian package that it needs.")
+@click.option("--env", metavar="NAME=VALUE", multiple=True, help="A variable for the command.")
+@click.option("--keras", metavar="NAME=VALUE", multiple=True, help="A setting of keras.json.")
+@click.option("--data", metavar="[TARGET=]PATH", multiple=True, help="Data to mount inside the project.")
+@click.option("--steps", metavar="N", help="Stop after N training steps, or 0 for never. Default: 1000.")
+@click.option("--project-timeout", "timeout", metavar="SECONDS", help="For each attempt. Default: 1800.")
+@click.option("--tries", type=click.IntRange(1, 50), default=6, show_default=True, help="The most attempts.")
+@click.option("--no-suite", is_flag=True, help="Do not run the suite in the stack that ran the project.")
+def command(
+    folder: Path,
+    gpu: str | None,
+    driver: str | None,
+    engine: str,
+    plan: bool,
+    out: Path,
+    tries: int,
+    no_suite: bool,
+    **project: Any,
+) -> int:
+    """Find a stack that runs the project in FOLDER, and write its Dockerfile."""
+    from gpumatrix.advice.fit import Requirements
+    from gpumatrix.engines import cards
+    from gpumatrix.run.revive.main import ReviveOptions, revive
+    from gpumatrix.util.settings import Settings
+
+    present = cards.detect()
+    model = flags.gpu(gpu) if gpu is not None else present[0].gpu if present else flags.gpu(_DEFAULT_GPU)
+    if gpu is None and not present:
+        say(f"No NVIDIA card was found here, so the stack is chosen for the {model.name}. See --gpu.")
+    own_driver = next((card.driver for card in present if card.gpu.capability == model.capability), None)
+    requirements = Requirements(model, own_driver if driver is None else flags.driver(driver))
+    options = ReviveOptions(
+        values.folder(folder), out, partial(_apply, project), requirements, engine, tries, plan, not no_suite
+    )
+    return revive(options, Settings.load())

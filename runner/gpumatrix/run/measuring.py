@@ -1,0 +1,96 @@
+"""Runs the suite or the project in a built cell, and caches each apart: a changed project reruns alone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpumatrix.engines.base import SuiteExit, SuiteSpec
+from gpumatrix.engines.cards import Card
+from gpumatrix.judging.job import job_timeout, make_job
+from gpumatrix.results.cells import stack_of
+from gpumatrix.results.records import now
+from gpumatrix.run import cache, scrub
+from gpumatrix.run.assignments import Assignment
+from gpumatrix.run.cache import CachedRun
+from gpumatrix.run.context import RunContext
+from gpumatrix.stacks.locked import LockedCell
+from gpumatrix.stacks.project import ProjectSnapshot, keras_json
+from gpumatrix.util.digests import digest
+from gpumatrix.util.errors import HostError
+from gpumatrix.util.log import Log
+
+
+def _require_report(outcome: SuiteExit, timeout: float) -> bytes:
+    """Return the suite's raw report. Raise HostError if it timed out or wrote none."""
+    if outcome.status is None:
+        raise HostError(f"The suite timed out after {timeout:.0f} s (GPUMATRIX_SUITE_TIMEOUT).")
+    if outcome.report is None and outcome.out_of_memory:
+        raise HostError("The suite itself ran out of memory and was killed. Raise GPUMATRIX_MEMORY_LIMIT.")
+    if outcome.report is None:
+        raise HostError(f"The suite ended with status {outcome.status} and wrote no report.")
+    return outcome.report
+
+
+@dataclass(frozen=True)
+class Part:
+    """One run in a cell for one assignment: of the project if there is one, and else of the suite."""
+
+    locked: LockedCell
+    assignment: Assignment
+    context: RunContext
+    project: ProjectSnapshot | None = None
+
+    def _job(self, folder: str) -> dict[str, Any]:
+        """Return the job for `python -m smoke`. `folder` is the path of the project's copy."""
+        stack, device = stack_of(self.locked.cell), "cuda" if self.assignment.cards else None
+        if not self.project:
+            return make_job(stack, list(self.assignment.targets.values()), device)
+        project = self.project.project
+        settings = {"timeout": project.timeout, "steps": project.steps, "keras": keras_json(project)}
+        own = {"folder": folder, "command": list(project.command), "env": dict(project.env), **settings}
+        return make_job(stack, [], device, own)
+
+    @property
+    def key(self) -> str:
+        """Return a hash of everything that the run depends on. An image's key covers the suite's code."""
+        engine, settings = self.context.engine, self.context.settings
+        return digest(
+            engine.name,
+            engine.image(self.locked if self.project else self.locked.bare).key,
+            self._job(""),
+            (settings.memory_limit, settings.process_limit, settings.suite_timeout),
+            [(card.name, card.driver) for card in self.assignment.cards[:1]],
+            self.project and self.project.digest,
+        )
+
+    def cached(self) -> CachedRun | None:
+        """Return the cached run, if there is one that still holds."""
+        cached, cards = None if self.context.force else cache.load(self.key), self.assignment.cards
+        if not cached or (cards and cached.card not in [card.uuid for card in cards]):
+            return None
+        # An image that was removed to free space has not changed; a rebuilt one may have.
+        image = self.context.engine.image(self.locked)
+        return None if image.key == cached.image_key and image.id not in (None, cached.image) else cached
+
+    def run(self, card: Card | None, image: str, log: Log) -> CachedRun:
+        """Run it in the built image. Raise HostError if that leaves no report."""
+        engine = self.context.engine
+        timeout = float(self.context.settings.suite_timeout or job_timeout(self._job("")))
+        where = f"on {card.name}" if card else "without a GPU"
+        log.step(f"running the {'project' if self.project else 'suite'} {where}")
+        outcome = engine.run_suite(self.locked, SuiteSpec(self._job, timeout, card, self.project), log)
+        return CachedRun(
+            report=scrub.report(_require_report(outcome, timeout)),
+            log=scrub.paths(log.text()),
+            date=now(),
+            image=image,
+            image_key=engine.image(self.locked).key,
+            card=card.uuid if card else None,
+        )
+
+
+def parts_of(locked: LockedCell, assignment: Assignment, context: RunContext) -> list[Part]:
+    """Return what an assignment runs in the cell: the suite, and then the project."""
+    parts = [Part(locked, assignment, context)] if context.with_suite else []
+    if project := context.project_of(assignment):
+        parts.append(Part(locked, assignment, context, project))
+    return parts

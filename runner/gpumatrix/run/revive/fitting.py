@@ -1,0 +1,76 @@
+"""Locks a project for one cell, giving up only the pins that the cell cannot have."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from packaging.requirements import Requirement
+
+from gpumatrix.catalog import packages as package_facts
+from gpumatrix.planning import plan
+from gpumatrix.planning.cell import Cell
+from gpumatrix.planning.cell_ids import format_id, parse_id
+from gpumatrix.planning.matrix import Project
+from gpumatrix.stacks.locking import LockfileResolver
+from gpumatrix.stacks.packages.solve import ConflictError
+from gpumatrix.util.errors import HostError
+from gpumatrix.util.versions import parts, series
+
+_TITLES = {"numpy": "NumPy", "scipy": "SciPy"}
+
+
+def _version_in(cell: Cell, name: str, resolver: LockfileResolver) -> str:
+    """Return the version of a package that the cell's Python has."""
+    files = (file.file for part in resolver.resolve(cell).components for file in part.lock.files)
+    return next(file.split("-")[-2] for file in files if file.partition("/")[2].rsplit("-", 2)[0] == name)
+
+
+def with_pins(name: str, pins: Mapping[str, str], resolver: LockfileResolver) -> tuple[Cell, list[str]]:
+    """Return the cell with the project's NumPy and SciPy, and a note on each that it cannot have."""
+    cell, notes = plan.cell_from_id(name), []
+    for package, title in _TITLES.items():
+        if not (pin := pins.get(package)) or not (parsed := parse_id(cell.id)):
+            continue
+        present = _version_in(cell, package, resolver)
+        newest = package_facts.load().pythons.get(cell.python, {}).get("numpy", cell.numpy)
+        limit = newest if package == "numpy" else cell.scipy or "1.7"
+        if series(pin) != series(present) and parts(pin)[:2] <= parts(limit):
+            other = plan.cell_from_id(format_id(*parsed[:3], {**parsed.overrides, package: series(pin)}))
+            with suppress(HostError):  # the channel has no such build for this Python
+                cell, present = other, _version_in(other, package, resolver)
+        if not f"{present}.".startswith(f"{pin}."):
+            notes.append(f"{title} {present} stands in for {pin}.")
+    return cell, notes
+
+
+def _loosened(package: str) -> str | None:
+    """Return a package without its version or address, or None if it has neither."""
+    requirement = Requirement(package)
+    if not requirement.specifier and not requirement.url:
+        return None
+    requirement.specifier, requirement.url = Requirement("any").specifier, None
+    return str(requirement)
+
+
+def fit_packages(cell: Cell, project: Project, resolver: LockfileResolver) -> tuple[Project, list[str]]:
+    """Return the project with packages that lock for the cell, and a note on each that had to change.
+
+    A pin that stands in the way is dropped, and then the package. Raise HostError if that does not help.
+    """
+    notes: dict[str, str] = {}
+    while True:
+        try:
+            resolver.resolve(cell, project)
+        except ConflictError as error:
+            blamed = [text for text in project.packages if text in error.problems]
+            if not blamed:
+                raise
+            # Where some of the blamed have pins, loosening those may be enough for the rest.
+            blamed = [text for text in blamed if _loosened(text)] or blamed
+            for text in blamed:
+                outcome = "It is left unpinned." if _loosened(text) else "It is left out."
+                notes[Requirement(text).name] = f"{text}: {error.problems[text]} {outcome}"
+            changed = (_loosened(text) if text in blamed else text for text in project.packages)
+            project = replace(project, packages=tuple(filter(None, changed)))
+        else:
+            return project, list(notes.values())

@@ -1,0 +1,202 @@
+"""Carries out one `gpumatrix revive`: reads the project, and tries stacks until one runs it."""
+
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from gpumatrix import engines
+from gpumatrix.advice import candidates, recommend_output
+from gpumatrix.advice.fit import Requirements
+from gpumatrix.advice.project import choosing, reach, reading, remedies
+from gpumatrix.advice.project.sources import list_sources
+from gpumatrix.engines.base import Engine
+from gpumatrix.engines.cards import Card
+from gpumatrix.planning.matrix import Project
+from gpumatrix.planning.plan import Plan
+from gpumatrix.run import assignments
+from gpumatrix.run.context import RunContext
+from gpumatrix.run.main import RunOptions, run_plan
+from gpumatrix.run.revive import fitting, summary
+from gpumatrix.run.revive.folder import ReviveFolder
+from gpumatrix.run.revive.summary import Attempt
+from gpumatrix.stacks import dockerfile
+from gpumatrix.stacks.locking import LockfileResolver
+from gpumatrix.stacks.packages.index import Index
+from gpumatrix.stacks.packages.solve import ConflictError
+from gpumatrix.stacks.project import snapshot
+from gpumatrix.util import process
+from gpumatrix.util.console import paragraph, say
+from gpumatrix.util.errors import HostError
+from gpumatrix.util.settings import Settings
+
+_TIMEOUT, _STEPS = 1800, 1000  # the old backend compiles for minutes, and many projects train for ever
+
+
+@dataclass(frozen=True)
+class ReviveOptions:
+    """The flags of `gpumatrix revive`. `apply` adds those that concern the project to one."""
+
+    folder: Path
+    out: Path
+    apply: Callable[[Project], Project]
+    requirements: Requirements
+    engine: str
+    tries: int
+    plan_only: bool
+    with_suite: bool
+
+
+class _Revival:
+    def __init__(self, options: ReviveOptions, settings: Settings) -> None:
+        self._options, self._settings, self._index = options, settings, Index(settings)
+        self._out, self._gpu = ReviveFolder(options.out, options.folder), options.requirements.gpu.name
+        self._results = candidates.load_results()
+        self._resolver = LockfileResolver(self._out.matrix, settings, say)
+        edited, self._own_cells = self._out.edits()
+        project = edited or Project(options.folder, (), timeout=_TIMEOUT, steps=_STEPS)
+        project = options.apply(replace(project, folder=options.folder))
+        if edited:
+            say(f"{self._out.matrix} has your edits, so its project and its cells come first.")
+        if not project.command:
+            project = replace(project, command=reach.guess_command(list_sources(options.folder)))
+            say(f"No --command was given, so it is: {shlex.join(project.command)}")
+        self._reading = reading.read(project, self._index, declared_too=not edited)
+        self._attempts: list[Attempt] = []
+
+    def _names(self) -> Iterator[str]:
+        """Yield the ids of the cells to try, best first, by all that is known so far."""
+        ranked = choosing.candidates(self._results, self._options.requirements, self._reading)
+        own = [] if any(attempt.clues for attempt in self._attempts) else self._own_cells
+        yield from dict.fromkeys([*own, *(item.result.cell for item in ranked)])
+
+    def plan(self) -> bool:
+        """Print what was read, and write the matrix. Return False if no stack suits the project."""
+        advice = choosing.advise_project(self._results, self._options.requirements, self._reading)
+        for line in (*self._reading.distinct_clues, *self._reading.notes, *advice.notes):
+            say(paragraph(str(line), "  "))
+        if not (names := list(islice(self._names(), self._options.tries))):
+            click.echo(f"No stack has all that it needs on the {self._gpu}. What comes closest:")
+            for item in advice.closest:
+                click.echo("\n".join(recommend_output.recommendation_lines(item, "-  ")))
+            return False
+        self._out.write_matrix(self._reading.project, self._gpu, names)
+        if self._options.plan_only:
+            best, notes = fitting.with_pins(names[0], self._reading.pins, self._resolver)
+            names = list(dict.fromkeys([best.id, *names]))[: self._options.tries]
+            self._out.write_matrix(self._reading.project, self._gpu, names)
+            click.echo("\n".join(["Candidates, best first:", *(f"  {text}" for text in (*names, *notes))]))
+            click.echo(f"Wrote {self._out.matrix}.")
+        return True
+
+    def _next(self, tried: set[str]) -> Attempt | None:
+        """Return the best try that has not been made, with its packages locked, or None."""
+        project = self._reading.project
+        for name in self._names():
+            for pins in (self._reading.pins, {}):
+                cell, notes = fitting.with_pins(name, pins, self._resolver)
+                if (key := repr((cell.id, project))) not in tried:
+                    tried.add(key)
+                    say(f"Attempt {len(self._attempts) + 1}: {cell.id}")
+                    if pins != self._reading.pins:
+                        notes.append("The project's pins of NumPy and SciPy are not kept.")
+                    try:
+                        fitted, changes = fitting.fit_packages(cell, project, self._resolver)
+                    except ConflictError as error:
+                        return Attempt(cell, project, notes, obstacle=str(error))
+                    return Attempt(cell, fitted, notes + changes)
+        return None
+
+    def _run(self, attempt: Attempt, engine: Engine, cards: Sequence[Card], with_suite: bool) -> str:
+        """Run one try, set its result, and return its log. Raise HostError if the host failed."""
+        self._out.write_matrix(attempt.project, self._gpu, [attempt.cell.id], list(self._names()))
+        assigned = assignments.assign([cards[0].gpu.name if cards else self._gpu], cards)
+        pool, project = assignments.CardPool(assigned, 1), snapshot(attempt.project)
+        context = RunContext(engine, self._settings, assigned, pool, project, False, False, with_suite)
+        rerun = shlex.join(["gpumatrix", "run", "-f", str(self._out.matrix), "--out", str(self._out.path)])
+        [task], _ = run_plan(
+            Plan([attempt.cell], {}, tuple(assigned[0].targets)),
+            context,
+            self._resolver,
+            RunOptions(self._options.engine, self._out.path),
+            lambda cell: f"{rerun} --cell {cell} --force",
+        )
+        process.check_stop()
+        attempt.result = task.results[0]
+        log = self._out.path / "logs" / f"{attempt.cell.id}.log"
+        if attempt.result.failure:
+            raise HostError(f"{attempt.result.failure.message} The log is {log}.")
+        return log.read_text()
+
+    def search(self, engine: Engine, cards: Sequence[Card]) -> Attempt:
+        """Try stacks until one runs the project, none is left or none would help. Return the best try."""
+        tried: set[str] = set()
+        while len(self._attempts) < self._options.tries and (attempt := self._next(tried)):
+            repeats = [earlier.detail for earlier in self._attempts]
+            self._attempts.append(attempt)
+            log = "" if attempt.obstacle else self._run(attempt, engine, cards, with_suite=False)
+            if attempt.succeeded:
+                if self._options.with_suite:
+                    self._run(attempt, engine, cards, with_suite=True)
+                return attempt
+            say(paragraph(attempt.detail, "  "))
+            if attempt.check:
+                place = f"Attempt {len(self._attempts)}"
+                attempt.clues = remedies.find(attempt.check, log, self._reading, self._index, place)
+            for clue in attempt.clues:
+                say(paragraph(f"It {clue.says}.", "  "))
+            if any(clue.final for clue in attempt.clues) or repeats.count(attempt.detail) > 1:
+                break
+            self._reading = self._reading.with_clues(attempt.clues)
+        return summary.closest(self._attempts)
+
+    def _write_dockerfile(self, attempt: Attempt) -> str:
+        """Write the Dockerfile with its context, and return the command that builds it."""
+        from gpumatrix.engines.docker.plain_build import base_and_network
+
+        settings, locked = self._settings, self._resolver.resolve(attempt.cell, attempt.project)
+        base, network = base_and_network(settings)
+        mirrors, project = dockerfile.mirrors(locked, settings), snapshot(attempt.project)
+        dockerfile.BuildContext(locked, project, base, mirrors, settings.certificates).write(self._out.path)
+        flags = ["--network", network] if network else []
+        return shlex.join(["docker", "build", *flags, "-t", attempt.cell.id, str(self._out.path)])
+
+    def finish(self, best: Attempt) -> int:
+        """Leave the best try in the folder, print the outcome, and return the exit status."""
+        out = self._out.path
+        self._out.write_matrix(best.project, self._gpu, [best.cell.id], list(self._names()))
+        if best.succeeded:
+            build = self._write_dockerfile(best)
+            click.echo("\n".join(summary.success(best, self._gpu, self._options.with_suite)))
+            click.echo(f"Build its image:  {build}")
+            click.echo(
+                f"Work in it:       gpumatrix shell {best.cell.id} -f {shlex.quote(str(self._out.matrix))}"
+            )
+            return 0
+        (out / "Dockerfile").unlink(missing_ok=True)  # an earlier one is not for this matrix
+        click.echo("\n".join(summary.failure(self._attempts)))
+        click.echo(f"Logs are in {out / 'logs'}. Edit {self._out.matrix}, and run this command again.")
+        return 1
+
+
+def revive(options: ReviveOptions, settings: Settings) -> int:
+    """Find a stack that runs the project, write the output folder, and return the exit status."""
+    revival = _Revival(options, settings)
+    if not revival.plan():
+        return 1
+    if options.plan_only:
+        return 0
+    engine, why = engines.choose(options.engine, settings)
+    with closing(engine), process.stopping_on_interrupt():
+        say(why)
+        if not engine.is_sandbox:
+            say("The project's command is not sandboxed on this engine: it runs on a copy, but as you.")
+        gpu = options.requirements.gpu
+        cards = [card for card in engine.cards() if card.gpu.capability == gpu.capability][:1]
+        say(f"It runs on the {cards[0].name}." if cards else f"No {gpu.name} is here, so it runs on the CPU.")
+        best = revival.search(engine, cards)
+    return revival.finish(best)

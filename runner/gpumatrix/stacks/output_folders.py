@@ -1,0 +1,38 @@
+"""Marks the folders that gpumatrix writes, so that a project's copy can leave out what was written."""
+
+import re
+from pathlib import Path
+
+from gpumatrix.util.errors import InputError
+
+OUTPUT_MARK = ".gpumatrix"
+REVIVE_STATE = ".revive.json"
+REPORTS = ("index.html", "compatibility.md", "results.csv", "junit.xml", "summary.svg")
+_RESULTS = re.compile(r"results(\.schema|-unreadable-\w+)?\.json|\.gpumatrix(\.lock)?")
+_LOG = re.compile(r"(no)?cuda.*\.log")
+_SHARED = "The user made this folder.\n"
+
+
+def create_output_folder(folder: Path) -> None:
+    """Create an output folder if it is missing, and mark it."""
+    try:
+        existed = folder.is_dir()
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / OUTPUT_MARK).exists():
+            (folder / OUTPUT_MARK).write_text(_SHARED if existed else "")
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from None
+
+
+def is_output(path: Path) -> bool:
+    """Whether gpumatrix wrote this file, or this folder and all that is in it."""
+    if path.is_dir() and (path / OUTPUT_MARK).is_file():
+        if (path / REVIVE_STATE).exists() or (path / "smoke/suite.py").exists():  # a build context
+            return True
+        return not (path / OUTPUT_MARK).stat().st_size and all(map(is_output, path.iterdir()))
+    if (path.parent / OUTPUT_MARK).is_file():
+        if path.name == "logs" and path.is_dir():
+            return all(map(is_output, path.iterdir()))
+        return path.name in REPORTS or bool(_RESULTS.fullmatch(path.name))
+    in_logs = path.parent.name == "logs" and (path.parent.parent / OUTPUT_MARK).is_file()
+    return in_logs and bool(_LOG.fullmatch(path.name))
