@@ -21,6 +21,7 @@ from gpumatrix.results.records import Stack, verdict_of
 from gpumatrix.util.paths import store_dir
 
 ROOT = Path(__file__).resolve().parents[1]
+PROJECTS = ROOT / "tests/fixtures/projects"
 SMALL = "cuda10.2-nocudnn-theano1.0.5"  # the smallest real cell
 # A real cell whose suite ends at once, since Theano cannot be imported with this NumPy.
 QUICK = "cuda10.2-nocudnn-theano1.0.5-np1.24"
@@ -146,3 +147,20 @@ class BackgroundRun:
             self.said += self.process.stdout.read()
         assert "Traceback" not in self.said, self.said
         return self.process.returncode
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def commit(folder, day):
+    """Commit all that is in a folder on this day, and return the commit's id."""
+    when = f"{day}T12:00:00Z"
+    env = os.environ | {"GIT_AUTHOR_DATE": when, "GIT_COMMITTER_DATE": when}
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for words in (["init", "-qb", "master"], ["add", "-A"], ["commit", "-qm", day], ["rev-parse", "HEAD"]):
+        done = subprocess.run([*git, *words], env=env, check=True, capture_output=True, text=True)
+    return done.stdout.strip()

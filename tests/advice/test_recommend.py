@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gpumatrix import catalog
-from gpumatrix.advice import candidates, project
+from gpumatrix.advice import candidates
 from gpumatrix.advice.fit import Requirements
 from gpumatrix.advice.ranking import rank_key
 from gpumatrix.advice.recommend import advise
@@ -179,31 +179,3 @@ def test_every_generation_gets_a_stack_that_the_planner_builds():
             check.status in FAILED
             for check in predictions.predict(stack_of(plan.cell_from_id(best.cell)), gpu)
         )
-
-
-NOTEBOOK = json.dumps({"cells": [{"cell_type": "code", "source": ["from theano.gpuarray import dnn\n"]}]})
-
-
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        ({"a/net.py": "from theano.sandbox.cuda import dnn"}, ("old", None, {"conv-cudnn"})),
-        ({"a.py": "from theano.sandbox import rng_mrg, cuda"}, ("old", None, set())),
-        ({"a.py": "from theano.sandbox.cuda.rng_curand import X"}, ("old", None, {"curand"})),
-        (
-            {"a.py": "try:\n    import theano.sandbox.cuda\nexcept ImportError:\n    pass"},
-            (None, None, set()),
-        ),
-        ({"a.py": '# import theano.sandbox.cuda\n"""\ntheano.sandbox.cuda\n"""'}, (None, None, set())),
-        ({"a.py": "from theano.tensor.signal import downsample"}, (None, "0.8", set())),
-        ({"requirements.txt": "numpy\nTheano==0.9.0"}, (None, "0.9", set())),
-        ({"a.ipynb": NOTEBOOK, "broken.ipynb": "{"}, ("gpuarray", None, {"conv-cudnn"})),
-        ({"env/lib/site-packages/x.py": "import theano.sandbox.cuda"}, (None, None, set())),
-    ],
-)
-def test_a_projects_needs_are_read_from_its_files(tmp_path, files, expected):
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    requirements = project.add_needs(Requirements(card("T4")), project.find_uses(tmp_path))
-    assert (requirements.backend, requirements.theano, requirements.needs) == expected

@@ -1,6 +1,7 @@
 import contextlib
 import io
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -60,7 +61,7 @@ def docker_cli(*words):
 def test_a_real_cell_runs_confined_and_gets_the_local_engines_verdicts(gpumatrix, api, cache, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/check.sh").write_text(
-        '[ "$(id -u)" = 65534 ] && [ "$(ls /sys/class/net)" = lo ] && touch new'
+        '[ "$(id -u)" = 65534 ] && [ "$(ls /sys/class/net)" = lo ] && touch new && python -c "import theano"'
     )
     env = cache | {"http_proxy": "http://me:hunter2@127.0.0.1:1", "no_proxy": "*"}
     running = BackgroundRun(
@@ -114,11 +115,21 @@ def test_a_rendered_folder_builds_the_same_image_and_theano_convolves_in_it(gpum
 
 def test_shell_passes_input_output_files_and_status(gpumatrix, cache, tmp_path):
     (tmp_path / "here").write_text("a file\n")
-    words = ["sh", "-c", "cat here -; echo bad >&2; exit 5"]
+    words = ["sh", "-c", "cat here -; whoami >kept; pip -V >>kept; echo bad >&2; exit 5"]
     done = gpumatrix(
         "shell", SMALL, "--engine", "docker", "--", *words, input="typed\n", env=cache, cwd=tmp_path
     )
     assert (done.returncode, done.stdout) == (5, "a file\ntyped\n") and done.stderr.endswith("bad\n")
+    assert re.fullmatch(r"\w+\npip .* from /opt/stack/python/.*\n", (tmp_path / "kept").read_text())
+
+
+def test_a_project_that_is_killed_for_memory_is_the_hosts_error(gpumatrix, cache, tmp_path):
+    (tmp_path / "mine").mkdir()
+    flags = ["--cell", QUICK, "--project", "mine", "--command", "python -c 'b\"x\" * 2 ** 31'"]
+    done = gpumatrix(*RUN, *flags, env=cache | {"GPUMATRIX_MEMORY_LIMIT": "500M"}, cwd=tmp_path)
+    result = results(tmp_path / "out")[QUICK, "T4"]
+    assert (done.returncode, result["verdict"]) == (3, "error")
+    assert "GPUMATRIX_MEMORY_LIMIT" in result["failure"]["message"]
 
 
 def test_adding_a_theano_release_fetches_no_cuda(gpumatrix, cache, tmp_path):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import QUICK, ROOT, SMALL, checks, private_cache, results
+from support import QUICK, ROOT, SMALL, checks, private_cache, results, write_files
 
 pytestmark = pytest.mark.stack
 LOCAL = ["--engine", "local"]
@@ -151,7 +151,30 @@ def test_extra_packages_cannot_replace_the_cells_own(gpumatrix, installed, tmp_p
     assert message in result["failure"]["message"]
 
 
-def test_a_packages_own_commands_are_on_the_path(gpumatrix, installed, tmp_path):
-    flags = ["--command", "true", "--package", "nose==1.3.7"]
-    done = gpumatrix("shell", SMALL, *LOCAL, *flags, "--", "nosetests", "--version", cwd=tmp_path)
-    assert "version 1.3.7" in done.stdout, done.stderr
+def test_a_shell_with_packages_works_in_the_users_folder(gpumatrix, installed, tmp_path):
+    words = ["sh", "-c", "nosetests --version >kept; pip -V"]
+    done = gpumatrix("shell", SMALL, *LOCAL, "--package", "nose==1.3.7", "--", *words, cwd=tmp_path)
+    assert "version 1.3.7" in (tmp_path / "kept").read_text(), done.stderr
+    assert "gpumatrix-store" in done.stdout
+
+
+def test_a_changed_project_reruns_alone_and_keeps_its_own_out_folder(gpumatrix, cache, tmp_path):
+    write_files(tmp_path / "paper", {"out/weights.npz": "saved weights", "a.sh": "cat out/*"})
+
+    def run():
+        done = gpumatrix(
+            "run", *LOCAL, "--cell", QUICK, "--command", "sh a.sh", cwd=tmp_path / "paper", env=cache
+        )
+        assert "saved weights" in (tmp_path / f"paper/out/logs/{QUICK}.log").read_text()
+        return [f"running the {part}" in done.stderr for part in ("suite", "project")]
+
+    assert [run(), run()] == [[True, True], [False, False]]
+    (tmp_path / "paper/a.sh").write_text("cat out/weights.npz")
+    assert run() == [False, True]
+
+
+def test_system_packages_that_the_host_lacks_are_named(gpumatrix, installed, tmp_path):
+    section = "project: {command: 'true', apt: [bash, no-such-package]}"
+    (tmp_path / "matrix.yaml").write_text(f"cuda: 10.2\ncudnn: none\ntheano: 1.0.5\n{section}")
+    done = gpumatrix("shell", SMALL, *LOCAL, "--", "true", cwd=tmp_path)
+    assert done.returncode == 3 and "this host lacks: no-such-package." in done.stderr

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from gpumatrix import catalog
 from gpumatrix.planning.matrix import Matrix, parse
+from gpumatrix.planning.matrix.project_section import PROJECT_KEYS
 from gpumatrix.util.errors import InputError
 from support import ROOT
 
@@ -141,7 +142,7 @@ def test_a_requirements_file_is_read_as_pip_writes_it(load, tmp_path):
     assert (project.command, project.packages) == (("python", "my model.py"), ("Keras==1.2.2", "six"))
 
 
-WORDS = st.sampled_from([*parse.PROFILE_KEYS, *parse.PROJECT_KEYS, "profiles", "<<", "10.2", "none", "1.0.5"])
+WORDS = st.sampled_from([*parse.PROFILE_KEYS, *PROJECT_KEYS, "profiles", "<<", "10.2", "none", "1.0.5"])
 TREES = st.recursive(
     WORDS | st.text(max_size=5) | st.none(),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=4),
@@ -163,7 +164,7 @@ def test_the_editors_schema_has_the_readers_keys_and_accepts_the_shipped_files()
     schema = json.loads((ROOT / "docs/matrix.schema.json").read_text())
     assert set(schema["properties"]) == {*parse.PROFILE_KEYS, "profiles"}
     assert set(schema["$defs"]["profile"]["properties"]) == set(parse.PROFILE_KEYS)
-    assert set(schema["$defs"]["project"]["properties"]) == set(parse.PROJECT_KEYS)
+    assert set(schema["$defs"]["project"]["properties"]) == set(PROJECT_KEYS)
     for path in (ROOT / "matrix.yaml", ROOT / "examples/lasagne/matrix.yaml"):
         jsonschema.validate(yaml.safe_load(path.read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):

@@ -1,8 +1,8 @@
-"""A user's own command as a check. The other checks are left out, by way of planted.py."""
+"""A user's own command as a check."""
 
 import pytest
 
-from gpumatrix.util.paths import IMAGES
+from support import PROJECTS
 
 pytestmark = pytest.mark.stack
 CELL = "cuda10.2-nocudnn-theano1.0.5"
@@ -15,12 +15,22 @@ os._exit(0)
 """
 
 
+TRAIN = """
+import theano
+w = theano.shared(0.0)
+step = theano.function([], updates=[(w, w + 1)], mode="FAST_COMPILE")
+while True:
+    step()
+    print(w.get_value())
+"""
+
+
 @pytest.fixture
 def project(run_suite, opencl, tmp_path):
-    def run(script, command=("python", "train.py"), timeout=600):
+    def run(script, command=("python", "train.py"), device=opencl, cell=CELL, **settings):
         (tmp_path / "train.py").write_text(script)
-        job = {"folder": str(tmp_path), "command": command, "timeout": timeout}
-        done = run_suite(CELL, device=opencl, faults={"*": "none"}, project=job)
+        job = {"folder": str(tmp_path), "command": command, "timeout": 600, **settings}
+        done = run_suite(cell, device=device, project=job)
         return done.checks("opencl")["project"], done.log
 
     return run
@@ -41,7 +51,17 @@ def test_a_fall_back_to_the_cpu_is_noticed(project):
 @pytest.mark.parametrize(
     ("script", "options", "status", "cause", "words"),
     [
-        ("print('fine')", {}, "fail", None, "not seen to compile a Theano function"),
+        ("print('fine')", {}, "fail", None, "never imported Theano"),
+        ("print('fine')", {"device": None}, "fail", None, "never imported Theano"),
+        ("import theano", {}, "fail", None, "not seen to compile a Theano function"),
+        ((PROJECTS / "false-pass/launch.py").read_text(), {"device": None},
+         "fail", "backend-removed", "exited 0, but a process that it started failed"),
+        ("import theano, os; os.kill(os.getpid(), 11)",
+         {"device": None, "command": ["sh", "-c", "python train.py; true"]}, "crash", None, "or crashed"),
+        ("import theano, time; time.sleep(1); 1 / 0",
+         {"device": None, "command": ["sh", "-c", "python train.py >log 2>&1 &"]}, "fail", None, "ZeroDivision"),
+        ("import theano.gpuarray; theano.gpuarray.type.get_context(None)", {"device": None},
+         "not-run", None, "needs a card"),
         ("raise KeyError('données')", {}, "fail", None, "KeyError: 'données'"),
         ("import theano.sandbox.cuda", {"command": ["sh", "-c", "THEANO_FLAGS=device=gpu python train.py"]},
          "fail", "backend-removed", "old GPU back-end"),
@@ -56,10 +76,15 @@ def test_failures_are_named(project, script, options, status, cause, words):
     assert words in check.detail
 
 
-def test_the_watcher_works_on_python_2_and_keeps_the_installations_own(in_cell, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text("print('own sitecustomize')")
-    variables = [f"PYTHONPATH={IMAGES}/smoke/hook:{tmp_path}", f"GPUMATRIX_FUNCTIONS={tmp_path}/notes"]
-    variables.append("THEANO_FLAGS=device=cpu,cxx=")
-    done = in_cell("cuda12.4-nocudnn-theano0.9.0", "env", *variables, "python", "-c", NETWORK)
-    assert "own sitecustomize" in done.stdout
-    assert (tmp_path / "notes").read_text() == "host\n"
+def test_training_without_end_is_stopped_after_its_steps_on_python_2_too(project):
+    check, log = project(TRAIN, device=None, cell="cuda12.4-nocudnn-theano0.9.0", steps=3)
+    assert check.status == "pass" and "It took 3 training steps" in check.detail
+    assert "2.0" in log and "4.0" not in log
+
+
+def test_a_projects_own_theanorc_keeps_the_cells_paths(in_cell, tmp_path):
+    (tmp_path / "rc").write_text("[global]\nfloatX = float64\n[dnn]\ninclude_path = /usr/local/cuda\n")
+    script = "import os; os.environ.update(THEANORC='rc', THEANO_FLAGS='device=cpu'); import theano as t; "
+    script += "print(t.config.floatX, os.path.isfile(t.config.dnn.include_path + '/cudnn.h'))"
+    done = in_cell("cuda11.8-cudnn8.9-theano1.0.5-patched", "python", "-c", script, cwd=tmp_path)
+    assert done.stdout == "float64 True\n", done.stderr

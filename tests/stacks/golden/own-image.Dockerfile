@@ -53,7 +53,7 @@ RUN sh /opt/stack/adopt-cuda.sh cudnn nvcc
 COPY --from=tools /opt/stack/tools /opt/stack/tools
 COPY --from=python /opt/stack/python /opt/stack/python
 COPY --from=theano /opt/stack/theano /opt/stack/theano
-COPY theanorc /opt/stack/theanorc
+COPY theanorc theanorc-paths /opt/stack/
 COPY smoke /opt/stack/suite/smoke
 ENV GPUMATRIX_STACK=/opt/stack \
     PATH=/opt/stack/python/bin:/opt/stack/cuda/bin:/opt/stack/tools/bin:/opt/stack/extras/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \

@@ -59,7 +59,7 @@ COPY --from=python /opt/stack/python /opt/stack/python
 COPY --from=theano /opt/stack/theano /opt/stack/theano
 ARG PYPI_INDEX
 COPY locks/extras-python-3.8-numpy1.21-pygpu0.7.6-theano1.0.5-10198a98.json .
-ENV PATH=/opt/stack/toolchain/bin:$PATH
+ENV PATH=/opt/stack/toolchain/bin:$PATH CPATH=/opt/stack/python/include
 RUN python3 -m installer extras-python-3.8-numpy1.21-pygpu0.7.6-theano1.0.5-10198a98.json /opt/stack/extras
 
 FROM ${BASE}
@@ -70,7 +70,7 @@ COPY --from=cuda /opt/stack/cuda /opt/stack/cuda
 COPY --from=python /opt/stack/python /opt/stack/python
 COPY --from=theano /opt/stack/theano /opt/stack/theano
 COPY --from=extras /opt/stack/extras /opt/stack/extras
-COPY theanorc /opt/stack/theanorc
+COPY theanorc theanorc-paths /opt/stack/
 COPY smoke /opt/stack/suite/smoke
 ENV GPUMATRIX_STACK=/opt/stack \
     PATH=/opt/stack/python/bin:/opt/stack/toolchain/bin:/opt/stack/cuda/bin:/opt/stack/tools/bin:/opt/stack/extras/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
