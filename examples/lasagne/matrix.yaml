@@ -6,4 +6,4 @@ gpus: T4
 
 project:
   command: python train.py
-  packages: Lasagne==0.1
+  requirements: requirements.txt

@@ -45,11 +45,14 @@ def _computes_on_device(node):
 
 def _is_self_test():
     # type: () -> bool
-    """The old backend sums on the card as it starts, which says nothing about the project."""
+    """Theano compiles as it is imported and as its old backend starts. Neither is the project's doing."""
     frame = sys._getframe()  # type: Any
-    while frame and frame.f_code.co_name != "test_nvidia_driver1":
+    while frame:
+        name, module = frame.f_code.co_name, str(frame.f_globals.get("__name__"))
+        if name == "test_nvidia_driver1" or (name == "<module>" and module.partition(".")[0] == "theano"):
+            return True
         frame = frame.f_back
-    return frame is not None
+    return False
 
 
 def _count_step():

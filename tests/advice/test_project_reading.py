@@ -2,8 +2,10 @@
 
 import json
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
+from packaging.version import Version
 
 from gpumatrix import catalog
 from gpumatrix.advice import candidates
@@ -12,6 +14,7 @@ from gpumatrix.advice.project import choosing, reach, reading, remedies
 from gpumatrix.advice.project.sources import list_sources
 from gpumatrix.planning.matrix import Project
 from gpumatrix.results.records import Check
+from gpumatrix.stacks.packages.index import Release
 from support import PROJECTS, commit, write_files
 
 OLD_8, OLD_9 = (f"cuda12.4-cudnn8.9-theano{release}-patched" for release in ("0.8.2", "0.9.0"))
@@ -136,6 +139,38 @@ def test_imports_give_packages_where_nothing_is_declared(read):
     assert set(found.project.packages) == {"opencv-python-headless", "scikit-learn", "PyYAML"}
 
 
+@pytest.mark.parametrize(
+    ("files", "packages", "pins"),
+    [
+        (
+            {"Dockerfile": "RUN pip install pip==9.0.3 Theano==0.8.0 keras==1.0.7"},
+            ("keras==1.0.7",),
+            {"theano": "0.8.0"},
+        ),
+        ({"README.md": "- Keras version:  '1.0.7'\n- tensorflow==1.0"}, ("Keras==1.0.7",), {}),
+        ({"README.md": "Keras >= 1.1.0, Keras (1.0.9 or higher), Theano 0.9.0.dev1"}, ("Keras",), {}),
+        ({"README.md": "Keras 1.0.7", "requirements.txt": "Keras>=2"}, ("Keras>=2",), {}),
+    ],
+)
+def test_a_version_that_is_only_mentioned_pins_what_the_project_needs(read, files, packages, pins):
+    found = read(files | {"a.py": "import keras"})
+    assert (found.project.packages, found.pins) == (packages, pins)
+
+
+def test_a_name_that_a_package_has_dropped_gets_its_earlier_series(read):
+    index = SimpleNamespace(releases=lambda _: [Release(Version(v)) for v in ("1.1.0", "1.2.2", "2.0.7")])
+    detail = "ImportError: cannot import name initializations"
+    check, log = (
+        Check(name="project", status="fail", evidence="cpu", detail=detail),
+        f"  from keras import x\n{detail}",
+    )
+    found, tried = read({"a.py": "import keras"}), []
+    while clues := remedies.find(check, log, found, index, "Attempt"):
+        found = found.with_clues(clues)
+        tried += found.project.packages
+    assert tried == ["Keras<2", "Keras<1.2,<2"]
+
+
 def test_the_date_is_that_of_the_last_commit_that_changed_code(read, tmp_path):
     commit(write_files(tmp_path, {"a.py": "import theano"}), "2017-06-01")
     commit(write_files(tmp_path, {"README.md": "Archived."}), "2023-01-01")
@@ -157,6 +192,8 @@ def test_the_guessed_command_is_a_script_that_nothing_else_starts(tmp_path):
         ("ModuleNotFoundError: No module named 'skimage'", "packages", ["scikit-image"]),
         ("ImportError: No module named helpers", "path", "./lib"),
         ("ImportError: libSM.so.6: cannot open shared object file", "apt", ["libsm6"]),
+        ("AttributeError: it has no attribute 'test_value'", "flags", "compute_test_value=ignore"),
+        ("ImportError: No module named 'theano.sandbox.gpuarray'", "theano", "<1"),
         ("IOError: [Errno 2] No such file or directory: 'mnist.npz'", "final", True),
     ],
 )

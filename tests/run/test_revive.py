@@ -84,17 +84,19 @@ def test_bad_input_is_refused_and_nothing_is_written(revive, tmp_path, flags, me
 
 @pytest.mark.stack
 def test_each_failure_chooses_the_next_attempt(revive, tmp_path):
-    """Neither the package nor the old module can be seen by reading."""
-    script = "__import__('tabu' + 'late')\n__import__('theano.tensor.signal.down' + 'sample')\n" + TRAIN
-    done = revive("--no-suite", "--data", "data", "--env", "INPUT=data", files={"train.py": script})
+    """Reading shows neither the package nor the old module, nor that the project expects to be installed."""
+    script = "import net.own\n__import__('tabu' + 'late')\n__import__('theano.tensor.signal.down' + 'sample')"
+    files = {"net/train.py": script + TRAIN, "net/own.py": "", "net/__init__.py": ""}
+    flags = ["--command", "sh -c 'cd net && python train.py'", "--data", "data", "--env", "INPUT=../data"]
+    done = revive("--no-suite", *flags, files=files)
     assert done.returncode == 0, done.stdout + done.stderr
     attempts = [line.split()[2] for line in done.stderr.splitlines() if line.startswith("Attempt")]
-    assert attempts == [NEW, NEW, OLD_8]
+    assert attempts == [NEW, NEW, NEW, OLD_8]
     assert f"{OLD_8} ran it, on cpu evidence." in done.stdout
     assert matrix(tmp_path)["project"]["packages"] == ["tabulate"]
     assert "w is 7" in (tmp_path / f"revived/logs/{OLD_8}.log").read_text()
     assert (tmp_path / "revived/Dockerfile").exists()
-    assert [path.name for path in (tmp_path / "paper").iterdir()] == ["train.py"]
+    assert [path.name for path in (tmp_path / "paper").iterdir()] == ["net"]
 
 
 @pytest.mark.stack

@@ -59,7 +59,7 @@ def test_a_fall_back_to_the_cpu_is_noticed(project):
         ("import theano, os; os.kill(os.getpid(), 11)",
          {"device": None, "command": ["sh", "-c", "python train.py; true"]}, "crash", None, "or crashed"),
         ("import theano, time; time.sleep(1); 1 / 0",
-         {"device": None, "command": ["sh", "-c", "python train.py >log 2>&1 &"]}, "fail", None, "ZeroDivision"),
+         {"device": None, "command": ["sh", "-c", "python train.py 2>log &"]}, "fail", None, "ZeroDivision"),
         ("import theano.gpuarray; theano.gpuarray.type.get_context(None)", {"device": None},
          "not-run", None, "needs a card"),
         ("raise KeyError('données')", {}, "fail", None, "KeyError: 'données'"),

@@ -31,7 +31,7 @@ rules:
   - {package: "Lasagne<=0.1", current: [2015-08-13, 2016-01-01], theano: "<0.9",
      says: "imports downsample, which Theano 0.9 removed"}
   - {package: "pymc3<3.10", current: [2016-09-06, 2020-12-07], theano: "<1.1", limits: ["arviz<=0.11.0"],
-     says: "imports Theano itself, and names that later releases of ArviZ dropped"}
+     says: "runs on Theano itself, and imports names that later releases of ArviZ dropped"}
   - {package: "pymc3>=3.11", current: [2021-01-21, 9999-01-01], theano: ">=1.1", says: needs Theano-PyMC}
   - {package: "opencv-python<4.3", apt: [libglib2.0-0, libsm6, libxext6, libxrender1], says: loads X11 and GLib}
   - {package: "opencv-python>=4.3", apt: [libglib2.0-0, libgl1], says: loads OpenGL and GLib}

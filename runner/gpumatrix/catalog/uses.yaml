@@ -13,6 +13,8 @@
 #   needs     the checks that must not fail
 #   packages, apt, keras   what the project gets. With `beside`, only if it has that package
 #   path      a folder for PYTHONPATH
+#   flags     what THEANO_FLAGS gets
+#   older     a requirement that replaces the project's own of that name
 #   final     no other stack would help
 sources:
   theano: the modules of Theano 0.7.0, 0.8.2, 0.9.0 and 1.0.5
@@ -85,6 +87,12 @@ failures:
   - match: 'has no attribute .ifelse.'
     says: used theano.ifelse without importing it, which fails from Theano 1.0
     theano: "<1"
+  - match: 'sandbox\.gpuarray.*\n.*No module named|No module named .theano\.sandbox\.gpuarray'
+    says: imported theano.sandbox.gpuarray, which Theano 1.0 removed
+    theano: "<1"
+  - match: 'has no attribute .test_value.$'
+    says: read a test value, so Theano is told to compute them
+    flags: compute_test_value=ignore
   - match: 'No module named .?(theano\.)?gpuarray\b'
     says: imported the gpuarray backend
     theano: ">=1"

@@ -1,6 +1,7 @@
 """`gpumatrix recommend`: ranks the stacks for a GPU."""
 
 import json
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -133,3 +134,8 @@ def command(
         click.echo(json.dumps(recommend_output.as_json(advice, clues, limit), indent=2))
     else:
         click.echo("\n".join(recommend_output.as_text(advice, clues, limit or _DEFAULT_LIMIT)))
+        if folder and advice.stacks:
+            given = {"--command": words, "--gpu": requirements.gpu.name, "--driver": requirements.driver}
+            rest = [word for flag, value in given.items() if value for word in (flag, value)]
+            revive = shlex.join(["gpumatrix", "revive", str(folder), *rest, "--out", "revived"])
+            click.echo(f"Run it with its packages:   {revive}")

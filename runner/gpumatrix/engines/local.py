@@ -194,7 +194,8 @@ class LocalEngine(Engine):
         _require_data_in_reach(project)
         variables = clean_environment() | self._variables(locked)
         variables |= environment.pip_variables(locked.cell, str(project.folder), variables["PATH"])
-        variables |= {"PS1": f"({locked.cell.id}) \\w\\$ ", **project.env}
+        variables["PS1"] = f"({locked.cell.id}) \\w\\$ "
+        variables |= environment.project_variables(project, str(project.folder))
         argv = argv or ["bash", "--norc"]
         with self._scratch() as home, data_linked(project, project.folder):
             if settings := keras_json(project):  # Keras reads them only under HOME, and the user's are theirs

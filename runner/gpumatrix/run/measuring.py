@@ -12,6 +12,7 @@ from gpumatrix.run import cache, scrub
 from gpumatrix.run.assignments import Assignment
 from gpumatrix.run.cache import CachedRun
 from gpumatrix.run.context import RunContext
+from gpumatrix.stacks.environment import project_variables
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.project import ProjectSnapshot, keras_json
 from gpumatrix.util.digests import digest
@@ -46,7 +47,8 @@ class Part:
             return make_job(stack, list(self.assignment.targets.values()), device)
         project = self.project.project
         settings = {"timeout": project.timeout, "steps": project.steps, "keras": keras_json(project)}
-        own = {"folder": folder, "command": list(project.command), "env": dict(project.env), **settings}
+        variables = project_variables(project, folder)
+        own = {"folder": folder, "command": list(project.command), "env": variables, **settings}
         return make_job(stack, [], device, own)
 
     @property

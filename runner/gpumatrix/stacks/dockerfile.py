@@ -103,7 +103,10 @@ class BuildContext:
             "command": json.dumps(project.command) if project.command else None,
             "keras": bool(project.keras),
             "data": [posixpath.join("/work", target) for target in project.data],
-            "project_variables": {name: _literal(value) for name, value in project.env.items()},
+            "project_variables": {
+                name: _literal(value)
+                for name, value in environment.project_variables(project, "/work").items()
+            },
         }
 
     def dockerfile(self) -> str:

@@ -1,6 +1,9 @@
 """The variables and the theanorc that make a folder of components into a working Theano."""
 
+from pathlib import PurePosixPath
+
 from gpumatrix.planning.cell import Cell, id_with_cudnn
+from gpumatrix.planning.matrix import Project
 from gpumatrix.stacks.project import PIP_FOLDER
 from gpumatrix.stacks.templates import template
 from gpumatrix.util.versions import series
@@ -59,6 +62,16 @@ def theanorc_files(cell: Cell, root: str = IMAGE_ROOT, compiled: str = "/tmp/the
         name: template(f"{name}.j2").render(cell=cell, root=root, compiled=compiled).encode()
         for name in ("theanorc", "theanorc-paths")
     }
+
+
+def project_variables(project: Project, folder: str) -> dict[str, str]:
+    """Return the project's variables. Its PYTHONPATH counts from `folder`, wherever the command goes."""
+    own = dict(project.env)
+    if "PYTHONPATH" in own:
+        own["PYTHONPATH"] = ":".join(
+            str(PurePosixPath(folder, path)) for path in own["PYTHONPATH"].split(":")
+        )
+    return own
 
 
 def pip_variables(cell: Cell, folder: str, path: str) -> dict[str, str]:

@@ -29,6 +29,8 @@ class Clue:
     apt: Sequence[str] = ()
     keras: Mapping[str, str] = field(default_factory=dict)
     path: str = ""
+    flags: str = ""
+    older: str = ""
     final: bool = False
 
     def __str__(self) -> str:

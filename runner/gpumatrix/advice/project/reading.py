@@ -1,14 +1,14 @@
 """Puts together everything that a project's files say."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from gpumatrix.advice.project import code, dates, declarations, pins, reach
+from gpumatrix.advice.project import code, dates, declarations, mentions, pins, reach
 from gpumatrix.advice.project.clues import Clue, patterns
 from gpumatrix.advice.project.sources import Source, list_sources
 from gpumatrix.catalog import packages as package_facts
@@ -17,6 +17,12 @@ from gpumatrix.planning.matrix.packages import THEANOS, name_of, pinned_version
 from gpumatrix.stacks.packages.index import Index
 
 CELL_PACKAGES = (*THEANOS, "numpy", "scipy", "pygpu")
+
+
+def _extended(env: Mapping[str, str], name: str, separator: str, item: str) -> Mapping[str, str]:
+    """Return the variables with an item added to one that holds a list."""
+    items = filter(None, [*env.get(name, "").split(separator), item])
+    return {**env, name: separator.join(dict.fromkeys(items))} if item else env
 
 
 @dataclass(frozen=True)
@@ -47,13 +53,16 @@ class Reading:
             added.append(clue)
             new = [package for package in clue.packages if name_of(package) not in names]
             pending += pins.package_clues(dict.fromkeys(new, clue.place), project.as_of)
-            path = ":".join(dict.fromkeys(filter(None, [project.env.get("PYTHONPATH"), clue.path])))
+            older = {name_of(clue.older): clue.older} if clue.older else {}
+            env = _extended(
+                _extended(project.env, "PYTHONPATH", ":", clue.path), "THEANO_FLAGS", ",", clue.flags
+            )
             project = replace(
                 project,
-                packages=(*project.packages, *new),
+                packages=(*(older.get(name_of(package), package) for package in project.packages), *new),
                 apt=tuple(sorted({*project.apt, *clue.apt})),
                 keras=project.keras or clue.keras,
-                env={**project.env, "PYTHONPATH": path} if path else project.env,
+                env=env,
             )
         return replace(self, project=project, clues=[*self.clues, *added])
 
@@ -95,6 +104,17 @@ def _one_of_each(declared: Mapping[str, str]) -> dict[str, str]:
     for package in sorted(declared, key=lambda text: not (Requirement(text).url or pinned_version(text))):
         best.setdefault((name_of(package), str(Requirement(package).marker)), package)
     return {package: place for package, place in declared.items() if package in best.values()}
+
+
+def _with_mentioned(
+    packages: Mapping[str, str], mentioned: Mapping[str, str], own: Container[str]
+) -> dict[str, str]:
+    """Return the packages, with a mentioned version for each that is declared with none."""
+    bare = {name_of(text): text for text in packages if text == Requirement(text).name and text not in own}
+    unnamed = set(CELL_PACKAGES) - set(map(name_of, packages))
+    taken = {text: place for text, place in mentioned.items() if name_of(text) in {*bare, *unnamed}}
+    replaced = {bare.get(name_of(text)) for text in taken}
+    return {text: place for text, place in packages.items() if text not in replaced} | taken
 
 
 def _command_clues(command: Sequence[str]) -> Iterator[Clue]:
@@ -141,8 +161,10 @@ def read(given: Project, index: Index | None = None, declared_too: bool = True) 
     others = {text: place for text, place in found.packages.items() if name_of(text) not in map(name_of, own)}
     packages = own | _one_of_each(others)
     notes = [f"Left out: {error}" for error in found.errors]
-    as_of, origin = _date(given, packages, index)
+    mentioned = mentions.find(sources)
+    as_of, origin = _date(given, packages or mentioned, index)
     packages |= _undeclared(code.outside_imports(sources, reached), packages, as_of, index)
+    packages = _with_mentioned(packages, mentioned, own)
     if as_of:
         notes.append(f"Packages are taken as of {as_of}, {origin}.")
     clues = [

@@ -5,14 +5,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from packaging.requirements import Requirement
+from packaging.version import Version
+
 from gpumatrix.advice.project.clues import OBSERVED, Clue, patterns
 from gpumatrix.advice.project.reach import Modules
 from gpumatrix.advice.project.reading import Reading, package_for
 from gpumatrix.catalog import packages as package_facts
+from gpumatrix.planning.matrix.packages import name_of, pinned_version
 from gpumatrix.results.records import Check
 from gpumatrix.stacks.packages.index import Index
 
 _MODULE = re.compile(r"No module named '?([\w.]+)")
+_FAILED_IMPORT = re.compile(
+    r"(?am)^ *(?:from|import) ([A-Za-z](?:\w*[^\W_])?)\b.*\n *\w+Error: (?:cannot import|No module)"
+)
 _LIBRARY = re.compile(r"(lib[\w.+-]+): cannot open shared object")
 _PROGRAM = re.compile(r"(?m)\b([\w-]+): (?:command )?not found$|No such file or directory: '([\w-]+)'")
 
@@ -22,8 +29,34 @@ def _missing_module(module: str, reading: Reading, index: Index) -> Iterator[Clu
         depth = module.count(".") + 1 + own.endswith("/__init__.py")
         folder = posixpath.join(".", *own.split("/")[:-depth])
         yield Clue(f"could not import its own {module}, so {folder} goes on the path", path=folder)
-    elif package := package_for(module.partition(".")[0], reading.project.as_of, index):
+        return
+    package = package_for(module.partition(".")[0], reading.project.as_of, index)
+    if package and name_of(package) not in map(name_of, reading.project.packages):
         yield Clue(f"could not import {module}, so it gets {package}", packages=[package])
+
+
+def _older_release(module: str, reading: Reading, index: Index) -> Iterator[Clue]:
+    """Yield a clue to take the series before the present one, of a package that lacks a name."""
+    name, as_of = name_of(package_facts.load().imports.get(module, module)), reading.project.as_of
+    for text in reading.project.packages:
+        wanted = Requirement(text)
+        if name_of(text) == name and not wanted.url and not pinned_version(text):
+            dated = (r.version for r in index.releases(name) if not (as_of and r.date and r.date > as_of))
+            versions = list(wanted.specifier.filter(dated))
+            major, minor = (*versions[-1].release, 0)[:2] if versions else (0, 0)
+            limit = str(major) if major > 1 else f"{major}.{minor}"
+            if versions and versions[0] < Version(limit):
+                wanted.specifier &= f"<{limit}"
+                yield Clue(
+                    f"needs something that this {wanted.name} lacks, so it gets {wanted}", older=str(wanted)
+                )
+
+
+def _failed_import(detail: str, log: str, reading: Reading, index: Index) -> list[Clue]:
+    """Return what would mend an import: an older release of a package that is there, or the module."""
+    statement, module = _FAILED_IMPORT.search(log), _MODULE.search(detail)
+    older = list(_older_release(statement[1], reading, index)) if statement else []
+    return older or (list(_missing_module(module[1], reading, index)) if module else [])
 
 
 def _missing_from_the_system(output: str) -> Iterator[Clue]:
@@ -43,8 +76,8 @@ def find(check: Check, log: str, reading: Reading, index: Index, place: str) -> 
     )
     if known:
         found.append(known)
-    elif module := _MODULE.search(check.detail):
-        found += _missing_module(module[1], reading, index)
+    else:
+        found += _failed_import(check.detail, log, reading, index)
     if not found:
         found += [clue for pattern, clue in patterns("failures") if clue.final and pattern.search(text)][:1]
     return [replace(clue, place=place, line=check.detail, strength=OBSERVED) for clue in found]

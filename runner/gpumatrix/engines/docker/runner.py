@@ -160,7 +160,8 @@ class ContainerRunner:
             say(f"The engine is on another host, so it cannot see {project.folder}. No file is kept.")
         copy = None if self._client.is_local or not project.command else snapshot(project)
         own = environment.pip_variables(cell, "/work", environment.image_variables(cell)["PATH"])
-        own |= {"TERM": os.environ.get("TERM", "dumb"), **project.env}
+        own |= {"TERM": os.environ.get("TERM", "dumb")}
+        own |= environment.project_variables(project, PROJECT if copy else "/work")
         user, group = self._user()
 
         def attempt(devices: HostConfig, variables: dict[str, str]) -> int:
