@@ -25,7 +25,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def slow(session: nox.Session) -> None:
-    """Run the tests that CI has no time for: more stacks, and both archives, on the simulated card."""
+    """Run the tests that CI has no time for: more stacks, both archives, and whole revivals."""
     session.install("-e", ".[test]")
     session.run("pytest", *TWO_AT_ONCE, "-m", "slow", *session.posargs)
 
