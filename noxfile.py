@@ -23,6 +23,13 @@ def tests(session: nox.Session) -> None:
     session.run("pytest", *TWO_AT_ONCE, *session.posargs)
 
 
+@nox.session(python=["3.10", "3.14"])
+def pythons(session: nox.Session) -> None:
+    """Run the tests that need no stack on the oldest and the newest Python, installed with no compiler."""
+    session.install("--only-binary=:all:", "-e", ".[test]")
+    session.run("pytest", *TWO_AT_ONCE, "-m", "not stack and not slow", *session.posargs)
+
+
 @nox.session
 def slow(session: nox.Session) -> None:
     """Run the tests that CI has no time for: more stacks, both archives, and whole revivals."""

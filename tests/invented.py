@@ -1,11 +1,11 @@
 """Invented records. They say nothing about any real stack or card."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
 from gpumatrix.results.records import CHECKS, Check, Failure, PlannedCell, Result, Results, Stack, verdict_of
 
 CELL = "cuda11.8-cudnn8.9-theano1.0.5"
-START = datetime(2026, 1, 1, tzinfo=UTC)
+START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 HOSTILE = (
     "</script><script>window.pwned=1</script><img src=x onerror='window.pwned=1'> \"&amp; ]]> <!-- | `x` "
     "[link](javascript:alert(1)) {{ 7*7 }} [bold red]x[/nothing] \x1b[31m\x1b]0;title\x07\x00\n# heading"

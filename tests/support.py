@@ -29,7 +29,7 @@ _SMALL_PARTS = ("tools-", "toolchain-gcc11", "cuda-10.2", "python-3.8", "theano-
 
 
 @contextlib.contextmanager
-def serving(respond):
+def serving(respond, tls=None):
     """Calls `respond(request)` for each GET, and yields the server's address."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -48,9 +48,11 @@ def serving(respond):
             pass
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 

@@ -68,10 +68,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.12"
-      - run: python -m pip install nox
+      - run: bash .github/scripts/install-nox.sh
       # Both routes stop before the job's own limit, so that finished cells are still uploaded.
       # --force measures afresh what a lasting runner has in its cache.
       - name: Run on the GPU

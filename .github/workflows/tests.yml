@@ -14,15 +14,45 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
+  # Tests that need root or another engine are skipped here. .ci/run has them all.
   tests:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    container:
-      image: python:3.11-bookworm # .ci/run installs Debian's packages, as root
-      options: --privileged # it starts a Docker engine of its own,
-      volumes: ["/mnt/scratch:/tmp"] # whose layers cannot lie on the container's overlay
+    env:
+      GPUMATRIX_TEST_ENGINE: unix:///var/run/docker.sock # the runner's own, which ends with the job
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: bash .ci/run
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - name: Prepare the runner
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y --no-install-recommends mmdebstrap debian-archive-keyring uidmap makeself \
+            pocl-opencl-icd ocl-icd-opencl-dev libclblast-dev
+          # The simulated card and mmdebstrap need user namespaces, and the stacks need the disk.
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          sudo rm -rf /usr/local/lib/android /usr/share/dotnet
+      - run: python -m pip install nox
+      - run: nox -s lint tests
+
+  pythons:
+    strategy:
+      matrix:
+        python: ["3.10", "3.14"]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: python -m pip install nox
+      - run: nox -s pythons --python "$PYTHON"
+        env:
+          PYTHON: ${{ matrix.python }}

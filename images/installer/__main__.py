@@ -1,4 +1,4 @@
-"""python3 -m installer LOCK FOLDER [--patches FOLDER] [--python PROGRAM]"""
+"""python3 -m installer LOCK FOLDER [--patches FOLDER] [--python PROGRAM] [--python-path FOLDER]"""
 
 import argparse
 import json
@@ -106,7 +106,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--patches", type=Path, help="diffs to apply, in the order of their names")
     parser.add_argument("--python", default=f"{PREFIX}/python/bin/python", help="the stack's Python")
+    parser.add_argument("--python-path", default="", help="its PYTHONPATH")
     options = parser.parse_args()
+    # From here on, only the stack's Python reads these.
+    os.environ.pop("PYTHONHOME", None)
+    os.environ["PYTHONPATH"] = options.python_path
     os.umask(0o022)
     try:
         install(options.lock, options.folder.absolute(), options.patches, options.python)

@@ -23,6 +23,7 @@ from . import InstallError
 T = TypeVar("T")
 File = dict[str, Any]  # one entry of a lock's "files"
 
+UNTRUSTED = "To trust the server, set GPUMATRIX_CA_BUNDLE to a file with its authority's certificate"
 TRIES = 4
 CHUNK = 1 << 20
 _RETRY_STATUS = {408, 425, 429, 500, 502, 503, 504}
@@ -32,6 +33,16 @@ _MIRRORS = {"conda-forge": "CONDA_MIRROR", "pypi": "PYPI_INDEX", "nvidia": "NVID
 
 class Transient(Exception):
     """A second try may get past it."""
+
+
+class _Redirects(urllib.request.HTTPRedirectHandler):
+    """Sends a login on to the same server, and to no other."""
+
+    def redirect_request(self, req: urllib.request.Request, *rest: Any) -> Any:
+        new, login = super().redirect_request(req, *rest), req.get_header("Authorization")
+        if new and login and urlsplit(new.full_url)[:2] == urlsplit(req.full_url)[:2]:
+            new.add_unredirected_header("Authorization", login)
+        return new
 
 
 @cache
@@ -49,7 +60,8 @@ def _open(url: str, accept: str = "*/*") -> Any:
     if split.username:
         login = f"{unquote(split.username)}:{unquote(split.password or '')}"
         request.add_unredirected_header("Authorization", "Basic " + base64.b64encode(login.encode()).decode())
-    return urllib.request.urlopen(request, timeout=float(os.environ.get("STALL_SECONDS", 30)), context=_tls())
+    opener = urllib.request.build_opener(_Redirects, urllib.request.HTTPSHandler(context=_tls()))
+    return opener.open(request, timeout=float(os.environ.get("STALL_SECONDS", 30)))
 
 
 def _attempt(action: Callable[[], T]) -> T:
@@ -59,7 +71,9 @@ def _attempt(action: Callable[[], T]) -> T:
     except urllib.error.HTTPError as error:
         raise (Transient if error.code in _RETRY_STATUS else InstallError)(f"HTTP {error.code}") from None
     except urllib.error.URLError as error:
-        # No such host, nobody listening, a bad certificate: waiting would change nothing.
+        if isinstance(error.reason, ssl.SSLCertVerificationError):
+            raise InstallError(f"{error.reason.verify_message}. {UNTRUSTED}") from None
+        # No such host, or nobody listening: waiting would change nothing.
         lost = isinstance(error.reason, ConnectionResetError | ssl.SSLEOFError) or (
             isinstance(error.reason, socket.gaierror) and error.reason.errno == socket.EAI_AGAIN
         )
@@ -91,12 +105,16 @@ def _retrying(name: str, action: Callable[[], T]) -> T:
     raise InstallError(f"Cannot fetch {name}: {reason}.")
 
 
-def read_page(page: str, what: str, accept: str = "text/html") -> str:
-    """Return the text of a page of a package index, which may be a folder. `what` names it in an error."""
+def read_page(page: str, what: str, accept: str = "text/html") -> tuple[str, str]:
+    """Return a page of a package index: its address after any redirection, and its text.
 
-    def read() -> str:
+    The index may be a folder. `what` names the page in an error.
+    """
+
+    def read() -> tuple[str, str]:
         with _open(page if page.startswith("http") else page + "index.html", accept) as response:
-            return str(response.read().decode(errors="replace"))
+            address = absolute_link(page, getattr(response, "url", page))
+            return address, response.read().decode(errors="replace")
 
     return _retrying(what, read)
 
@@ -118,8 +136,7 @@ def file_name(url: str) -> str:
 
 def index_links(index: str, project: str) -> dict[str, str]:
     """The files of a project on a Python package index: each name with its address."""
-    page = project_page(index, project)
-    text = read_page(page, f"the list of {project}'s files")
+    page, text = read_page(project_page(index, project), f"the list of {project}'s files")
     links = [absolute_link(page, html.unescape(link)) for link in re.findall(r"href=[\"']([^\"']+)", text)]
     return {file_name(link): link for link in links}
 

@@ -26,8 +26,10 @@ _FOLDERS = {
 def _extract(runfile: Path, folder: Path) -> None:
     folder.mkdir()
     done = subprocess.run(
-        ["sh", str(runfile), "--noexec", "--keep"],
+        ["sh", str(runfile), "--noexec", "--keep", "--nox11"],
         cwd=folder,
+        # With a display and no terminal, a runfile would start itself again in an xterm.
+        env={name: value for name, value in os.environ.items() if name != "DISPLAY"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -194,6 +194,7 @@ def test_the_guessed_command_is_a_script_that_nothing_else_starts(tmp_path):
         ("ImportError: libSM.so.6: cannot open shared object file", "apt", ["libsm6"]),
         ("AttributeError: it has no attribute 'test_value'", "flags", "compute_test_value=ignore"),
         ("ImportError: No module named 'theano.sandbox.gpuarray'", "theano", "<1"),
+        ("ValueError: an input that isn't a symbolic tensor: SparseVariable", "older", "Keras<2.0.5"),
         ("IOError: [Errno 2] No such file or directory: 'mnist.npz'", "final", True),
     ],
 )

@@ -1,10 +1,13 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 from gpumatrix.judging.loading import load
 from gpumatrix.results.merging import merge
 from gpumatrix.util.errors import InputError
+from gpumatrix.util.paths import SHIPPED_RESULTS
 from invented import CELL, file, record, save, varied
 
 LOG = f"logs/{CELL}.log"
@@ -151,3 +154,28 @@ def test_a_record_cannot_publish_other_files_of_the_host(gpumatrix, tmp_path):
     published = contents(tmp_path / "out")
     assert not any(b"kept at home" in content for content in published.values())
     assert b'"logFile":"' not in (tmp_path / "out/index.html").read_bytes()
+
+
+def in_bash(script, cwd):
+    script = f'gpumatrix() {{ "{sys.executable}" -m gpumatrix "$@"; }}; {script}'
+    return subprocess.run(["bash", "-c", script], cwd=cwd, capture_output=True, text=True)
+
+
+def test_a_reader_that_goes_away_changes_no_exit_status(tmp_path):
+    save(tmp_path / "before.json", file(record()))
+    save(tmp_path / "after.json", file(record(day=7, statuses={"gemm": "fail"})))
+    commands = ["plan", "--help", "report before.json", "report after.json --baseline before.json", "plan -x"]
+    script = "".join(f"gpumatrix {words} 2>&1 | true; echo ${{PIPESTATUS[0]}}; " for words in commands)
+    assert in_bash(script, tmp_path).stdout.split() == ["0", "0", "0", "1", "2"]
+
+
+def test_endless_input_is_refused_at_a_limit_that_the_memory_can_load(tmp_path):
+    done = in_bash("ulimit -v 300000; yes ' ' | gpumatrix report /dev/stdin", tmp_path)
+    assert done.returncode == 2 and "over 26 MB, the most that can be loaded with 307 MB" in done.stderr
+    real = json.loads(SHIPPED_RESULTS.read_text())
+    records = [item | {"cell": f"{item['cell']}-{n}"} for n in range(8) for item in real["results"]]
+    while len(text := json.dumps({"results": records}, ensure_ascii=False).encode()) > 25_600_000:
+        del records[-100:]
+    (tmp_path / "large.json").write_bytes(text)
+    done = in_bash("ulimit -v 300000; gpumatrix report large.json", tmp_path)
+    assert done.returncode == 0 and len(text) > 20_000_000, done.stderr

@@ -98,13 +98,18 @@ class Actions:
         assert "${{" not in step["run"], "a value pasted into a script could add commands to it"
         output = workspace.with_suffix(".output")
         output.write_text("")
+        path = workspace.with_suffix(".path")
+        path.touch()
+        folders = [*path.read_text().split(), self.python / "bin", Path(sys.executable).parent]
         done = subprocess.run(
             ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
             cwd=workspace,
             env={
                 **os.environ,
                 **{name: str(expand(value, context)) for name, value in env.items()},
-                "PATH": f"{self.python / 'bin'}:{Path(sys.executable).parent}:{os.environ['PATH']}",
+                "PATH": ":".join(map(str, [*folders, os.environ["PATH"]])),
+                "GITHUB_PATH": str(path),
+                "RUNNER_TEMP": str(workspace.with_suffix(".temp")),
                 "GITHUB_OUTPUT": str(output),
                 "GITHUB_STEP_SUMMARY": str(self.summary),
             },

@@ -97,7 +97,11 @@ def outputs(slurm, tmp_path):
 
 @pytest.mark.stack
 def test_the_merge_job_publishes_what_the_array_finished(slurm, submit, tmp_path):
-    done = submit("--gres=none", "--shard-option=--hold")
+    # The node has a card that is someone else's.
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU-theirs, Tesla T4, 535.54, 7.5'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    path = f"--shard-option=--export=ALL,PATH={tmp_path}:{os.environ['PATH']}"
+    done = submit("--gres=none", "--shard-option=--hold", path)
     assert done.returncode == 0, done.stderr
     array = done.stdout.split()[2].rstrip(".")
     slurm("scancel", f"{array}_2")

@@ -48,6 +48,16 @@ def test_pull_requests_reach_no_gpu_runner_and_shards_can_only_read():
     assert {job["runs-on"] for job in tests["jobs"].values()} == {"ubuntu-24.04"}
 
 
+def test_the_tests_run_on_the_plain_runner_and_a_gpu_runner_uses_its_own_python(tmp_path):
+    matrix, tests = (yaml.safe_load((WORKFLOWS / name).read_text()) for name in ("matrix.yml", "tests.yml"))
+    assert not any("container" in job for job in tests["jobs"].values())
+    assert "setup-python" not in str(matrix["jobs"]["shard"])
+    (tmp_path / "python3").symlink_to(shutil.which("false"))  # as one that is too old answers
+    env = {"PATH": str(tmp_path), "RUNNER_TEMP": str(tmp_path)}
+    done = subprocess.run([shutil.which("bash"), SCRIPTS / "install-nox.sh"], env=env, capture_output=True)
+    assert done.returncode == 1 and b"no Python 3.10 or later" in done.stdout
+
+
 def test_every_gpu_model_gets_every_shard(tmp_path):
     jobs = shards(tmp_path, '["t4", ["self-hosted", "a100"]]')
     assert [(job["labels"], job["shard"], job["gpu"]) for job in jobs] == [

@@ -14,7 +14,11 @@ import requests
 from gpumatrix.engines.docker import tars
 from gpumatrix.engines.docker.base_images import BOOTSTRAPPED
 from gpumatrix.engines.docker.engine import DockerEngine
+from gpumatrix.planning.plan import cell_from_id
+from gpumatrix.stacks.locking import LockfileResolver
+from gpumatrix.util.errors import HostError
 from gpumatrix.util.log import HEAD, TAIL, Log
+from gpumatrix.util.paths import DEFAULT_MATRIX
 from gpumatrix.util.settings import Settings
 from installer import driver_link
 from support import QUICK, SMALL, BackgroundRun, eventually, free_port, results
@@ -159,7 +163,7 @@ def test_an_engine_that_cannot_pass_a_card_is_the_hosts_error(gpumatrix, cache, 
     refused = gpumatrix(*RUN, "--cell", QUICK, "--require-gpu", env=env, cwd=tmp_path)
     assert refused.returncode == 3 and "running the suite" not in refused.stderr
     auto = gpumatrix("shell", QUICK, "--", "true", env=env, cwd=tmp_path)
-    assert "Engine: local, because the Docker engine cannot pass a GPU in" in auto.stderr
+    assert "Engine: local, because the engine cannot pass a GPU in" in auto.stderr
 
 
 @pytest.mark.parametrize(
@@ -248,6 +252,55 @@ def test_an_image_is_pushed_on_request_and_pulled_in_place_of_a_build(
         *RUN, "--cell", QUICK, "--push", "--registry", f"127.0.0.1:{free_port()}", env=cache, cwd=tmp_path
     )
     assert dead.returncode == 3 and "while pushing" in dead.stderr
+
+
+def test_a_base_that_cannot_be_pulled_does_not_lend_its_name_to_debian(capsys):
+    def tag(base):
+        with contextlib.closing(DockerEngine(Settings(base_image=base))) as engine:
+            return engine.tag(
+                LockfileResolver(DEFAULT_MATRIX, Settings(), print).resolve(cell_from_id(SMALL))
+            )
+
+    assert tag(f"127.0.0.1:{free_port()}/ubuntu:22.04") == tag("bootstrap") != tag(BOOTSTRAPPED)
+    assert "Debian 12 is the base in place of 127.0.0.1" in capsys.readouterr().err
+
+
+def test_a_base_for_another_processor_is_never_built_on(api, base, registry):
+    both, arm_only = f"{registry}/both:1", f"{registry}/arm:1"
+    api.tag(base, *both.rsplit(":", 1))
+    api.push(both)
+    for name in (both, arm_only):  # this engine now has Arm's under the name, as an Arm host would
+        context = b"".join(tars.archive(tars.contents({"Dockerfile": b"FROM scratch\nCOPY Dockerfile /"})))
+        list(
+            api.build(
+                fileobj=io.BytesIO(context), custom_context=True, tag=name, platform="linux/arm64", rm=True
+            )
+        )
+        assert api.inspect_image(name)["Architecture"] == "arm64"
+    api.push(arm_only)
+    with contextlib.closing(DockerEngine(Settings())) as engine:
+        engine.base_images.ensure(both, Log())
+        with pytest.raises(HostError, match="linux/amd64"):
+            engine.base_images.ensure(arm_only, Log())
+    assert api.inspect_image(both)["Architecture"] == "amd64"
+    for name in (both, arm_only):
+        api.remove_image(name)
+
+
+def test_an_engine_is_reached_over_ssh(gpumatrix, cache, tmp_path):
+    # What sshd would run, on the tests' own engine.
+    (tmp_path / "ssh").write_text(
+        f"#!/bin/sh\nexec docker -H {os.environ['DOCKER_HOST']} system dial-stdio\n"
+    )
+    (tmp_path / "ssh").chmod(0o755)
+    env = cache | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "DOCKER_HOST": "ssh://me@gpu.test"}
+    assert gpumatrix(*RUN, "--cell", QUICK, env=cache, cwd=tmp_path).returncode == 0
+    done = gpumatrix(*RUN, "--cell", QUICK, env=env, cwd=tmp_path)
+    assert done.returncode == 0 and "ssh://me@gpu.test" in done.stderr, done.stderr
+    assert "running the suite" in done.stderr, "another engine's result was reused"
+    assert results(tmp_path / "out")[QUICK, "T4"]["verdict"] == "broken"
+    done = gpumatrix("shell", QUICK, "--engine", "docker", "--", "cat", input="typed", env=env, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "typed"), done.stderr
 
 
 @pytest.fixture

@@ -55,6 +55,7 @@ def test_a_result_is_reused_only_while_nothing_has_changed(gpumatrix, cache, tmp
     assert checks(results(tmp_path / "out")[QUICK, "T4"])["device"]["cause"] == "numpy-python-version"
     assert [path.read_text() for path in (tmp_path / "out").glob("results-unreadable-*")] == ["{"]
     assert [reused("--gpu", "H100"), reused(GPUMATRIX_MEMORY_LIMIT="9G")] == [False, False]
+    assert [reused(OPENBLAS_CORETYPE="Haswell"), reused(OPENBLAS_CORETYPE="Haswell")] == [False, True]
 
 
 def test_a_card_that_cannot_be_reached_is_the_hosts_error_and_is_never_reused(gpumatrix, cache, tmp_path):

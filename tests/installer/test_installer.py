@@ -63,6 +63,28 @@ def test_what_is_not_transient_is_not_tried_again(fetch, answer, message):
     assert len(fetch.seen) == 1
 
 
+def test_a_redirected_index_has_its_links_and_its_login_at_the_new_address():
+    def redirect(request, address):
+        request.send_response(302)
+        request.send_header("Location", address)
+        request.end_headers()
+
+    def page(request):
+        logins.append(request.headers["Authorization"])
+        request.send(b'<a href="../a-1.zip">')
+
+    def home(request):
+        targets = {"/old/a/": "/new/a/", "/away/a/": f"{other}/there/a/"}
+        redirect(request, targets[request.path]) if request.path in targets else page(request)
+
+    logins = []
+    with serving(page) as other, serving(home) as address:
+        mine = address.replace("://", "://me:pw@")
+        assert download.index_links(f"{mine}/old", "a") == {"a-1.zip": f"{mine}/new/a-1.zip"}
+        assert download.index_links(f"{mine}/away", "a") == {"a-1.zip": f"{other}/there/a-1.zip"}
+    assert logins == ["Basic " + base64.b64encode(b"me:pw").decode(), None]
+
+
 def test_a_mirrors_login_is_sent(fetch):
     fetch(lambda request: request.send(BODY), login="me:p%40ss@")
     assert fetch.seen[0].headers["Authorization"] == "Basic " + base64.b64encode(b"me:p@ss").decode()

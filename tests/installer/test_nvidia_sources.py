@@ -10,6 +10,7 @@ import tarfile
 import pytest
 
 from gpumatrix.stacks.locking import SHIPPED
+from installer import runfile as runfiles
 from support import checks, free_port, results, serving
 
 NVCC = "#!/bin/sh\necho stand-in nvcc\n"
@@ -82,6 +83,25 @@ def test_a_legacy_cell_installs_from_stand_ins(gpumatrix, need, tmp_path, layout
         "cudnn/lib/libcudnn.so",
         "cudnn/lib/libcudnn.so.5",
     }
+
+
+def test_a_runfile_opens_no_window(need, monkeypatch, tmp_path):
+    need(shutil.which("makeself"), "makeself")
+    (tmp_path / "cuda.run").write_bytes(runfile(tmp_path / "made", PARTS))
+    write_tree(tmp_path, {"bin/xset": "#!/bin/sh\n", "bin/xterm": "#!/bin/sh\nexit 1\n"})
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("DISPLAY", ":99")
+    runfiles.install(tmp_path / "cuda.run", tmp_path / "cuda", lambda name: name)
+    assert (tmp_path / "cuda/bin/nvcc").read_text() == NVCC
+
+
+@pytest.mark.parametrize(("typed", "sha256"), [("4", "cd091763d588"), ("4.0.7", "4e64ef7716f2")])
+def test_cudnn_4_is_the_file_that_nvidia_serves_unless_the_earlier_is_named(
+    gpumatrix, tmp_path, typed, sha256
+):
+    done = gpumatrix("render", "--cell", f"cuda7.5-cudnn{typed}-theano0.8.2", "--out", tmp_path)
+    [lock] = tmp_path.glob("*/locks/cudnn-*.json")
+    assert json.loads(lock.read_text())["files"][0]["sha256"].startswith(sha256), done.stderr
 
 
 def test_an_unreachable_source_is_an_error_with_the_prediction_beside_it(gpumatrix, tmp_path):

@@ -22,11 +22,24 @@ exec "$@"
 """
 _NVIDIA_SMI = """#!/bin/sh
 case "$*" in
-"--query-gpu=uuid,name,driver_version,compute_cap --format=csv,noheader") echo '{query}' ;;
--L) echo '{listing}' ;;
+{cases}
 *) echo "simcard: nvidia-smi $* is not modelled" >&2; exit 2 ;;
 esac
 """
+
+
+def _nvidia_smi(chosen):
+    slots = list(enumerate(chosen.cards))[:: -1 if "slots-reversed" in chosen.values else 1]
+    answers = {"-L": [f"GPU {n}: {card.name} (UUID: {card.uuid})" for n, (_, card) in enumerate(slots)]}
+    query = "--query-gpu=uuid,{} --format=csv,noheader".format
+    answers[query("pci.bus_id")] = [f"{card.uuid}, 00000000:{index:02X}:00.0" for index, card in slots]
+    answers[query("name,driver_version")] = [f"{c.uuid}, {c.name}, {chosen.driver}" for _, c in slots]
+    if chosen.driver >= "510":
+        answers[query("name,driver_version,compute_cap")] = [
+            f"{c.uuid}, {c.name}, {chosen.driver}, {c.capability[:-1]}.{c.capability[-1]}" for _, c in slots
+        ]
+    cases = ["\"{}\") echo '{}' ;;".format(words, "\n".join(lines)) for words, lines in answers.items()]
+    return _NVIDIA_SMI.format(cases="\n".join(cases))
 
 
 def _lay_out(folder, library, chosen):
@@ -34,7 +47,7 @@ def _lay_out(folder, library, chosen):
     for name in ("etc", "spent", "proc/nvidia"):
         (folder / name).mkdir(parents=True)
     banner = (
-        f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {settings.DRIVER}  Thu Jan  1 00:00:00 UTC 1970\n"
+        f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {chosen.driver}  Thu Jan  1 00:00:00 UTC 1970\n"
     )
     if "no-proc" not in chosen.values:
         (folder / "proc/nvidia/version").write_text(banner)
@@ -44,11 +57,7 @@ def _lay_out(folder, library, chosen):
         (folder / "libcuda.so").symlink_to("libcuda.so.1")
     (folder / "settings").write_text(chosen.text())
     (folder / "etc/ld.so.preload").write_text(f"{folder}/libcuda.so.1\n")
-    rows = [
-        f"{c.uuid}, {c.name}, {settings.DRIVER}, {c.capability[:-1]}.{c.capability[-1]}" for c in chosen.cards
-    ]
-    listing = [f"GPU {index}: {card.name} (UUID: {card.uuid})" for index, card in enumerate(chosen.cards)]
-    (folder / "nvidia-smi").write_text(_NVIDIA_SMI.format(query="\n".join(rows), listing="\n".join(listing)))
+    (folder / "nvidia-smi").write_text(_nvidia_smi(chosen))
     (folder / "nvidia-smi").chmod(0o755)
 
 

@@ -5,10 +5,8 @@ import re
 import uuid
 from dataclasses import dataclass
 
-# A record made on the card carries this, whatever the card is named.
-DRIVER = "580.65.06-simulated"
 _FAULT = re.compile(r"(?P<call>\w+)=(?P<effect>(\d+|hang)(:once)?)")
-_SWITCHES = ("tf32", "no-libcuda-link", "no-proc", "paging")
+_SWITCHES = ("tf32", "no-libcuda-link", "no-proc", "paging", "slots-reversed")
 _AMOUNTS = {"held": "0", "curand-state": "192", "largest": "0"}
 
 
@@ -23,6 +21,7 @@ class Card:
 class Settings:
     cards: list
     values: dict  # what the card's library reads
+    driver: str  # a record made on the card carries its mark, whatever the card is named
 
     def text(self):
         values = {"cards": len(self.cards), **self.values}
@@ -70,4 +69,5 @@ def read(environment, salt):
         name = _variable(environment, "SIM_NAME", f"Simulated card {capability}", r"[\w .()-]+", "Tesla T4")
         seed = hashlib.sha256(repr((index, name, capability, values, salt)).encode()).digest()
         cards.append(Card(name, capability, f"GPU-{uuid.UUID(bytes=seed[:16])}"))
-    return Settings(cards, values)
+    driver = _variable(environment, "SIM_DRIVER", "580.65.06", r"\d{3}(\.\d+){1,2}", "470.256.02")
+    return Settings(cards, values, f"{driver}-simulated")

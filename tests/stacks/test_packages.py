@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import zipfile
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -55,6 +56,7 @@ def index():
         pages.setdefault(f"/simple/{name}/", []).append(entry)
 
     def respond(request):
+        request.path = urlsplit(request.path).path  # it is a proxy too
         if request.path not in pages:
             request.send(files.get(request.path, b""), 200 if request.path in files else 404)
         elif "json" in request.headers.get("Accept", ""):
@@ -68,12 +70,14 @@ def index():
 
 @pytest.fixture
 def use(gpumatrix, installed, index, tmp_path):
-    def run(*words, **project):
+    def run(*words, variables=(), **project):
         cell = {"cuda": "10.2", "cudnn": "none", "theano": "1.0.5"}
         (tmp_path / "paper").mkdir(exist_ok=True)
         section = {"folder": "paper", "command": "true", **project}
         (tmp_path / "matrix.yaml").write_text(json.dumps(cell | {"project": section}))
-        return gpumatrix(*words, cwd=tmp_path, env={"GPUMATRIX_PYPI_INDEX": f"{index}/simple"})
+        return gpumatrix(
+            *words, cwd=tmp_path, env={"GPUMATRIX_PYPI_INDEX": f"{index}/simple", **dict(variables)}
+        )
 
     return run
 
@@ -130,6 +134,18 @@ def test_an_address_stands_when_another_package_names_it(lock, index):
     url = f"{index}/plot-1.0-py2.py3-none-any.whl"
     _, _, files = lock("model==1.0", f"plot @ {url}")
     assert [file.get("url") for file in files] == [None, url]
+
+
+def test_a_builds_own_needs_come_from_an_index_without_tls(lock, index, tmp_path):
+    name, content = wheel("tool", "5", [])
+    backend = (
+        f"import plot, shutil\ndef build_wheel(to, *_):\n    shutil.copy({name!r}, to)\n    return {name!r}"
+    )
+    project = '[build-system]\nrequires = ["plot==1.0"]\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    write_files(tmp_path / "tool", {name: content, "backend.py": backend, "pyproject.toml": project})
+    # pip trusts loopback, so the index gets another name.
+    variables = {"GPUMATRIX_PYPI_INDEX": "http://index.test/simple", "http_proxy": index, "no_proxy": ""}
+    assert lock("./tool", variables=variables)[0] == {"tool": "5"}
 
 
 def test_a_wrong_hash_is_refused(use, index):

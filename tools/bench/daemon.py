@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
-from typing import Self
 
 import docker
 
@@ -52,7 +51,7 @@ class Daemon:
         with path.open("wb") as stream:
             stream.writelines(self.api.get_image(BOOTSTRAPPED))
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Daemon":
         self.start()
         if self._base:
             with self._base.open("rb") as stream:

@@ -19,6 +19,10 @@ entries:
   - {version: "3.0", cuda: ["7.0", "7.5"], capability: ["3.0", "5.3"], unverified: [capability],
      tarball: {site: download, path: redist/cudnn/v3/cudnn-7.0-linux-x64-v3.0-prod.tgz,
                sha256: 98679d5ec039acfd4d81b8bfdc6a6352d6439e921523ff9909d364e706275c2b}}
+  - {version: "4.0.8", cuda: ["7.0", "7.5"], capability: ["3.0", "5.3"], unverified: [capability],
+     tarball: {site: download, path: redist/cudnn/v4/cudnn-7.0-linux-x64-v4.0-prod.tgz,
+               sha256: cd091763d5889f0efff1fbda83bade191f530743a212c6b0ecc2a64d64d94405}}
+  # NVIDIA replaced this file with 4.0.8 in February 2017, so it can come only from a copy of the user's own.
   - {version: "4.0.7", cuda: ["7.0", "7.5"], capability: ["3.0", "5.3"], unverified: [capability],
      tarball: {site: download, path: redist/cudnn/v4/cudnn-7.0-linux-x64-v4.0-prod.tgz,
                sha256: 4e64ef7716f20c87854b4421863328e17cce633330c319b5e13809b61a36f97d}}

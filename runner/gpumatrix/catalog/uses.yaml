@@ -19,7 +19,7 @@
 sources:
   theano: the modules of Theano 0.7.0, 0.8.2, 0.9.0 and 1.0.5
   scipy: the release notes of SciPy 1.2.0 and 1.3.0
-  keras: keras/utils and keras/engine in Keras 1.2.2 and 2.2.4
+  keras: keras/utils and keras/engine in Keras 1.2.2, 2.0.4, 2.0.5 and 2.2.4
   others: Lasagne's and Pylearn2's module names, unverified
 code:
   - match: '\btheano\.sandbox\.cuda\b|from\s+theano\.sandbox\s+import\b.*\bcuda\b'
@@ -113,6 +113,9 @@ failures:
   - match: '(?s)/keras/.*(Negative dimension|negative dimensions|matching (output )?shapes|Incompatible shapes|when checking (model )?input)'
     says: had the wrong shapes for Keras, as if it put channels first
     keras: {image_dim_ordering: th}
+  - match: 'isn.t a symbolic tensor.*SparseVariable'
+    says: gave Keras a sparse input, which it refuses on Theano from 2.0.5
+    older: Keras<2.0.5
   - match: 'environ\b.*\n(.*\n){0,5}.*KeyError'
     says: reads a variable that is not set. Give it with --env, or under `env` in the matrix
     final: true

@@ -1,10 +1,10 @@
 """The command line: finds a command, and turns every error into a message and an exit status."""
 
 import importlib
-import os
+import io
 import signal
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -51,7 +51,25 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+class _Output(io.FileIO):
+    """Drops what is written once the reader has gone, so that `| head` changes no outcome or exit status."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _outlasting_its_reader(stream: Any) -> Any:
+    if stream is None or stream.isatty():
+        return stream
+    buffer = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=stream.line_buffering)
+
+
 def main() -> NoReturn:
+    sys.stdout, sys.stderr = map(_outlasting_its_reader, (sys.stdout, sys.stderr))
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
             signal.signal(number, signal.default_int_handler)
@@ -64,9 +82,8 @@ def main() -> NoReturn:
         _fail("Interrupted.", 130)
     except GpumatrixError as error:
         _fail(f"error: {error}", error.exit_status)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(0)
+    except MemoryError:
+        _fail("error: This process ran out of memory.", 3)
     except OSError as error:
         _fail(f"error: {error}", 3)
     sys.exit(status if isinstance(status, int) else 0)

@@ -85,6 +85,9 @@ def _mirrors(settings: "Settings") -> Iterator["DoctorLine"]:
                 ) as response:
                     response.raise_for_status()
                 yield "ok", f"{address} answers."
+        except requests.exceptions.SSLError:
+            remedy = "Set GPUMATRIX_CA_BUNDLE to a file with its authority's certificate."
+            yield "problem", f"{address} fails the certificate check. {remedy}"
         except requests.RequestException as error:
             yield (
                 "problem",

@@ -1,5 +1,6 @@
 """What an engine must provide."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,11 @@ from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
 
 MAX_REPORT = 16 << 20
+
+
+def passed_variables() -> dict[str, str]:
+    """Return the user's variables that reach a suite: OpenBLAS's, which may pick the wrong kernel."""
+    return {name: value for name, value in sorted(os.environ.items()) if name.startswith("OPENBLAS_")}
 
 
 @dataclass(frozen=True)

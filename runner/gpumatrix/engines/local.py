@@ -10,18 +10,19 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from gpumatrix.engines import cards
 from gpumatrix.engines.active_runs import ActiveRun
-from gpumatrix.engines.base import MAX_REPORT, DiskPlan, Engine, Image, SuiteExit, SuiteSpec
+from gpumatrix.engines.base import MAX_REPORT, DiskPlan, Engine, Image, SuiteExit, SuiteSpec, passed_variables
 from gpumatrix.engines.cards import Card
 from gpumatrix.planning.matrix import Project
 from gpumatrix.stacks import environment, sizes
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.project import data_linked, keras_json
 from gpumatrix.stacks.store import Store, clean_environment
-from gpumatrix.util import process
+from gpumatrix.util import cache_folder, process
 from gpumatrix.util.digests import digest, folder_digest
 from gpumatrix.util.errors import HostError, InputError
 from gpumatrix.util.files import write_atomic
@@ -29,9 +30,6 @@ from gpumatrix.util.log import Log
 from gpumatrix.util.paths import IMAGES, store_dir
 from gpumatrix.util.settings import Settings
 from gpumatrix.util.versions import parts
-
-# The only variables that a suite inherits. OpenBLAS's are for hosts where it picks the wrong kernel.
-_INHERITED = re.compile(r"OPENBLAS_.*|OCL_ICD_.*|POCL_.*|TZ")
 
 
 def _driver_folders() -> list[str]:
@@ -73,12 +71,18 @@ class LocalEngine(Engine):
                 f"Theano cannot compile under {store_dir()}, which has {unsafe[0]!r} in it. "
                 "Set GPUMATRIX_CACHE to a path without it."
             )
+        cache_folder.require_executable()
         super().__init__(settings, jobs)
         self._store = Store(settings, jobs)
         self._active_run = ActiveRun()
 
     def cards(self, verify: bool = False) -> list[Card]:
-        return cards.detect()
+        # NVIDIA's forward-compatibility package puts a newer driver library in front of the kernel's driver.
+        names = [Path(folder, "libcuda.so.1").resolve().name for folder in _driver_folders()[:1]]
+        libraries = [
+            match[1] for name in names if (match := re.fullmatch(r"libcuda\.so\.(\d+\.[\d.]+)", name))
+        ]
+        return [replace(card, driver=max([card.driver, *libraries], key=parts)) for card in cards.detect()]
 
     def _key(self, locked: LockedCell) -> str:
         """Return a hash of everything that goes into the cell's folder."""
@@ -167,7 +171,7 @@ class LocalEngine(Engine):
 
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         with self._scratch() as home, ExitStack() as links:
-            variables = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+            variables = passed_variables()
             variables |= self._variables(locked) | spec.variables | {"HOME": str(home), "TMPDIR": str(home)}
             variables["CUDA_VISIBLE_DEVICES"] = spec.card.uuid if spec.card else ""
             variables["PYTHONNOUSERSITE"] = "1"

@@ -1,7 +1,7 @@
 """The format of the suite's report.json. It comes from inside a cell, so it is validated like any input."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
@@ -67,7 +67,8 @@ class ArchiveRun(BaseModel):
     report: SuiteReport
     device: str
     date: Annotated[
-        AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC))
+        AwareDatetime,
+        Field(ge=datetime(1970, 1, 1, tzinfo=timezone.utc), lt=datetime(9999, 1, 1, tzinfo=timezone.utc)),
     ]
     log: str = ""
     notes: list[str] = []

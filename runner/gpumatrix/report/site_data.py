@@ -55,18 +55,10 @@ def as_json(table: Table) -> str:
     for entry in table.entries:
         result = entry.result
         timeline = timelines.get((entry.cell, entry.card), ())
-        checks = [
-            pool[
-                check.name,
-                check.status,
-                check.evidence,
-                check.cause,
-                check.detail,
-                check.flaky,
-                *check.warnings,
-            ]
-            for check in result.checks
-        ]
+        rows = (
+            (c.name, c.status, c.evidence, c.cause, c.detail, c.flaky, *c.warnings) for c in result.checks
+        )
+        checks = [pool[row] for row in rows]
         entries.append(
             {
                 "cell": entry.cell,

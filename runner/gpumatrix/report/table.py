@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from functools import cached_property
 
 from gpumatrix.planning.cell_ids import parse_id
@@ -45,7 +45,7 @@ _BY_STRENGTH = {strength: evidence for evidence, strength in STRENGTH.items()}
 
 
 def day(moment: datetime | None) -> str:
-    return moment.astimezone(UTC).date().isoformat() if moment else ""
+    return moment.astimezone(timezone.utc).date().isoformat() if moment else ""
 
 
 def versions_in(cell: str) -> tuple[str, str, str] | None:

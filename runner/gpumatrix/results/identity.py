@@ -1,14 +1,14 @@
 """Keys for matching, ranking and sorting records: by cell, by GPU and by strength of evidence."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from functools import lru_cache
 
 from gpumatrix import catalog
 from gpumatrix.catalog import Gpu
 from gpumatrix.results.records import STRENGTH, Result
 
-UNDATED = datetime.min.replace(tzinfo=UTC)
+UNDATED = datetime.min.replace(tzinfo=timezone.utc)
 
 ResultKey = tuple[str, str]  # a cell's id, and a GPU's name in the catalog
 

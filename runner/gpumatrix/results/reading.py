@@ -12,9 +12,12 @@ from pydantic_core import from_json, to_json
 
 from gpumatrix.results.records import FORMAT, Check, Result, Results, memory_failure, verdict_of
 from gpumatrix.util.errors import InputError
+from gpumatrix.util.memory import memory_limit
+from gpumatrix.util.sizes import format_size
 from gpumatrix.util.text import encoding_of, one_line
 
 MAX_BYTES = 2 << 30
+_MEMORY_PER_BYTE = 12  # `report` takes up to about ten times the size of its files
 _MAX_ERRORS_SHOWN = 5
 _YEARS = range(1970, 9999)
 _WORST_FIRST = ("error", "broken", "partial", "unverified", "works")
@@ -67,14 +70,19 @@ def _parse(text: str | bytearray) -> _File:
 
 
 def _read_text(path: Path) -> str | bytearray:
-    content = bytearray()
+    content, memory = bytearray(), memory_limit()
+    limit = min(MAX_BYTES, memory // _MEMORY_PER_BYTE)
     try:
+        size = path.stat().st_size
         with path.open("rb") as stream:  # in chunks, since it may be a pipe
             while chunk := stream.read(1 << 20):
                 content += chunk
-                if len(content) > MAX_BYTES or bytes(8) in chunk:
+                if bytes(8) in chunk:
+                    raise InputError(f"{path} is binary. Is it a results file?")
+                if max(size, len(content)) > limit:
                     raise InputError(
-                        f"{path} is binary, or over {MAX_BYTES >> 30} GiB. Is it a results file?"
+                        f"{path} is over {format_size(limit)}, the most that can be loaded with "
+                        f"{format_size(memory)} of memory. Is it a results file?"
                     )
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None

@@ -1,7 +1,7 @@
 """The results format: what a run stores, and the only thing that reports read."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -136,4 +136,4 @@ def is_from_older_suite(result: Result) -> bool:
 
 
 def now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
+    return datetime.now(timezone.utc).replace(microsecond=0)

@@ -1,6 +1,6 @@
 """Makes records safe to publish."""
 
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import TypeVar, cast
 
 from gpumatrix.results.records import Check, Model
@@ -42,7 +42,7 @@ class Scrubber:
             pairs = sorted(zip(map(self._scrub, value), map(self._scrub, value.values()), strict=True))
             return value if pairs == list(value.items()) else dict(pairs)
         elif isinstance(value, datetime) and value.utcoffset():
-            return value.astimezone(UTC)
+            return value.astimezone(timezone.utc)
         elif isinstance(value, Model):
             return self._scrub_fields(value)
         return value

@@ -4,10 +4,10 @@ import queue
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gpumatrix import catalog
-from gpumatrix.catalog import Gpu
+from gpumatrix.catalog import Gpu, Toolkit
 from gpumatrix.engines.cards import Card
 from gpumatrix.util import process
 from gpumatrix.util.paths import store_dir
@@ -19,6 +19,7 @@ class Assignment:
 
     targets: dict[str, Gpu]
     cards: tuple[Card, ...] = ()  # of one model, any of which will do
+    notes: dict[str, str] = field(default_factory=dict)  # by target, why a card that is present is not used
 
 
 def assign(names: Sequence[str], cards: Sequence[Card]) -> list[Assignment]:
@@ -35,6 +36,22 @@ def assign(names: Sequence[str], cards: Sequence[Card]) -> list[Assignment]:
     if targets:
         assignments.append(Assignment(targets))
     return assignments
+
+
+def within_driver(assignments: Sequence[Assignment], toolkit: Toolkit) -> list[Assignment]:
+    """Return the assignments for one toolkit. A card whose driver is too old for it is only compiled for."""
+    kept: list[Assignment] = []
+    targets: dict[str, Gpu] = {}
+    notes: dict[str, str] = {}
+    for assignment in assignments:
+        obstacle = assignment.cards and assignment.cards[0].driver_obstacle(toolkit)
+        if assignment.cards and not obstacle:
+            kept.append(assignment)
+        else:
+            targets |= assignment.targets
+        if obstacle:
+            notes |= dict.fromkeys(assignment.targets, f"It was not run on the card: {obstacle}")
+    return [*kept, Assignment(targets, notes=notes)] if targets else kept
 
 
 class CardPool:

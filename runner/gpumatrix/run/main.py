@@ -1,5 +1,6 @@
 """Carries out one `gpumatrix run`, from the plan to the exit status."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ from gpumatrix.util import process
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError, InputError
 from gpumatrix.util.settings import Settings
+from gpumatrix.util.text import pluralize
 
 Locked = dict[str, LockedCell | HostError]  # by cell id; the error if it could not be locked
 
@@ -64,6 +66,14 @@ def _detect_cards(engine: Engine, required: bool) -> list[Card]:
             "so no verdict is `works`."
         )
     return cards
+
+
+def _warn_of_the_driver(cells: list[Cell], context: RunContext) -> None:
+    """Say which cells the host's driver is too old for."""
+    for card in [card for assignment in context.assignments for card in assignment.cards][:1]:
+        obstacles = Counter(filter(None, (card.driver_obstacle(cell.toolkit) for cell in cells)))
+        for obstacle, count in obstacles.items():
+            say(f"warning: {obstacle} {pluralize(count, 'cell')} will get compile evidence only.")
 
 
 def _pushing_engine(asked: str, settings: Settings) -> str:
@@ -148,9 +158,10 @@ def run_plan(
     rerun: Callable[[str], str],
 ) -> tuple[list[CellTask], output.OutputFolder]:
     """Lock, build and test this shard's cells, and publish their records."""
+    cells = plan.shard(selected.cells, *options.shard)
+    _warn_of_the_driver(cells, context)
     locked = _lock_all(selected.cells, resolver, context.project)
     out = output.OutputFolder(options.out, _planned_results(selected, locked, context.project, rerun), say)
-    cells = plan.shard(selected.cells, *options.shard)
     tasks = [CellTask(cell, locked[cell.id], rerun(cell.id), context) for cell in cells]
     workers = max(options.jobs, sum(len(assignment.cards) for assignment in context.assignments))
     budget = _budget(tasks, context, options.disk_budget, workers)

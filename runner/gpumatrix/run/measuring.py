@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gpumatrix.engines.base import SuiteExit, SuiteSpec
+from gpumatrix.engines.base import SuiteExit, SuiteSpec, passed_variables
 from gpumatrix.engines.cards import Card
 from gpumatrix.judging.job import job_timeout, make_job
 from gpumatrix.results.cells import stack_of
@@ -56,12 +56,12 @@ class Part:
         """Return a hash of everything that the run depends on. An image's key covers the suite's code."""
         engine, settings = self.context.engine, self.context.settings
         return digest(
-            engine.name,
+            (engine.name, engine.description, passed_variables()),
             engine.image(self.locked if self.project else self.locked.bare).key,
             self._job(""),
             (settings.memory_limit, settings.process_limit, settings.suite_timeout),
             [(card.name, card.driver) for card in self.assignment.cards[:1]],
-            self.project and self.project.digest,
+            self.project and (self.project.digest, self.locked.apt),
         )
 
     def cached(self) -> CachedRun | None:

@@ -46,7 +46,7 @@ class RecordBuilder:
         """Judge the runs of the suite, the project or both, and return a record for each target."""
         reports = [(run.report or "").encode() for run in runs]
         project = b"".join(reports[1:]) if has_project else None
-        results = []
+        results, of_source = [], self.cell.source.notes(self.cell.toolkit, self.cell.base)
         for name, gpu in assignment.targets.items():
             judgement = judge(reports[0], stack_of(self.cell), gpu, bool(assignment.cards), project)
             results.append(
@@ -57,7 +57,7 @@ class RecordBuilder:
                     checks=judgement.checks,
                     failure=judgement.failure,
                     observed=judgement.observed,
-                    notes=[*judgement.notes, *self.cell.source.notes(self.cell.toolkit, self.cell.base)],
+                    notes=[*filter(None, [assignment.notes.get(name)]), *judgement.notes, *of_source],
                     date=max(run.date for run in runs),
                     image=runs[-1].image,
                     device=assignment.cards[0].name if assignment.cards else None,

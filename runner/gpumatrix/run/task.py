@@ -3,6 +3,7 @@
 import errno
 import traceback
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from gpumatrix.judging.suite_report import step_summary
 from gpumatrix.planning.cell import Cell
 from gpumatrix.results.records import Failure, Result
 from gpumatrix.run import cache
-from gpumatrix.run.assignments import Assignment
+from gpumatrix.run.assignments import Assignment, within_driver
 from gpumatrix.run.cache import CachedRun
 from gpumatrix.run.context import RunContext
 from gpumatrix.run.measuring import parts_of
@@ -63,6 +64,7 @@ class CellTask:
     """Builds one cell and runs its suites. The constructor takes what it can from the cache."""
 
     def __init__(self, cell: Cell, locked: LockedCell | HostError, rerun: str, context: RunContext) -> None:
+        context = replace(context, assignments=within_driver(context.assignments, cell.toolkit))
         self.cell, self.locked, self._context = cell, locked, context
         self._records = RecordBuilder(
             cell, locked.digest if isinstance(locked, LockedCell) else "", context.engine.name, rerun

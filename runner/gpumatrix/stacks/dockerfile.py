@@ -18,6 +18,7 @@ from gpumatrix.stacks.templates import template
 from gpumatrix.util.paths import IMAGES
 from gpumatrix.util.settings import DEFAULT_BASE, Settings
 
+STAGE_LABEL = "gpumatrix.stage=build"  # of the stages that are no part of the image, for `clean` to find
 _PURPOSES = {
     "tools": "cuobjdump, with which the suite reads what cards a library holds code for.",
     "toolchain": "The C++ compiler. Theano compiles as it runs.",
@@ -92,6 +93,7 @@ class BuildContext:
             "cell": cell,
             "components": components,
             "base": self.base,
+            "stage_label": STAGE_LABEL,
             "root": environment.IMAGE_ROOT,
             "mirrors": addresses,
             "mirrors_of": _mirrors_of,

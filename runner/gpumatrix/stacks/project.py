@@ -67,8 +67,11 @@ def _paths(project: Project) -> Iterator[Path]:
 
 
 def _file_digest(path: Path) -> bytes:
+    content = hashlib.sha256()
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").digest()
+        while chunk := stream.read(1 << 20):
+            content.update(chunk)
+    return content.digest()
 
 
 def _link_target(path: Path, root: Path) -> bytes:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gpumatrix import catalog
 from gpumatrix.sources.base import ComponentSpec
 from gpumatrix.stacks.lockfile import LockedFile, Lockfile
+from gpumatrix.util import cache_folder
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.paths import store_dir
 from gpumatrix.util.settings import Settings
@@ -23,6 +24,7 @@ def _from_conda(spec: ComponentSpec, settings: Settings) -> list[LockedFile]:
     import rattler
     from rattler.package import BuildString
 
+    cache_folder.require_writable()
     # The same for every host, so that a lock does not depend on where it was made.
     system = {"__unix": "0", "__linux": "4.18", "__glibc": spec.glibc}
     virtual = [
@@ -41,7 +43,8 @@ def _from_conda(spec: ComponentSpec, settings: Settings) -> list[LockedFile]:
         )
     except Exception as error:  # rattler's errors share no base class
         reason = " ".join(str(error).split())[:600]
-        raise HostError(f"Cannot lock {spec.name} from conda-forge: {reason}") from None
+        advice = f" {download.UNTRUSTED}." if "certificate" in reason else ""
+        raise HostError(f"Cannot lock {spec.name} from conda-forge: {reason}{advice}") from None
     return [
         LockedFile(
             source="conda-forge",

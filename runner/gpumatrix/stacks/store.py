@@ -12,12 +12,14 @@ from pathlib import Path
 
 from gpumatrix.stacks.channels import CHANNELS
 from gpumatrix.stacks.locked import Component
-from gpumatrix.util import process
+from gpumatrix.util import cache_folder, process
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.files import flock, write_atomic
 from gpumatrix.util.log import Log
 from gpumatrix.util.paths import IMAGES, store_dir
 from gpumatrix.util.settings import Settings
+
+_OUR_PYTHON = ("PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
 
 
 class FetchError(HostError):
@@ -33,6 +35,7 @@ class Store:
     """Installs each component once, and shares it among threads and runs. `jobs` limits parallel installs."""
 
     def __init__(self, settings: Settings, jobs: int = 2) -> None:
+        cache_folder.require_writable()
         self.root = store_dir() / "components"
         self._settings = settings
         self._semaphore = threading.Semaphore(jobs)
@@ -62,13 +65,12 @@ class Store:
 
     def _install(self, component: Component, log: Log) -> None:
         """Run the installer in a scratch folder, and move the result into place."""
+        cache_folder.require_executable()
         for stale in self.root.glob(f".{component.key}.*"):
             shutil.rmtree(stale, ignore_errors=True)
         scratch = self.root / f".{component.key}.{uuid.uuid4().hex[:8]}"
-        # -E: PYTHONPATH is meant for the stack's Python, not for ours.
         argv: list[str | Path] = [
             sys.executable,
-            "-E",
             "-m",
             "installer",
             scratch / "lock.json",
@@ -79,7 +81,10 @@ class Store:
         if python := next((need for need in component.needs if need.kind == "python"), None):
             argv += ["--python", self.path(python) / "bin/python"]
         environment = self.environment(component, component.needs)
-        environment.pop("PYTHONNOUSERSITE")  # gpumatrix itself may be installed there
+        # The installer runs on our own Python, which may need its variables to start or to find zstandard.
+        argv += ["--python-path", environment.pop("PYTHONPATH", "")]
+        environment.pop("PYTHONNOUSERSITE")
+        environment |= {name: os.environ[name] for name in _OUR_PYTHON if name in os.environ}
         output, timeout = Log(), int(self._settings.build_timeout)
         try:
             scratch.mkdir(parents=True)
@@ -92,9 +97,8 @@ class Store:
             if status:
                 reason = output.last_line().removeprefix("error: ")
                 channels = [file.source for file in component.lock.files if Path(file.file).name in reason]
-                advice = (
-                    CHANNELS[channels[0]].advice if channels and reason.startswith("Cannot fetch") else ""
-                )
+                needs_advice = channels and reason.startswith("Cannot fetch") and "GPUMATRIX_" not in reason
+                advice = CHANNELS[channels[0]].advice if needs_advice else ""
                 raise FetchError(f"Could not install {component.name}. {reason} {advice}".strip())
             (scratch / "files").rename(self.path(component))
         except process.TimeoutExpired:

@@ -1,5 +1,6 @@
 """Runs child processes and waits for semaphores and flocks, stopping on a timeout or an interruption."""
 
+import json
 import os
 import select
 import signal
@@ -8,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from gpumatrix.util.files import flock
@@ -44,15 +45,17 @@ def run(
     """
     deadline = time.monotonic() + timeout
     with subprocess.Popen(
-        [sys.executable, "-I", "-S", Path(__file__).with_name("supervisor.py"), *argv],
+        [sys.executable, "-S", Path(__file__).with_name("supervisor.py"), *argv],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env=env,
-        cwd=cwd,
+        bufsize=0,
         start_new_session=True,
     ) as child:
-        assert child.stdout
+        assert child.stdin and child.stdout
+        start = {"env": dict(os.environ if env is None else env), "cwd": cwd and str(cwd)}
+        with suppress(BrokenPipeError):  # its output says why it did not start
+            child.stdin.write(f"{json.dumps(start)}\n".encode())
         while True:
             check_stop()
             if time.monotonic() > deadline:

@@ -1,10 +1,14 @@
 """python supervisor.py COMMAND...: runs a command, and kills its process tree when standard input closes.
 
+The first line of that input has the command's variables and folder, as JSON. They cannot be this process's
+own, since the host's Python may need its LD_LIBRARY_PATH or PYTHONHOME, as under `module load`.
+
 The kernel closes that pipe however the parent dies, so not even SIGKILL leaves a download or a suite behind.
 """
 
 import contextlib
 import ctypes
+import json
 import os
 import signal
 import subprocess
@@ -41,7 +45,7 @@ def main() -> int:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
-        child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL)
+        child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL, **json.loads(sys.stdin.readline()))
     except OSError as error:
         print(f"error: {error}")
         return 127

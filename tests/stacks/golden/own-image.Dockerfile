@@ -12,7 +12,8 @@ ARG CONDA_MIRROR=https://mirror.example/conda-forge
 ARG PYPI_INDEX=https://mirror.example/simple
 
 # The installer fetches the files that a lock lists, and checks each sha256. It stays out of the image.
-FROM ${BASE} AS installer
+FROM --platform=linux/amd64 ${BASE} AS installer
+LABEL gpumatrix.stage=build
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates python3 python3-zstandard \
  && rm -rf /var/lib/apt/lists/*
@@ -41,7 +42,7 @@ ARG PYPI_INDEX
 COPY locks/theano-0.9.0.json .
 RUN python3 -m installer theano-0.9.0.json /opt/stack/theano
 
-FROM ${STACK_BASE}
+FROM --platform=linux/amd64 ${STACK_BASE}
 USER root
 # The base's own g++, which this nvcc accepts.
 RUN command -v g++ \

@@ -11,7 +11,8 @@ ARG CONDA_MIRROR=https://mirror.example/conda-forge
 ARG PYPI_INDEX=https://mirror.example/simple
 
 # The installer fetches the files that a lock lists, and checks each sha256. It stays out of the image.
-FROM ${BASE} AS installer
+FROM --platform=linux/amd64 ${BASE} AS installer
+LABEL gpumatrix.stage=build
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates python3 python3-zstandard \
  && rm -rf /var/lib/apt/lists/*
@@ -53,7 +54,7 @@ COPY locks/theano-0.9.0.json .
 COPY patches patches
 RUN python3 -m installer theano-0.9.0.json /opt/stack/theano --patches patches
 
-FROM ${BASE}
+FROM --platform=linux/amd64 ${BASE}
 # What most stacks share comes first.
 COPY --from=tools /opt/stack/tools /opt/stack/tools
 COPY --from=toolchain /opt/stack/toolchain /opt/stack/toolchain

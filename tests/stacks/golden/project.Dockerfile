@@ -11,7 +11,8 @@ ARG CONDA_MIRROR=https://mirror.example/conda-forge
 ARG PYPI_INDEX=https://mirror.example/simple
 
 # The installer fetches the files that a lock lists, and checks each sha256. It stays out of the image.
-FROM ${BASE} AS installer
+FROM --platform=linux/amd64 ${BASE} AS installer
+LABEL gpumatrix.stage=build
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates python3 python3-zstandard \
  && rm -rf /var/lib/apt/lists/*
@@ -62,7 +63,7 @@ COPY locks/extras-python-3.8-numpy1.21-pygpu0.7.6-theano1.0.5-10198a98.json .
 ENV PATH=/opt/stack/toolchain/bin:$PATH CPATH=/opt/stack/python/include
 RUN python3 -m installer extras-python-3.8-numpy1.21-pygpu0.7.6-theano1.0.5-10198a98.json /opt/stack/extras
 
-FROM ${BASE}
+FROM --platform=linux/amd64 ${BASE}
 # What most stacks share comes first.
 COPY --from=tools /opt/stack/tools /opt/stack/tools
 COPY --from=toolchain /opt/stack/toolchain /opt/stack/toolchain

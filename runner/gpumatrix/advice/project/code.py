@@ -15,7 +15,8 @@ from gpumatrix.catalog import packages as package_facts
 def _python_2_syntax(source: Source) -> Clue | None:
     """Return a clue if Python 3 cannot parse the file."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             ast.parse(source.text)
     except SyntaxError as error:
         place, line = f"{source.name}:{error.lineno or 1}", (error.text or "").strip()[:120]

@@ -3,7 +3,6 @@
 import ast
 import configparser
 import re
-import tomllib
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import tomli
 import yaml
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
@@ -98,7 +98,8 @@ class _Reader:
 
     def setup_py(self) -> None:
         # Python 2's print statement is all that keeps most old setup scripts from parsing.
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             nodes = list(ast.walk(ast.parse(re.sub(r"(?m)^(\s*)print [^(].*", r"\1pass", self._text))))
         assigned = {
             ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)
@@ -126,7 +127,7 @@ class _Reader:
         self._python(parser.get("options", "python_requires", fallback=""), "python_requires")
 
     def pyproject(self) -> None:
-        content = tomllib.loads(self._text)
+        content = tomli.loads(self._text)
         self._packages(content.get("project", {}).get("dependencies", []))
         self._python(content.get("project", {}).get("requires-python"), "requires-python")
         for name, wanted in content.get("tool", {}).get("poetry", {}).get("dependencies", {}).items():

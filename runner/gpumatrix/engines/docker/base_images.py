@@ -1,18 +1,22 @@
 """Provides the base image: the one that the settings name, or one made from Debian's packages."""
 
 import os
+import platform
 import shutil
 import threading
+from contextlib import suppress
 
 from docker.utils.json_stream import json_stream
 
 from gpumatrix.engines.active_runs import ActiveRun
-from gpumatrix.engines.docker.client import Api, Client, read_events
+from gpumatrix.engines.base import DoctorLine
+from gpumatrix.engines.docker.client import PLATFORM, Api, Client, read_events
 from gpumatrix.util import process
+from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError, TransientError
 from gpumatrix.util.log import Log
 from gpumatrix.util.paths import store_dir
-from gpumatrix.util.settings import BOOTSTRAP, Settings
+from gpumatrix.util.settings import BOOTSTRAP, DEFAULT_BASE, Settings
 
 BOOTSTRAPPED = "gpumatrix-base:bookworm"
 
@@ -25,6 +29,7 @@ class BaseImages:
         self._timeout = int(settings.build_timeout)
         self._pulled: dict[str, HostError | None] = {}
         self._failure: HostError | None = None
+        self._has_warned = False
         self._mutex = threading.Lock()
 
     def ensure(self, name: str, log: Log) -> str:
@@ -35,6 +40,8 @@ class BaseImages:
                     if not self._client.image_id(name):
                         log.step(f"pulling {name}")
                         self._client.pull(name, log, self._timeout)
+                        if not self._client.image_id(name):
+                            raise HostError(f"{name} has no image for {PLATFORM}, which every stack needs.")
                     self._pulled[name] = None
                 except TransientError:
                     raise
@@ -43,6 +50,48 @@ class BaseImages:
         if failure := self._pulled[name]:
             raise failure
         return name
+
+    def identity(self) -> str:
+        """Return what stands for the base in an image's key: the base that is really used.
+
+        The default and a bootstrapped base are both Debian 12, so that key is known without a pull.
+        """
+        name = self._settings.base_image
+        if name not in (DEFAULT_BASE, BOOTSTRAP):
+            try:
+                self.ensure(name, Log())
+            except TransientError:
+                raise
+            except HostError as error:
+                if not self._has_warned:
+                    say(f"warning: {error}\nDebian 12 is the base in place of {name}.")
+                self._has_warned = True
+                return BOOTSTRAP
+        return name
+
+    def _obstacle(self) -> str | None:
+        """Return why no base can be made on this host, and the remedy, or None."""
+        if not self._client.is_amd64 or platform.machine() != "x86_64":
+            return "making one needs an x86-64 host and engine"
+        if not shutil.which("mmdebstrap"):
+            return "making one needs mmdebstrap (apt-get install mmdebstrap)"
+        if os.geteuid() and not any(map(shutil.which, ("newuidmap", "fakechroot"))):
+            return "making one without root needs newuidmap (apt-get install uidmap)"
+        return None
+
+    def self_check(self) -> DoctorLine:
+        base, obstacle = self._settings.base_image, self._obstacle()
+        if present := next(filter(self._client.image_id, [base, BOOTSTRAPPED]), None):
+            return "ok", f"The engine has the base image {present}."
+        if not obstacle:
+            return "ok", f"The base image ({base}) is pulled or made with mmdebstrap on first use."
+        with suppress(HostError):
+            if base != BOOTSTRAP:
+                self._client.call(f"looking for {base}", lambda api: api.inspect_distribution(base), 30)
+                return "ok", f"The base image {base} is pulled on first use."
+        if self._client.is_podman and base != BOOTSTRAP:  # it cannot be asked about a registry
+            return "note", f"The base image {base} must be pulled, since {obstacle}."
+        return "problem", f"No base image can be pulled, and {obstacle}."
 
     def ensure_default(self, log: Log) -> str:
         """Return the name of the settings' base image, or of a bootstrapped one if it cannot be pulled."""
@@ -68,11 +117,10 @@ class BaseImages:
 
     def _bootstrap(self, log: Log) -> None:
         """Make a minimal Debian with mmdebstrap, and import it as BOOTSTRAPPED."""
-        if not shutil.which("mmdebstrap"):
+        if obstacle := self._obstacle():
             raise HostError(
-                "No base image could be pulled, and making one needs mmdebstrap. Install it "
-                "(apt-get install mmdebstrap), or set GPUMATRIX_BASE_IMAGE to an image that this "
-                "engine can get."
+                f"No base image could be pulled, and {obstacle}. "
+                "GPUMATRIX_BASE_IMAGE can name another image that this engine can get."
             )
         log.step("making a base image from Debian's packages")
         tar = self._active_run.folder / "base.tar"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gpumatrix.engines.docker import tars
-from gpumatrix.engines.docker.client import Api, Client, read_events
+from gpumatrix.engines.docker.client import PLATFORM, Api, Client, read_events
 from gpumatrix.util.errors import TransientError
 from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
@@ -32,6 +32,7 @@ def build(client: Client, settings: Settings, files: Mapping[str, bytes], tag: s
             forcerm=True,
             decode=True,
             network_mode=mode,
+            platform=PLATFORM,
             buildargs=settings.proxies,  # the engine keeps these out of an image's history
         )
         built = read_events(events, log, activity).get("ID")

@@ -1,10 +1,12 @@
 """Wraps docker-py with timeouts, and turns everything that it can raise into a HostError."""
 
+import grp
+import os
 import re
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import closing
 from typing import Any, TypeVar
 
@@ -19,6 +21,7 @@ from gpumatrix.util.log import Log
 T = TypeVar("T")
 Api = Any  # docker.APIClient, which ships no types
 
+PLATFORM = "linux/amd64"  # of every stack. An engine on Arm would take its own
 DEFAULT_TIMEOUT = 180.0  # seconds for a short call; a busy engine can need more than docker-py's 60
 _CONNECTION_ERRORS = (
     requests.ConnectionError,
@@ -83,6 +86,16 @@ def read_events(events: Iterable[dict[str, Any]], log: Log, activity: str) -> di
     return outcome
 
 
+def _why_denied(socket: str | None) -> str | None:
+    """Return a message if the engine's socket is there, and this user may not open it."""
+    if not socket or not os.path.exists(socket) or os.access(socket, os.W_OK):
+        return None
+    number = os.stat(socket).st_gid
+    group = next((entry.gr_name for entry in grp.getgrall() if entry.gr_gid == number), number)
+    remedy = f"Run `sudo usermod -aG {group} $USER` and log in again" if number else "Only root may"
+    return f"This user may not open the Docker engine's socket {socket}. {remedy}."
+
+
 class Client:
     """A connection to the engine at DOCKER_HOST, or else to that of the active Docker context."""
 
@@ -98,9 +111,8 @@ class Client:
             self._version, self.version, self.info = self.call(
                 "connecting", lambda api: (api.api_version, api.version(), api.info()), timeout=20
             )
-        except HostError as error:
-            denied = " to this user" if "Permission" in str(error) else ""
-            raise HostError(f"No Docker engine answers{denied} at {self.endpoint}.") from None
+        except HostError:
+            raise HostError(_why_denied(socket) or f"No Docker engine answers at {self.endpoint}.") from None
 
     def _connect(self, version: str | None) -> Api:
         return docker.from_env(version=version, timeout=None, use_ssh_client=True).api
@@ -112,6 +124,10 @@ class Client:
     @property
     def is_podman(self) -> bool:
         return "podman" in str(self.version).lower()
+
+    @property
+    def is_amd64(self) -> bool:
+        return str(self.version.get("Arch")) == "amd64"
 
     def api(self) -> Api:
         """Return a new connection: docker-py does not promise that one can serve two threads."""
@@ -137,28 +153,33 @@ class Client:
         while time.monotonic() < deadline:
             if not cleanup:
                 process.check_stop()
-            try:
-                error = future.exception(process.POLL)
-            except TimeoutError:
+            if not wait([future], process.POLL).done:
                 continue
-            if isinstance(error, Exception):
+            if isinstance(error := future.exception(), Exception):
                 raise _translate(error, activity) from None
             return future.result()
         raise HostError(f"The Docker engine timed out after {timeout:.0f} s while {activity}.")
 
     def image_id(self, name: str) -> str | None:
-        """Return the id of an image, or None if the engine does not have it."""
+        """Return the id of an image, or None if the engine does not have it for x86-64."""
         try:
-            return str(self.call(f"looking for {name}", lambda api: api.inspect_image(name))["Id"])
+            image = self.call(f"looking for {name}", lambda api: self._inspect(api, name))
         except NotFoundError:
             return None
+        return str(image["Id"]) if image["Architecture"] in ("amd64", "") else None
+
+    def _inspect(self, api: Api, name: str) -> Any:
+        # The containerd store holds several platforms under one name. From API 1.49 it can be asked for one.
+        query = {} if self.is_amd64 else {"platform": '{"os": "linux", "architecture": "amd64"}'}
+        return api._result(api._get(api._url("/images/{0}/json", name), params=query), True)
 
     def tags(self) -> list[str]:
         """Return every tag, newest first, so that an image comes before those that it is built on."""
         images = sorted(
             self.call("listing images", lambda api: api.images()), key=lambda image: -image["Created"]
         )
-        return [tag for image in images for tag in image["RepoTags"] or []]
+        names = (tag for image in images for tag in image["RepoTags"] or [])
+        return [re.sub(r"^(docker\.io/library|localhost)/", "", name) for name in names]  # as Podman has them
 
     def tag(self, image: str, name: str) -> None:
         self.call(f"tagging {name}", lambda api: api.tag(image, *docker.utils.parse_repository_tag(name)))
@@ -170,7 +191,9 @@ class Client:
         activity = f"pulling {name}"
         self.call(
             activity,
-            lambda api: read_events(api.pull(name, stream=True, decode=True), log, activity),
+            lambda api: read_events(
+                api.pull(name, stream=True, decode=True, platform=PLATFORM), log, activity
+            ),
             timeout,
         )
 

@@ -14,9 +14,12 @@ from typing import Any
 
 from gpumatrix.engines.active_runs import ActiveRun, cache_id
 from gpumatrix.engines.docker import cleanup
-from gpumatrix.engines.docker.client import Api, Client, NotFoundError, in_background
+from gpumatrix.engines.docker.client import PLATFORM, Api, Client, NotFoundError, in_background
 from gpumatrix.util import process
 from gpumatrix.util.errors import HostError, TransientError
+
+_NOT_REGULAR = 1 << 31 | 1 << 27  # a folder or a link, in Go's file modes
+_EMPTY_ARCHIVE_PAUSES = (0.1, 0.2, 0.5, 1, 2, 4)  # Podman sends one while it is unmounting a container
 
 
 class Container:
@@ -43,16 +46,24 @@ class Container:
 
         def read(api: Api) -> bytes | None:
             chunks, status = api.get_archive(self.name, path)
-            if status["size"] > limit or status.get("linkTarget") or status["mode"] >> 31:  # or a folder
+            if status["size"] > limit or status["mode"] & _NOT_REGULAR:
                 return None
-            with tarfile.open(fileobj=io.BytesIO(b"".join(chunks))) as archive:
-                file = archive.extractfile(archive.getmembers()[0])
-                return file.read() if file else None
+            return b"".join(chunks)
 
-        try:
-            return self._client.call("copying the report out", read)
-        except NotFoundError:
-            return None
+        for pause in _EMPTY_ARCHIVE_PAUSES:
+            try:
+                content = self._client.call(f"copying {path} out", read)
+            except NotFoundError:
+                return None
+            if content is None:
+                return None
+            if content:
+                with tarfile.open(fileobj=io.BytesIO(content)) as archive:
+                    member = archive.next()
+                    file = archive.extractfile(member) if member and member.isreg() else None
+                    return file.read() if file else None
+            time.sleep(pause)
+        raise TransientError(f"The engine sent nothing for {path}, which the container has.")
 
     def start(self) -> None:
         self._client.call("starting a container", lambda api: api.start(self.name))
@@ -116,6 +127,7 @@ class ContainerManager:
 
         def create(api: Api) -> None:
             config = api.create_host_config(**host)
+            options["platform"] = None if self._client.is_amd64 else PLATFORM  # needs API 1.41
             # use_config_proxy would put the user's proxy, password and all, into the container and its image.
             api.create_container(
                 image, list(command), name=name, host_config=config, use_config_proxy=False, **options

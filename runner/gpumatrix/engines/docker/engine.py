@@ -4,18 +4,16 @@ import contextlib
 import os
 import platform
 import re
-import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from gpumatrix.engines import cards
 from gpumatrix.engines.active_runs import ActiveRun
 from gpumatrix.engines.base import DiskPlan, DoctorLine, Image, PushingEngine, SuiteExit, SuiteSpec
 from gpumatrix.engines.cards import Card
-from gpumatrix.engines.docker import build, cleanup, layers
-from gpumatrix.engines.docker.base_images import BOOTSTRAPPED, BaseImages
+from gpumatrix.engines.docker import build, cleanup, layers, storage
+from gpumatrix.engines.docker.base_images import BaseImages
 from gpumatrix.engines.docker.client import Client
 from gpumatrix.engines.docker.containers import ContainerManager
 from gpumatrix.engines.docker.runner import ContainerRunner
@@ -24,7 +22,7 @@ from gpumatrix.stacks import dockerfile, environment, sizes
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.store import Store
 from gpumatrix.stacks.templates import template
-from gpumatrix.util import process
+from gpumatrix.util import cache_folder, process
 from gpumatrix.util.console import say
 from gpumatrix.util.digests import digest, folder_digest
 from gpumatrix.util.errors import HostError, InputError
@@ -35,7 +33,7 @@ from gpumatrix.util.settings import Settings
 REPOSITORY = "gpumatrix"
 # The tags that gpumatrix creates. They hold a content hash, so they do not match a user's own tags.
 _OUR_TAG = re.compile(
-    r"(localhost/)?(gpumatrix:cuda.+-[0-9a-f]{12}|gpumatrix-layer:[a-z]+-[0-9a-f-]{16,}|gpumatrix-base:bookworm)"
+    r"gpumatrix:cuda.+-[0-9a-f]{12}|gpumatrix-layer:[a-z]+-[0-9a-f-]{16,}|gpumatrix-base:bookworm"
 )
 
 
@@ -51,7 +49,7 @@ class DockerEngine(PushingEngine):
         product = "Podman" if self.client.is_podman else "Docker"
         self.description = f"{product} {self.client.version['Version']} at {self.client.endpoint}"
         self.is_local = self.client.is_local
-        self._active_run, self._store = ActiveRun(), Store(settings, jobs)
+        self._store, self._active_run = Store(settings, jobs), ActiveRun()
         self.base_images = BaseImages(self.client, settings, self._active_run)
         self.containers = ContainerManager(self.client, self._active_run)
         self._layer_builder = layers.LayerBuilder(self.client, self.containers, self._store, settings, jobs)
@@ -63,17 +61,17 @@ class DockerEngine(PushingEngine):
         self._by_layers = settings.builder == "layers" or (settings.builder == "auto" and native)
 
     def cards(self, verify: bool = False) -> list[Card]:
-        def nvidia_smi(arguments: Sequence[str]) -> str | None:
-            return self._runner.nvidia_smi(self.base_images.ensure_default(Log()), arguments)
+        def remote_smi(arguments: Sequence[str]) -> str | None:
+            image = self.base_images.ensure_default(Log())
+            with contextlib.suppress(HostError):
+                return self._runner.nvidia_smi(image, arguments)
+            return None
 
         if not self.is_local and os.environ.get("CUDA_VISIBLE_DEVICES") != "":
-            return cards.detect(nvidia_smi)
+            return cards.detect(remote_smi, list)
         detected = cards.detect()
-        if detected and verify and nvidia_smi(["-L"]) is None:
-            raise HostError(
-                "The Docker engine cannot pass a GPU in. Install the NVIDIA Container Toolkit, "
-                "or use --engine local."
-            )
+        if detected and verify:
+            self._runner.nvidia_smi(self.base_images.ensure_default(Log()), ["-L"])
         return detected
 
     def _foundation_steps(self, locked: LockedCell) -> str:
@@ -86,7 +84,7 @@ class DockerEngine(PushingEngine):
         own_image = None
         if cell.source.in_base_image and cell.base:
             own_image = self.client.image_id(cell.base), (IMAGES / "adopt-cuda.sh").read_bytes()
-        return digest(cell.base or self._settings.base_image, own_image, self._foundation_steps(locked))
+        return digest(cell.base or self.base_images.identity(), own_image, self._foundation_steps(locked))
 
     def _key(self, locked: LockedCell) -> str:
         """Return a hash of everything that goes into the cell's image."""
@@ -111,10 +109,9 @@ class DockerEngine(PushingEngine):
     def prepare(self, cells: Sequence[LockedCell]) -> DiskPlan:
         """Choose the layer order that adds the fewest bytes to the engine, and return what it adds."""
         self._order = layers.cheapest_order(cells, self._plan_layers, set(self.client.tags()))
-        root = Path(self.client.info.get("DockerRootDir") or "/nonexistent")
         return DiskPlan(
             {locked.cell.id: self._missing_artifacts(locked) for locked in cells},
-            [store_dir(), *([root] if self.is_local and os.path.exists(root) else [])],
+            [store_dir(), *storage.folders(self.client)],
             self._remove,
             # Python and Theano stay: they are small, and every new Theano release or suite needs them again.
             is_temporary=lambda artifact: artifact.startswith(("tools-", "toolchain-", "cuda-", "cudnn-")),
@@ -209,7 +206,10 @@ class DockerEngine(PushingEngine):
         return self._runner.run_suite(self.tag(locked), spec, log)
 
     def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
-        uuids = [card.uuid for card in self.cards()]
+        present = self.cards()
+        if obstacle := present and present[0].driver_obstacle(locked.cell.toolkit):
+            say(f"warning: {obstacle} The shell gets no card.")  # NVIDIA's runtime would refuse to start it
+        uuids = [] if obstacle else [card.uuid for card in present]
         return self._runner.shell(self.tag(locked), locked.cell, argv, uuids, project)
 
     def _missing_artifacts(self, locked: LockedCell) -> dict[str, int]:
@@ -219,7 +219,7 @@ class DockerEngine(PushingEngine):
             for component in layer.components:
                 if not self._store.path(component).exists():
                     artifacts[component.key] = sizes.installed(component)
-            artifacts[layer.tag] = layer.size
+            artifacts[layer.tag] = storage.stored_size(self.client, layer.size)
         return artifacts
 
     def _remove(self, artifact: str) -> None:
@@ -235,24 +235,23 @@ class DockerEngine(PushingEngine):
         self._active_run.close()
 
     def self_check(self) -> Iterator[DoctorLine]:
-        base = self._settings.base_image
         yield "ok", f"Builds use the network {build.network(self.client, self._settings) or 'of the engine'}."
-        if present := next(filter(self.client.image_id, [base, BOOTSTRAPPED]), None):
-            yield "ok", f"The engine has the base image {present}."
-        elif shutil.which("mmdebstrap"):
-            yield "ok", f"The base image ({base}) is pulled or made with mmdebstrap on first use."
-        else:
-            yield "note", f"The base image {base} must be pulled: there is no mmdebstrap to make one."
+        yield self.base_images.self_check()
+        if self._by_layers:
+            cache_folder.require_executable()
 
     @classmethod
     def clean(cls, dry_run: bool) -> Iterator[str]:
         client = Client()
         if not dry_run:
             cleanup.remove_orphans(client)
-        for tag in filter(_OUR_TAG.fullmatch, client.tags()):
+        # A Dockerfile's stages have no tag. They are built on the base, so they go before it.
+        filters = {"dangling": True, "label": dockerfile.STAGE_LABEL}
+        stages = client.call("listing images", lambda api: api.images(filters=filters, quiet=True))
+        for name in [*stages, *filter(_OUR_TAG.fullmatch, client.tags())]:
             try:
                 if not dry_run:
-                    client.remove_image(tag)
-                yield tag
+                    client.remove_image(name)
+                yield name
             except HostError as error:
-                say(f"kept {tag}: {error}")
+                say(f"kept {name}: {error}")

@@ -4,14 +4,14 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from docker.types import DeviceRequest, LogConfig
+from docker.types import LogConfig
 
-from gpumatrix.engines.base import MAX_REPORT, SuiteExit, SuiteSpec
-from gpumatrix.engines.docker import build, tars, terminal
+from gpumatrix.engines.base import MAX_REPORT, SuiteExit, SuiteSpec, passed_variables
+from gpumatrix.engines.docker import build, devices, tars, terminal
 from gpumatrix.engines.docker.client import DEFAULT_TIMEOUT, Client
 from gpumatrix.engines.docker.containers import Container, ContainerManager
 from gpumatrix.planning.cell import Cell
@@ -24,21 +24,13 @@ from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
 from gpumatrix.util.sizes import parse_size
 
-T = TypeVar("T")
-HostConfig = dict[str, Any]
-
 NOBODY = 65534
 PROJECT = "/tmp/project"
 _NO_LOG = LogConfig(type="none")  # we read the stream itself; the engine's copy could fill its disk
 
 
-def device_request(mode: str, uuids: Sequence[str]) -> DeviceRequest:
-    """Return the request that passes these cards, or ["all"], into a container."""
-    if mode == "cdi":
-        return DeviceRequest(driver="cdi", device_ids=[f"nvidia.com/gpu={uuid}" for uuid in uuids])
-    if list(uuids) == ["all"]:
-        return DeviceRequest(count=-1, capabilities=[["gpu"]])
-    return DeviceRequest(device_ids=list(uuids), capabilities=[["gpu"]])
+def _variables(uuids: Sequence[str]) -> dict[str, str]:
+    return passed_variables() | {"HOME": "/tmp"} | devices.selection(uuids)
 
 
 def _copy_project(container: Container, project: ProjectSnapshot, owner: int) -> None:
@@ -65,27 +57,7 @@ class ContainerRunner:
 
     def __init__(self, client: Client, containers: ContainerManager, settings: Settings) -> None:
         self._client, self._containers, self._settings = client, containers, settings
-
-    def _with_cards(self, uuids: Sequence[str], action: Callable[[HostConfig, dict[str, str]], T]) -> T:
-        """Call `action` with the host options and the variables that pass these cards in."""
-        variables = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
-        variables |= {"HOME": "/tmp", "NVIDIA_VISIBLE_DEVICES": ",".join(uuids) or "void"}
-        if not uuids:
-            return action({}, variables)
-        modes = [self._settings.gpu_mode]
-        if modes == ["auto"]:  # Podman silently ignores any request but CDI's
-            modes = ["cdi"] if self._client.is_podman else ["nvidia", "cdi"]
-        errors = []
-        for mode in modes:
-            try:
-                return action({"device_requests": [device_request(mode, uuids)]}, variables)
-            except HostError as error:
-                if not any(words in str(error) for words in ("could not select device driver", "CDI")):
-                    raise
-                errors.append(str(error))
-        raise HostError(
-            f"The engine cannot pass a GPU in; it needs the NVIDIA Container Toolkit. {errors[0]}"
-        )
+        self._devices = devices.Devices(client, containers, settings)
 
     def _user(self) -> tuple[int, int]:
         """Return the ids under which a container has this user's rights to the host's files."""
@@ -120,28 +92,26 @@ class ContainerRunner:
         entrypoint = ["timeout", "-s", "KILL", str(int(spec.timeout) + 60)]
         command = ["python", "-m", "smoke", json.dumps(spec.make_job(PROJECT)), "/tmp/out"]
 
-        def attempt(devices: HostConfig, variables: dict[str, str]) -> SuiteExit:
-            with self._containers.temporary(
-                image,
-                command,
-                limits | devices,
-                entrypoint=entrypoint,
-                user=f"{user}:{group}",
-                working_dir="/tmp",
-                environment=variables | spec.variables,
-            ) as container:
-                if spec.project:
-                    _name_user(container, user, group)
-                    _copy_project(container, spec.project, user)
-                state = container.run(log.write, spec.timeout)
-                if state is None:
-                    return SuiteExit(None, None)
-                if state["ExitCode"] in (137, 143) and not state["OOMKilled"]:
-                    raise TransientError("The suite's container was stopped from outside.")
-                report = container.get("/tmp/out/report.json", MAX_REPORT)
-                return SuiteExit(state["ExitCode"], report, state["OOMKilled"])
-
-        return self._with_cards([spec.card.uuid] if spec.card else [], attempt)
+        uuids = [spec.card.uuid] if spec.card else []
+        with self._containers.temporary(
+            image,
+            command,
+            limits | self._devices.host_config(image, uuids),
+            entrypoint=entrypoint,
+            user=f"{user}:{group}",
+            working_dir="/tmp",
+            environment=_variables(uuids) | spec.variables,
+        ) as container:
+            if spec.project:
+                _name_user(container, user, group)
+                _copy_project(container, spec.project, user)
+            state = container.run(log.write, spec.timeout)
+            if state is None:
+                return SuiteExit(None, None)
+            if state["ExitCode"] in (137, 143) and not state["OOMKilled"]:
+                raise TransientError("The suite's container was stopped from outside.")
+            report = container.get("/tmp/out/report.json", MAX_REPORT)
+            return SuiteExit(state["ExitCode"], report, state["OOMKilled"])
 
     def shell(
         self, image: str, cell: Cell, argv: Sequence[str], uuids: Sequence[str], project: Project
@@ -149,7 +119,7 @@ class ContainerRunner:
         """Run a command, or else bash, on this process's streams, and return its exit status."""
         # Data inside the project is a link to its path on the host, so that no mount point is left behind.
         data = {name if name.startswith("/") else str(path): path for name, path in project.data.items()}
-        host: HostConfig = {
+        host: devices.HostConfig = {
             "network_mode": build.network(self._client, self._settings),
             "log_config": _NO_LOG,
             "mounts": self._data_mounts(data),
@@ -164,45 +134,47 @@ class ContainerRunner:
         own |= environment.project_variables(project, PROJECT if copy else "/work")
         user, group = self._user()
 
-        def attempt(devices: HostConfig, variables: dict[str, str]) -> int:
-            with self._containers.temporary(
+        host |= self._devices.host_config(image, uuids)
+        with (
+            data_linked(project, project.folder),
+            self._containers.temporary(
                 image,
                 argv or ["bash"],
-                host | devices,
+                host,
                 entrypoint=["env"],
                 user=f"{user}:{group}",
                 working_dir=PROJECT if copy else "/work",
-                environment=variables | own,
+                environment=_variables(uuids) | own,
                 stdin_open=True,
                 tty=terminal.is_interactive(),
-            ) as container:
-                _name_user(container, user, group)
-                if settings := keras_json(project):
-                    files = tars.contents({".keras/keras.json": settings.encode()}, user)
-                    container.put("/tmp", tars.archive(files), DEFAULT_TIMEOUT)
-                if copy:
-                    _copy_project(container, copy, user)
-                return terminal.attach(self._client, container)
+            ) as container,
+        ):
+            _name_user(container, user, group)
+            if settings := keras_json(project):
+                files = tars.contents({".keras/keras.json": settings.encode()}, user)
+                container.put("/tmp", tars.archive(files), DEFAULT_TIMEOUT)
+            if copy:
+                _copy_project(container, copy, user)
+            return terminal.attach(self._client, container)
 
-        with data_linked(project, project.folder):
-            return self._with_cards(uuids, attempt)
-
-    def nvidia_smi(self, image: str, arguments: Sequence[str]) -> str | None:
-        """Return nvidia-smi's output on the engine's host, or None if it fails.
+    def nvidia_smi(self, image: str, arguments: Sequence[str]) -> str:
+        """Return nvidia-smi's output as the suite's user gets it. Raise HostError if it fails.
 
         The NVIDIA runtime puts the program into any image.
         """
-
-        def attempt(devices: HostConfig, variables: dict[str, str]) -> str | None:
-            output = Log()
-            host = {"network_mode": "none", **devices}
-            with self._containers.temporary(
-                image, arguments, host, entrypoint=["nvidia-smi"], environment=variables
-            ) as container:
-                state = container.run(output.write, 60)
-            return output.text() if state and not state["ExitCode"] else None
-
-        try:
-            return self._with_cards(["all"], attempt)
-        except HostError:
-            return None
+        output = Log()
+        with self._containers.temporary(
+            image,
+            ["nvidia-smi", *arguments],
+            {"network_mode": "none", "cap_drop": ["ALL"], **self._devices.host_config(image, ["all"])},
+            entrypoint=["env"],
+            user=f"{NOBODY}:{NOBODY}",
+            environment=_variables(["all"]),
+        ) as container:
+            state = container.run(output.write, 60)
+        if not state or state["ExitCode"]:
+            raise HostError(
+                f"A container's unprivileged user cannot reach the GPU ({output.last_line()}). "
+                "Check the rights of /dev/nvidia*, or use --engine local."
+            )
+        return output.text()

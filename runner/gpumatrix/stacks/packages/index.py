@@ -91,7 +91,7 @@ def _from_html(page: str, text: str, own: bool) -> list[Link]:
 
 
 def _read(page: str, name: str, own: bool) -> list[Link]:
-    text = download.read_page(page, f"the list of {name}'s files", _ACCEPT)
+    page, text = download.read_page(page, f"the list of {name}'s files", _ACCEPT)
     try:
         return (_from_json if text.lstrip().startswith("{") else _from_html)(page, text, own)
     except (ValueError, KeyError, TypeError):

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from packaging import tags
 from packaging.requirements import Requirement
@@ -64,6 +65,8 @@ class Target:
         self._environment = {name: text for name, text in inherited.items() if not name.startswith("PIP_")}
         self._environment |= {"PIP_CONFIG_FILE": "/dev/null", "PIP_INDEX_URL": settings.package_index}
         self._environment |= {"CC": "gcc", "SOURCE_DATE_EPOCH": "315532800"}  # the same wheel each time
+        if (index := urlsplit(settings.package_index)).scheme == "http":  # or pip would ignore it
+            self._environment["PIP_TRUSTED_HOST"] = index.netloc.rpartition("@")[2]
         if settings.certificates:
             self._environment["PIP_CERT"] = settings.certificates
         version, installed = json.loads(self._run("-W", "ignore", "-c", _DESCRIBE))
