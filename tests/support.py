@@ -37,8 +37,9 @@ def serving(respond, tls=None):
             with contextlib.suppress(ConnectionError):
                 respond(self)
 
-        def send(self, body, status=200, length=None):
+        def send(self, body, status=200, length=None, kind="text/html"):
             self.send_response(status)
+            self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(length or len(body)))
             self.end_headers()
             self.wfile.write(body)

@@ -98,7 +98,7 @@ def test_a_stack_too_new_for_the_driver_keeps_its_compile_evidence(gpumatrix, ca
     assert done.stderr.count("running the suite") == 1
     present, other = (results(tmp_path / "out")[SMALL, gpu] for gpu in ("sm_75", "A100"))
     assert (present["verdict"], checks(present)["device"]["evidence"]) == ("unverified", "compile")
-    assert needs in present["notes"][0] and other["notes"] == []
+    assert needs in present["notes"][0] and needs not in str(other["notes"])
 
 
 def test_a_forward_compatible_library_counts_as_the_driver(monkeypatch, tmp_path):

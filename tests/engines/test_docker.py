@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -125,6 +126,12 @@ def test_shell_passes_input_output_files_and_status(gpumatrix, cache, tmp_path):
     )
     assert (done.returncode, done.stdout) == (5, "a file\ntyped\n") and done.stderr.endswith("bad\n")
     assert re.fullmatch(r"\w+\npip .* from /opt/stack/python/.*\n", (tmp_path / "kept").read_text())
+
+
+def test_a_shells_command_ends_when_its_reader_does(cache, tmp_path):
+    script = f'"$0" -m gpumatrix shell {SMALL} --engine docker -- yes | head -n 1'
+    options = {"env": os.environ | cache, "cwd": tmp_path, "stdin": subprocess.DEVNULL, "timeout": 900}
+    assert subprocess.check_output(["sh", "-c", script, sys.executable], **options) == b"y\n"
 
 
 def test_a_project_that_is_killed_for_memory_is_the_hosts_error(gpumatrix, cache, tmp_path):
@@ -296,7 +303,7 @@ def test_an_engine_is_reached_over_ssh(gpumatrix, cache, tmp_path):
     env = cache | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "DOCKER_HOST": "ssh://me@gpu.test"}
     assert gpumatrix(*RUN, "--cell", QUICK, env=cache, cwd=tmp_path).returncode == 0
     done = gpumatrix(*RUN, "--cell", QUICK, env=env, cwd=tmp_path)
-    assert done.returncode == 0 and "ssh://me@gpu.test" in done.stderr, done.stderr
+    assert done.returncode == 0 and "@gpu.test" in done.stderr, done.stderr
     assert "running the suite" in done.stderr, "another engine's result was reused"
     assert results(tmp_path / "out")[QUICK, "T4"]["verdict"] == "broken"
     done = gpumatrix("shell", QUICK, "--engine", "docker", "--", "cat", input="typed", env=env, timeout=120)

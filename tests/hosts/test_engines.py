@@ -7,11 +7,12 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import docker
 import pytest
 
-from gpumatrix.util.sizes import parse_size
+from gpumatrix.engines.docker import storage
 from support import SMALL, results, write_files
 
 pytestmark = pytest.mark.stack
@@ -61,9 +62,9 @@ def test_a_real_cell_runs_a_project_and_a_shell_keeps_files(gpumatrix, engine, t
     t4, a100 = (results(tmp_path / "out")[SMALL, gpu] for gpu in ("T4", "A100"))
     assert (t4["verdict"], a100["verdict"], t4["checks"][-1]["status"]) == ("unverified", "broken", "pass")
     if "snapshotter" in str(engine.api.info()["DriverStatus"]):
-        estimate = parse_size(re.search(r"up to about (.+) needed", done.stderr)[1])
-        base = engine.api.inspect_image("gpumatrix-base:bookworm")["Size"]
-        assert 0.8 < estimate / (size_of(engine.folder / "data") - 4 * base) < 1.5, done.stderr
+        [snapshots] = engine.folder.glob("data/containerd/daemon/*.snapshotter.v1.overlayfs")
+        foreseen = storage.stored_size(SimpleNamespace(info=engine.api.info()), size_of(snapshots))
+        assert 1 <= foreseen / size_of(engine.folder / "data") < 1.3
     work = engine.folder / "work"  # where the user of a rootless engine can write
     work.mkdir(exist_ok=True)
     os.chown(work, engine.folder.stat().st_uid, -1)

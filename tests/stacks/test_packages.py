@@ -60,7 +60,8 @@ def index():
         if request.path not in pages:
             request.send(files.get(request.path, b""), 200 if request.path in files else 404)
         elif "json" in request.headers.get("Accept", ""):
-            request.send(json.dumps({"files": pages[request.path]}).encode())
+            page = json.dumps({"files": pages[request.path]}).encode()
+            request.send(page, kind="application/vnd.pypi.simple.v1+json")
         else:
             request.send("".join(f'<a href="{entry["url"]}"></a>' for entry in pages[request.path]).encode())
 

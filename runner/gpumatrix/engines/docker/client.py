@@ -103,8 +103,11 @@ class Client:
         self._version: str | None = None
         try:
             api_client = self._connect("1.40")  # with a fixed version, this does not contact the engine
-            socket = getattr(getattr(api_client, "_custom_adapter", None), "socket_path", None)
-            self.endpoint: str = f"unix://{socket}" if socket else api_client.base_url
+            adapter = getattr(api_client, "_custom_adapter", None)
+            socket, host = getattr(adapter, "socket_path", None), getattr(adapter, "ssh_host", None)
+            self.endpoint: str = (
+                f"unix://{socket}" if socket else f"ssh://{host}" if host else api_client.base_url
+            )
         except Exception as error:
             raise HostError(f"The Docker settings (DOCKER_HOST, contexts) cannot be used: {error}.") from None
         try:

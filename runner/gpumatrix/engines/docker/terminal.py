@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import socket
 import sys
 import termios
@@ -37,6 +38,10 @@ def attach(client: Client, container: Container) -> int:
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         channel = client.call("attaching", lambda _: api.attach_socket(container.name, streams))
         connection = getattr(channel, "_sock", channel)
+        if ssh := getattr(
+            channel, "proc", None
+        ):  # docker-py's would wait for a full buffer, and never end input
+            channel.recv, channel.shutdown = ssh.stdout.read1, lambda _: ssh.stdin.close()
 
         def send() -> None:
             while chunk := os.read(0, 1 << 16):
@@ -49,9 +54,11 @@ def attach(client: Client, container: Container) -> int:
             in_background(lambda: api.resize(container.name, lines, columns))
         in_background(send)
         for stream, chunk in frames_iter(connection, interactive):
-            target = sys.stderr if stream == STDERR else sys.stdout
-            target.buffer.write(chunk)
-            target.buffer.flush()
+            try:
+                with open(2 if stream == STDERR else 1, "wb", closefd=False) as target:
+                    target.write(chunk)
+            except BrokenPipeError:  # as under `| head`, which ends a command outside a container too
+                return 128 + signal.SIGPIPE
     while (state := container.state())["Running"]:
         time.sleep(0.1)
     return int(state["ExitCode"])

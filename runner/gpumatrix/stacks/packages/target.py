@@ -93,7 +93,9 @@ class Target:
         except process.TimeoutExpired:
             raise UnusableError(f"its build timed out after {BUILD_TIMEOUT} s") from None
         if status:
-            reasons = re.findall(r"(?m)^\s*(\w*Error: .*|\S+ (?:fatal )?error: .*)$", output.text())
+            reasons = re.findall(
+                r"(?m)^\s*(\w*Error: .*|ERROR: No matching .*|\S+ (?:fatal )?error: .*)$", output.text()
+            )
             raise UnusableError(
                 f"it does not build ({(reasons[0] if reasons else output.last_line())[:300]})"
             )
