@@ -1,5 +1,6 @@
 """Reaches Theano's flags and inner classes by one name on every release. Theano-PyMC renamed both."""
 
+import importlib
 import os
 import pkgutil
 import sys
@@ -25,7 +26,10 @@ _PLACES = {
 def is_theano_pymc():
     # type: () -> bool
     """Whether the Theano on the path is that fork. It is not imported, since its flags must be set first."""
-    loader = pkgutil.find_loader("theano")  # type: Any
+    if sys.version_info >= (3,):
+        loader = getattr(importlib.import_module("importlib.util").find_spec("theano"), "loader", None)  # type: Any
+    else:
+        loader = pkgutil.find_loader("theano")
     path = loader.get_filename("theano") if hasattr(loader, "get_filename") else ""
     return os.path.isdir(os.path.join(os.path.dirname(path), "link", "c"))
 

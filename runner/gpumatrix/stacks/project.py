@@ -76,6 +76,8 @@ def _file_digest(path: Path) -> bytes:
 
 def _link_target(path: Path, root: Path) -> bytes:
     """Return where a link points. Raise InputError if a copy of `root` could not follow it."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        path.stat()  # raises for a loop of links
     if not path.resolve().is_relative_to(root) or path.readlink().is_absolute():
         name = path.relative_to(root)
         raise InputError(
@@ -110,7 +112,7 @@ def snapshot(project: Project) -> ProjectSnapshot:
             files.append(str(path.relative_to(project.folder)))
             contents.update(repr((files[-1], content, path.lstat().st_mode & 0o100)).encode())
         data = {target: _data_state(source) for target, source in project.data.items()}
-    except (OSError, RuntimeError) as error:  # the latter for a loop of links
+    except OSError as error:
         raise InputError(f"Cannot read the project: {error}.") from None
     return ProjectSnapshot(project, files, digest(contents.digest(), data), size)
 
