@@ -31,7 +31,7 @@ def test_virtual_environments_stay_out_of_a_project_and_a_loop_is_bad_input(tmp_
     (tmp_path / "env/python").symlink_to("/bin/sh")
     assert snapshot(Project(tmp_path, ("true",))).files == []
     (tmp_path / "loop").symlink_to("loop")
-    with pytest.raises(InputError, match="levels of symbolic links.*loop"):
+    with pytest.raises(InputError, match=r"levels of symbolic links.*loop"):
         snapshot(Project(tmp_path, ("true",)))
 
 
