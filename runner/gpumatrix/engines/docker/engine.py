@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from gpumatrix.engines import cards
 from gpumatrix.engines.active_runs import ActiveRun
@@ -35,6 +36,18 @@ REPOSITORY = "gpumatrix"
 _OUR_TAG = re.compile(
     r"gpumatrix:cuda.+-[0-9a-f]{12}|gpumatrix-layer:[a-z]+-[0-9a-f-]{16,}|gpumatrix-base:bookworm"
 )
+
+
+def _untagged_stages(client: Client) -> Iterator[str]:
+    """Yield the ids of our Dockerfiles' build stages. Removing one can bring the one below it to light."""
+    filters, seen = {"dangling": True, "label": dockerfile.STAGE_LABEL}, set[str]()
+
+    def listed() -> set[str]:
+        return set(client.call("listing images", lambda api: api.images(filters=filters, quiet=True)))
+
+    while new := listed() - seen:
+        seen.add(min(new))
+        yield min(new)
 
 
 class DockerEngine(PushingEngine):
@@ -245,10 +258,8 @@ class DockerEngine(PushingEngine):
         client = Client()
         if not dry_run:
             cleanup.remove_orphans(client)
-        # A Dockerfile's stages have no tag. They are built on the base, so they go before it.
-        filters = {"dangling": True, "label": dockerfile.STAGE_LABEL}
-        stages = client.call("listing images", lambda api: api.images(filters=filters, quiet=True))
-        for name in [*stages, *filter(_OUR_TAG.fullmatch, client.tags())]:
+        # Stages are built on the base, so they go before it.
+        for name in chain(_untagged_stages(client), filter(_OUR_TAG.fullmatch, client.tags())):
             try:
                 if not dry_run:
                     client.remove_image(name)
