@@ -7,12 +7,14 @@
 #
 # One task of the array that slurm/submit starts. The signal comes two minutes before the time limit,
 # so that the finished cells are still written.
-#   shard.sbatch GPUMATRIX RUN_DIR SHARDS GRES [OPTIONS FOR gpumatrix run]
+#   shard.sbatch GPUMATRIX RUN_DIR SHARDS [--no-card] [OPTIONS FOR gpumatrix run]
 set -euo pipefail
-gpumatrix=$1 run=$2 shards=$3 gres=$4
-shift 4
-# Slurm unsets this for a job that has no card, which would mean all of the node's.
-[[ $gres != none ]] || export CUDA_VISIBLE_DEVICES=
+gpumatrix=$1 run=$2 shards=$3
+shift 3
+if [[ ${1-} == --no-card ]]; then
+    export CUDA_VISIBLE_DEVICES= # Slurm unsets it for such a job, which would mean all of the node's cards
+    shift
+fi
 
 exec "$gpumatrix" run --engine local --shard "$SLURM_ARRAY_TASK_ID/$shards" \
     --jobs "${SLURM_CPUS_PER_TASK:-1}" --out "$run/shard-$SLURM_ARRAY_TASK_ID" "$@"

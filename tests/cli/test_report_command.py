@@ -172,6 +172,8 @@ def test_a_reader_that_goes_away_changes_no_exit_status(tmp_path):
 def test_endless_input_is_refused_at_a_limit_that_the_memory_can_load(tmp_path):
     done = in_bash("ulimit -v 300000; yes ' ' | gpumatrix report /dev/stdin", tmp_path)
     assert done.returncode == 2 and "over 26 MB, the most that can be loaded with 307 MB" in done.stderr
+    (tmp_path / "empty.json").write_text(json.dumps({"results": [{}] * 500_000}))
+    assert in_bash("ulimit -v 300000; gpumatrix report empty.json", tmp_path).returncode == 2
     real = json.loads(SHIPPED_RESULTS.read_text())
     records = [item | {"cell": f"{item['cell']}-{n}"} for n in range(8) for item in real["results"]]
     while len(text := json.dumps({"results": records}, ensure_ascii=False).encode()) > 25_600_000:

@@ -1,5 +1,6 @@
 """Which cards a host has, and how a run shares them out."""
 
+import os
 import re
 import subprocess
 import sys
@@ -102,7 +103,8 @@ def test_a_stack_too_new_for_the_driver_keeps_its_compile_evidence(gpumatrix, ca
 
 
 def test_a_forward_compatible_library_counts_as_the_driver(monkeypatch, tmp_path):
-    write_files(tmp_path, {"libcuda.so.550.54.15": "", "nvidia-smi": f"#!/bin/sh\necho '{LISTING[0]}'\n"})
+    subprocess.run(["gcc", "-shared", "-xc", os.devnull, "-o", tmp_path / "libcuda.so.550.54.15"], check=True)
+    write_files(tmp_path, {"nvidia-smi": f"#!/bin/sh\necho '{LISTING[0]}'\n"})
     (tmp_path / "libcuda.so.1").symlink_to("libcuda.so.550.54.15")
     (tmp_path / "nvidia-smi").chmod(0o755)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES")

@@ -262,13 +262,17 @@ def test_an_image_is_pushed_on_request_and_pulled_in_place_of_a_build(
 
 
 def test_a_base_that_cannot_be_pulled_does_not_lend_its_name_to_debian(capsys):
-    def tag(base):
-        with contextlib.closing(DockerEngine(Settings(base_image=base))) as engine:
+    def tag(base, registry=""):
+        with contextlib.closing(DockerEngine(Settings(base_image=base, registry=registry))) as engine:
             return engine.tag(
                 LockfileResolver(DEFAULT_MATRIX, Settings(), print).resolve(cell_from_id(SMALL))
             )
 
-    assert tag(f"127.0.0.1:{free_port()}/ubuntu:22.04") == tag("bootstrap") != tag(BOOTSTRAPPED)
+    absent = f"127.0.0.1:{free_port()}/ubuntu:22.04"
+    assert tag(absent) == tag("bootstrap") != tag(absent, "team.test")
+    shared = contextlib.closing(DockerEngine(Settings(base_image=absent, registry="team.test")))
+    with shared as engine, pytest.raises(HostError, match="while pulling"):
+        engine.base_images.ensure_default(Log())
     assert "Debian 12 is the base in place of 127.0.0.1" in capsys.readouterr().err
 
 

@@ -88,7 +88,7 @@ def with_card(engine):
         node = {"path": "/dev/nvidia0", "hostPath": "/dev/zero", "fileMode": mode, "uid": 0, "gid": 44}
         mount = {"hostPath": str(smi), "containerPath": "/usr/bin/nvidia-smi", "options": ["ro", "bind"]}
         edits = {"mounts": [mount], "deviceNodes": [node] if mode else []}
-        devices = [{"name": name, "containerEdits": edits} for name in ("all", "GPU-one")]
+        devices = [{"name": "GPU-one", "containerEdits": edits}]
         spec.write_text(json.dumps({"cdiVersion": "0.5.0", "kind": "nvidia.com/gpu", "devices": devices}))
         offline = {"GPUMATRIX_CONDA_MIRROR": "/none", "GPUMATRIX_PYPI_INDEX": "/none"}
         return (
@@ -141,7 +141,17 @@ def test_a_cell_runs_under_apptainer_as_the_manual_says(gpumatrix, engine, user,
     env = {"PATH": f"{Path(shutil.which('apptainer')).parent}:{os.environ['PATH']}"}
     done = user.run("apptainer", "build", "--sandbox", "cell", "docker-archive:cell.tar", env=env)
     assert done.returncode == 0, done.stderr
-    words = ["--nv", "--cleanenv", "--contain", "--bind", f"{user.home}:/work", "--pwd", "/work"]
+    words = [
+        "--nv",
+        "--cleanenv",
+        "--contain",
+        "--workdir",
+        user.home,
+        "--bind",
+        f"{user.home}:/work",
+        "--pwd",
+        "/work",
+    ]
     done = user.run("apptainer", "exec", *words, "cell", "python", "train.py", env=env)
     assert done.stdout == "9.0\n", done.stderr
 

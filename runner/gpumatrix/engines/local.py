@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -36,6 +37,16 @@ def _driver_folders() -> list[str]:
     """Return the folders of LD_LIBRARY_PATH that have the driver. On clusters it is often only there."""
     folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
     return [name for name in folders if os.path.exists(f"{name}/libcuda.so.1") and "stubs" not in name]
+
+
+def _driver_library_version() -> str:
+    """Return the version in the name of the libcuda that a cell would load, or an empty string."""
+    script = "import ctypes; ctypes.CDLL('libcuda.so.1'); print(open('/proc/self/maps').read())"
+    path = ":".join(filter(None, [*_driver_folders(), os.environ.get("LD_LIBRARY_PATH")]))
+    variables = {**os.environ, "LD_LIBRARY_PATH": path}
+    maps = subprocess.run([sys.executable, "-S", "-c", script], env=variables, capture_output=True).stdout
+    match = re.search(rb"/libcuda\.so\.(\d{3}\.[\d.]+)", maps)
+    return match[1].decode() if match else ""
 
 
 def missing_system_packages(names: Sequence[str]) -> list[str]:
@@ -78,11 +89,9 @@ class LocalEngine(Engine):
 
     def cards(self, verify: bool = False) -> list[Card]:
         # NVIDIA's forward-compatibility package puts a newer driver library in front of the kernel's driver.
-        names = [Path(folder, "libcuda.so.1").resolve().name for folder in _driver_folders()[:1]]
-        libraries = [
-            match[1] for name in names if (match := re.fullmatch(r"libcuda\.so\.(\d+\.[\d.]+)", name))
-        ]
-        return [replace(card, driver=max([card.driver, *libraries], key=parts)) for card in cards.detect()]
+        detected = cards.detect()
+        library = _driver_library_version() if detected else ""
+        return [replace(card, driver=max(card.driver, library, key=parts)) for card in detected]
 
     def _key(self, locked: LockedCell) -> str:
         """Return a hash of everything that goes into the cell's folder."""
@@ -171,7 +180,7 @@ class LocalEngine(Engine):
 
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         with self._scratch() as home, ExitStack() as links:
-            variables = passed_variables()
+            variables = passed_variables() | {name: os.environ[name] for name in {"TZ"} & {*os.environ}}
             variables |= self._variables(locked) | spec.variables | {"HOME": str(home), "TMPDIR": str(home)}
             variables["CUDA_VISIBLE_DEVICES"] = spec.card.uuid if spec.card else ""
             variables["PYTHONNOUSERSITE"] = "1"

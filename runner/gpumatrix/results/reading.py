@@ -7,10 +7,19 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from pydantic_core import from_json, to_json
 
-from gpumatrix.results.records import FORMAT, Check, Result, Results, memory_failure, verdict_of
+from gpumatrix.results.records import (
+    FORMAT,
+    Check,
+    ExcludedCell,
+    PlannedCell,
+    Result,
+    Results,
+    memory_failure,
+    verdict_of,
+)
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.memory import memory_limit
 from gpumatrix.util.sizes import format_size
@@ -24,6 +33,11 @@ _WORST_FIRST = ("error", "broken", "partial", "unverified", "works")
 
 
 class _File(Results):
+    # An error for every bad record could take far more memory than the file.
+    results: list[Result] = Field(fail_fast=True)
+    planned: list[PlannedCell] = Field([], fail_fast=True)
+    excluded: list[ExcludedCell] = Field([], fail_fast=True)
+    history: list[Result] = Field([], fail_fast=True)
     suite: Any = None
 
 

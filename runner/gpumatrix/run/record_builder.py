@@ -47,6 +47,7 @@ class RecordBuilder:
         reports = [(run.report or "").encode() for run in runs]
         project = b"".join(reports[1:]) if has_project else None
         results, of_source = [], self.cell.source.notes(self.cell.toolkit, self.cell.base)
+        card = next((card for card in assignment.cards if card.uuid == runs[-1].card), None)
         for name, gpu in assignment.targets.items():
             judgement = judge(reports[0], stack_of(self.cell), gpu, bool(assignment.cards), project)
             results.append(
@@ -60,8 +61,8 @@ class RecordBuilder:
                     notes=[*filter(None, [assignment.notes.get(name)]), *judgement.notes, *of_source],
                     date=max(run.date for run in runs),
                     image=runs[-1].image,
-                    device=assignment.cards[0].name if assignment.cards else None,
-                    driver=assignment.cards[0].driver if assignment.cards else None,
+                    device=card.name if card else None,
+                    driver=card.driver if card else None,
                 )
             )
         return results

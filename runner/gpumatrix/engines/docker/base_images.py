@@ -51,13 +51,17 @@ class BaseImages:
             raise failure
         return name
 
+    def _may_stand_in(self) -> bool:
+        """Whether Debian may replace the base. Hosts that share a registry must agree on what a key means."""
+        return not self._settings.registry or self._settings.base_image == DEFAULT_BASE
+
     def identity(self) -> str:
         """Return what stands for the base in an image's key: the base that is really used.
 
         The default and a bootstrapped base are both Debian 12, so that key is known without a pull.
         """
         name = self._settings.base_image
-        if name not in (DEFAULT_BASE, BOOTSTRAP):
+        if name not in (DEFAULT_BASE, BOOTSTRAP) and self._may_stand_in():
             try:
                 self.ensure(name, Log())
             except TransientError:
@@ -101,6 +105,8 @@ class BaseImages:
             except TransientError:
                 raise
             except HostError as error:
+                if not self._may_stand_in():
+                    raise
                 log.write(f"{error}\nUsing a base made from Debian's packages instead.\n".encode())
         with process.wait_for_flock(store_dir() / "engine-locks" / "base"):
             if self._failure:

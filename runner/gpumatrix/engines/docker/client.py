@@ -88,11 +88,18 @@ def read_events(events: Iterable[dict[str, Any]], log: Log, activity: str) -> di
 
 def _why_denied(socket: str | None) -> str | None:
     """Return a message if the engine's socket is there, and this user may not open it."""
-    if not socket or not os.path.exists(socket) or os.access(socket, os.W_OK):
+    if not socket or os.access(socket, os.W_OK):
         return None
-    number = os.stat(socket).st_gid
+    try:
+        number = os.stat(socket).st_gid
+    except PermissionError:  # its folder is closed, as a rootful Podman's is
+        number = 0
+    except OSError:
+        return None
     group = next((entry.gr_name for entry in grp.getgrall() if entry.gr_gid == number), number)
-    remedy = f"Run `sudo usermod -aG {group} $USER` and log in again" if number else "Only root may"
+    remedy = (
+        f"Run `sudo usermod -aG {group} $USER` and log in again" if number else "Use an engine of your own"
+    )
     return f"This user may not open the Docker engine's socket {socket}. {remedy}."
 
 

@@ -80,7 +80,7 @@ class Devices:
                 errors.append(str(error))
         if tuple(uuids) not in self._found:
             raise HostError(
-                "The engine cannot pass a GPU in. Install the NVIDIA Container Toolkit, "
-                f"or use --engine local. {errors[0]}"
+                "The engine cannot pass a GPU in. Install the NVIDIA Container Toolkit, with a CDI spec that "
+                f"names each card by its UUID if you use CDI, or use --engine local. {errors[0]}"
             )
         return self._found[tuple(uuids)]

@@ -84,7 +84,7 @@ class DockerEngine(PushingEngine):
             return cards.detect(remote_smi, list)
         detected = cards.detect()
         if detected and verify:
-            self._runner.nvidia_smi(self.base_images.ensure_default(Log()), ["-L"])
+            self._runner.nvidia_smi(self.base_images.ensure_default(Log()), ["-L"], [detected[0].uuid])
         return detected
 
     def _foundation_steps(self, locked: LockedCell) -> str:

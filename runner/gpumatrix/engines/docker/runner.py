@@ -157,7 +157,7 @@ class ContainerRunner:
                 _copy_project(container, copy, user)
             return terminal.attach(self._client, container)
 
-    def nvidia_smi(self, image: str, arguments: Sequence[str]) -> str:
+    def nvidia_smi(self, image: str, arguments: Sequence[str], uuids: Sequence[str] = ("all",)) -> str:
         """Return nvidia-smi's output as the suite's user gets it. Raise HostError if it fails.
 
         The NVIDIA runtime puts the program into any image.
@@ -166,10 +166,10 @@ class ContainerRunner:
         with self._containers.temporary(
             image,
             ["nvidia-smi", *arguments],
-            {"network_mode": "none", "cap_drop": ["ALL"], **self._devices.host_config(image, ["all"])},
+            {"network_mode": "none", "cap_drop": ["ALL"], **self._devices.host_config(image, uuids)},
             entrypoint=["env"],
             user=f"{NOBODY}:{NOBODY}",
-            environment=_variables(["all"]),
+            environment=_variables(uuids),
         ) as container:
             state = container.run(output.write, 60)
         if not state or state["ExitCode"]:
