@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.slow]
 
 STOCK = "cuda12.4-nocudnn-theano1.0.5"
 PATCHED = f"{STOCK}-patched"
