@@ -131,7 +131,8 @@ def test_shell_passes_input_output_files_and_status(gpumatrix, cache, tmp_path):
 def test_a_shells_command_ends_when_its_reader_does(cache, tmp_path):
     script = f'"$0" -m gpumatrix shell {SMALL} --engine docker -- yes | head -n 1'
     options = {"env": os.environ | cache, "cwd": tmp_path, "stdin": subprocess.DEVNULL, "timeout": 900}
-    assert subprocess.check_output(["sh", "-c", script, sys.executable], **options) == b"y\n"
+    done = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True, text=True, **options)
+    assert done.stdout == "y\n" and "Traceback" not in done.stderr, done.stderr
 
 
 def test_a_project_that_is_killed_for_memory_is_the_hosts_error(gpumatrix, cache, tmp_path):

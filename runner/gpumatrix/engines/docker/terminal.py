@@ -58,6 +58,9 @@ def attach(client: Client, container: Container) -> int:
                 with open(2 if stream == STDERR else 1, "wb", closefd=False) as target:
                     target.write(chunk)
             except BrokenPipeError:  # as under `| head`, which ends a command outside a container too
+                # The engine does not remove a container whose output is still waiting to be read.
+                channel._response.close()
+                connection.close()
                 return 128 + signal.SIGPIPE
     while (state := container.state())["Running"]:
         time.sleep(0.1)
