@@ -6,7 +6,7 @@ import pytest
 
 from gpumatrix.util.paths import IMAGES
 
-pytestmark = [pytest.mark.stack, pytest.mark.slow]
+pytestmark = pytest.mark.stack
 STOCK = "cuda11.8-cudnn8.9-theano1.0.5"
 PATCHED = f"{STOCK}-patched"
 CUDNN_9 = "cuda12.4-cudnn9.10-theano1.0.5-patched"

@@ -8,7 +8,7 @@ import pytest
 
 from gpumatrix.util.paths import IMAGES
 
-pytestmark = [pytest.mark.stack, pytest.mark.slow]
+pytestmark = pytest.mark.stack
 CELL = "cuda12.4-cudnn9.10-theano0.9.0-patched"
 
 

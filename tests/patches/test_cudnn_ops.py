@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-pytestmark = [pytest.mark.stack, pytest.mark.slow]
+pytestmark = pytest.mark.stack
 
 CUDNN_9 = "cuda12.4-cudnn9.10-theano1.0.5-patched"
 CONVOLUTIONS = ["GpuDnnConv", "GpuDnnConvGradI", "GpuDnnConvGradW"]

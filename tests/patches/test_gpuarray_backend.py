@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = [pytest.mark.stack, pytest.mark.slow]
+pytestmark = pytest.mark.stack
 
 STOCK = "cuda12.4-nocudnn-theano1.0.5"
 PATCHED = f"{STOCK}-patched"

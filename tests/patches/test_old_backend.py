@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = [pytest.mark.stack, pytest.mark.slow]
+pytestmark = pytest.mark.stack
 
 CELL = "cuda12.4-cudnn9.10-theano0.9.0-patched"
 OPS = ["GpuConv", "GpuCAReduce", "GpuSoftmax", "CURAND_Normal", "CURAND_Uniform"]
