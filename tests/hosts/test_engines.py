@@ -13,7 +13,7 @@ import docker
 import pytest
 
 from gpumatrix.engines.docker import storage
-from support import SMALL, results, write_files
+from support import QUICK, SMALL, results, write_files
 
 pytestmark = pytest.mark.stack
 RUN = ["run", "--engine", "docker"]
@@ -160,7 +160,9 @@ def test_a_cell_runs_under_apptainer_as_the_manual_says(gpumatrix, engine, user,
 @on("containerd", "podman")
 def test_clean_leaves_no_image(gpumatrix, engine, builder, tmp_path):
     env = engine.env | {"GPUMATRIX_BUILDER": builder}
-    done = gpumatrix(*RUN, "--cell", SMALL, "--build-only", env=env, cwd=tmp_path)
+    cell = QUICK if builder == "dockerfile" else SMALL  # one that no other test has built
+    done = gpumatrix(*RUN, "--cell", cell, "--build-only", env=env, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+    assert ("building its Dockerfile" in done.stderr) == (builder == "dockerfile")
     done = gpumatrix("clean", "--engine", "docker", env=env)
     assert (done.returncode, done.stderr, engine.api.images(all=True)) == (0, "", [])
