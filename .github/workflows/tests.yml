@@ -30,7 +30,7 @@ jobs:
       - name: Prepare the runner
         run: |
           sudo apt-get update
-          sudo apt-get install -y --no-install-recommends mmdebstrap debian-archive-keyring uidmap makeself lbzip2 \
+          sudo apt-get install -y --no-install-recommends mmdebstrap debian-archive-keyring uidmap makeself \
             pocl-opencl-icd ocl-icd-opencl-dev libclblast-dev
           # The simulated card and mmdebstrap need user namespaces, and the stacks need the disk.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0

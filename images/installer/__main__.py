@@ -13,7 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import PREFIX, InstallError, conda, layout, patch, runfile
+from . import PREFIX, InstallError, conda, decoder, layout, patch, runfile
 from .download import File, fetch
 from .unpack import Place, decompressed, untar, unzip
 
@@ -85,6 +85,8 @@ def install(lock_file: Path, root: Path, patches: Path | None, python: str) -> N
         try:
             # Downloads run ahead; unpacking keeps the lock's order, since a later package may overwrite.
             fetched = pool.map(lambda file: fetch(file, Path(downloads), lock_file.parent), files)
+            if decoder.is_wanted(files):
+                decoder.provide(Path(downloads), lock_file.parent)
             if kind == "extras":
                 _install_extras(list(fetched), root, python)
             for file, archive in zip(files, fetched, strict=False):
@@ -110,6 +112,8 @@ def download(lock_file: Path, folder: Path) -> None:
     try:
         for archive in pool.map(lambda file: fetch(file, folder, lock_file.parent), files):
             print(f"fetched {archive.name}", flush=True)
+        if decoder.is_wanted(files):
+            decoder.download(folder, lock_file.parent)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

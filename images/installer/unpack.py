@@ -5,7 +5,6 @@ import gzip
 import lzma
 import os
 import shutil
-import subprocess
 import tarfile
 import zipfile
 from collections.abc import Callable
@@ -18,41 +17,12 @@ Place = Callable[[str], str | None]  # a member's name to its path in the compon
 CHUNK = 1 << 20
 
 
-class _Output:
-    """A program's output as a file that can seek forward."""
-
-    def __init__(self, *argv: str | Path) -> None:
-        self._process, self._position = subprocess.Popen(argv, stdout=subprocess.PIPE), 0
-
-    def __enter__(self) -> "_Output":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with self._process:
-            self._process.kill()
-
-    def read(self, size: int) -> bytes:
-        assert self._process.stdout
-        data: bytes = self._process.stdout.read(size)
-        if len(data) < size and (status := self._process.wait()):
-            raise InstallError(f"Unpacking an archive failed with status {status}.")
-        self._position += len(data)
-        return data
-
-    def tell(self) -> int:
-        return self._position
-
-    def seek(self, position: int) -> None:
-        while self._position < position and self.read(min(position - self._position, CHUNK)):
-            pass
-
-
 def decompressed(archive: Path) -> Any:
     if archive.name.endswith(".bz2"):  # cuDNN's are the slowest files we meet, so use every core
         try:
             import indexed_bzip2
-        except ImportError:  # as in a Dockerfile's stage
-            return _Output("lbzip2", "-dc", archive) if shutil.which("lbzip2") else bz2.open(archive)
+        except ImportError:  # see decoder.py
+            return bz2.open(archive)
         return indexed_bzip2.open(str(archive), parallelization=min(os.cpu_count() or 1, 8))
     return lzma.open(archive) if archive.name.endswith(".xz") else gzip.open(archive)
 

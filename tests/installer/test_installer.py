@@ -1,11 +1,8 @@
 import base64
 import hashlib
 import io
-import shutil
-import sys
 import tarfile
 import threading
-from pathlib import Path
 
 import pytest
 
@@ -120,23 +117,6 @@ def test_a_file_beside_the_lock_is_taken_if_its_checksum_fits(tmp_path):
     write_files(locks, {"a-1-0.conda": b"another"})
     with pytest.raises(InstallError, match="wrong checksum"):
         download.fetch(FILE, tmp_path, locks)
-
-
-def test_lbzip2_unpacks_what_is_wanted_and_its_failure_is_one(need, monkeypatch, tmp_path):
-    need(shutil.which("lbzip2"), "lbzip2")
-    monkeypatch.setitem(sys.modules, "indexed_bzip2", None)  # as in a Dockerfile's stage
-    files = {"left-out": bytes(3 * unpack.CHUNK), "kept": BODY}
-    archive = Path(shutil.make_archive(tmp_path / "a", "bztar", write_files(tmp_path / "files", files)))
-
-    def unpacked():
-        with unpack.decompressed(archive) as stream:
-            unpack.untar(stream, tmp_path / "root", {"kept": "kept"}.get)
-        return {path.name: path.read_bytes() for path in (tmp_path / "root").iterdir()}
-
-    assert unpacked() == {"kept": BODY}
-    archive.write_bytes(archive.read_bytes()[:-40])
-    with pytest.raises(InstallError, match="Unpacking an archive failed"):
-        unpacked()
 
 
 def test_cuda_keeps_what_theano_loads_and_never_a_driver():

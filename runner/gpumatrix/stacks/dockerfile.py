@@ -21,7 +21,7 @@ from gpumatrix.util.settings import DEFAULT_BASE, Settings
 STAGE_LABEL = "gpumatrix.stage"  # names what a stage installs. Stages are no part of the image
 # BuildKit's cache keeps no labels, only commands. These comments end the first RUN of a stage.
 MARKS = {name: f"# gpumatrix: {name}" for name in ("mirror", "installer", "stack")}
-INSTALLER_PACKAGES = ("ca-certificates", "lbzip2", "python3", "python3-zstandard")
+INSTALLER_PACKAGES = ("ca-certificates", "python3", "python3-zstandard")
 COMMON_PYTHON = "python-3.8-numpy1.21-pygpu0.7.6"  # that of most cells
 _PURPOSES = {
     "tools": "The suite's tools: cuobjdump reads what cards a library holds code for, and ccache saves time.",
@@ -36,15 +36,13 @@ _PURPOSES = {
 
 def _mirrors_of(component: Component) -> list[str]:
     """Return the names of the mirror variables that installing this component needs."""
-    used = {file.source for file in component.lock.files}
+    used = component.channels
     return [channel.variable for name, channel in CHANNELS.items() if name in used and channel.variable]
 
 
 def mirrors(locked: LockedCell, settings: Settings) -> dict[str, str]:
     """Return the mirror URLs that this host would build the cell from. They may hold credentials."""
-    addresses = settings.mirrors(
-        {file.source for component in locked.components for file in component.lock.files}
-    )
+    addresses = settings.mirrors({name for component in locked.components for name in component.channels})
     if not re.fullmatch(r"https?://[\w.~:/@%+=-]+", addresses.get("NVIDIA_MIRROR", "")):
         addresses.pop("NVIDIA_MIRROR", None)  # a folder of this host means nothing inside a build
     return addresses | ({"DEBIAN_MIRROR": settings.debian_mirror} if settings.debian_mirror else {})

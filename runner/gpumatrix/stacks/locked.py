@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gpumatrix.planning.cell import Cell
 from gpumatrix.stacks.channels import CHANNELS
@@ -25,6 +26,17 @@ class Component:
     @property
     def kind(self) -> str:
         return self.lock.kind
+
+    @cached_property
+    def channels(self) -> set[str]:
+        """Return the names of the channels that installing it may fetch from."""
+        if TYPE_CHECKING:
+            from installer import decoder
+        else:
+            from gpumatrix.util.images.installer import decoder
+
+        files = [vars(file) for file in self.lock.files]
+        return {file["source"] for file in files + [decoder.WHEEL] * decoder.is_wanted(files)}
 
     @property
     def is_often_unreachable(self) -> bool:

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from gpumatrix.stacks.channels import CHANNELS
+from gpumatrix.stacks.install_queue import InstallQueue
 from gpumatrix.stacks.locked import Component
 from gpumatrix.util import cache_folder, process
 from gpumatrix.util.errors import HostError
@@ -46,7 +47,7 @@ class Store:
         cache_folder.require_writable()
         self.root = store_dir() / "components"
         self._settings = settings
-        self._semaphore = threading.Semaphore(jobs)
+        self._queue = InstallQueue(jobs)
         self._failed: dict[str, FetchError] = {}
         self._in_use: dict[str, ExitStack] = {}
         self._mutex = threading.Lock()
@@ -60,7 +61,7 @@ class Store:
         environment = clean_environment()
         if component:
             with self._mutex:
-                environment |= settings.mirrors({file.source for file in component.lock.files})
+                environment |= settings.mirrors(component.channels)
         environment |= {"STALL_SECONDS": settings.stall_timeout, "PYTHONNOUSERSITE": "1"}
         if settings.certificates:
             environment["SSL_CERT_FILE"] = settings.certificates
@@ -130,7 +131,7 @@ class Store:
                 if component.key in self._failed:  # another cell has used up its retries
                     raise self._failed[component.key]
                 if not self.path(component).exists():
-                    with process.acquire(self._semaphore):
+                    with self._queue.turn(component):
                         log.step(f"installing {component.name}")
                         try:
                             self._install(component, log)
@@ -141,6 +142,7 @@ class Store:
 
     def ensure_all(self, components: Sequence[Component], log: Log) -> None:
         """Install components in parallel. Those from NVIDIA's site go first: they are likeliest to fail."""
+        self._queue.enrol(components)
         for component in components:
             if component.is_often_unreachable:
                 self.ensure(component, log)

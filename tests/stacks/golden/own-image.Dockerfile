@@ -20,8 +20,9 @@ ARG THEANO_FROM=for-theano
 # It takes a file from locks/NAME.files/ if it is there.
 FROM --platform=linux/amd64 ${INSTALLER_FROM} AS installer
 LABEL gpumatrix.stage=installer
-RUN set -- ca-certificates lbzip2 python3 python3-zstandard; dpkg -s "$@" >/dev/null 2>&1 \
- || { apt-get update && apt-get install -y --no-install-recommends "$@" \
+RUN set -- ca-certificates python3 python3-zstandard; dpkg -s "$@" >/dev/null 2>&1 \
+ || { apt-get update -o Acquire::Languages=none \
+      && apt-get install -y --no-install-recommends -o DPkg::Options::=--force-unsafe-io "$@" \
       && apt-get clean && rm -rf /var/lib/apt/lists/*; } # gpumatrix: installer
 # The certificates that the rendering host trusts, for a proxy or mirror with its own authority.
 COPY ca-bundle.crt /tmp/
@@ -43,6 +44,7 @@ FROM ${PYTHON_FROM} AS python
 LABEL gpumatrix.stage=python-2.7-numpy1.16
 ARG STALL_SECONDS
 ARG CONDA_MIRROR
+ARG PYPI_INDEX
 COPY locks/python-2.7-numpy1.16.* ./
 RUN test -d /opt/stack/python \
  || python3 -m installer python-2.7-numpy1.16.json /opt/stack/python

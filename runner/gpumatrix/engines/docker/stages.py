@@ -18,6 +18,7 @@ from gpumatrix.engines.docker.build import Build, Builder, StepError
 from gpumatrix.engines.docker.client import Client
 from gpumatrix.engines.docker.inventory import Inventory
 from gpumatrix.stacks import dockerfile, sizes
+from gpumatrix.stacks.install_queue import InstallQueue
 from gpumatrix.stacks.locked import Component, LockedCell
 from gpumatrix.stacks.store import Store, installer_error
 from gpumatrix.util import process
@@ -46,7 +47,7 @@ class Stages:
         self, client: Client, builder: Callable[[], Builder], settings: Settings, scratch: Path, jobs: int
     ) -> None:
         self._client, self._builder, self._settings, self._scratch = client, builder, settings, scratch
-        self._store, self._semaphore = Store(settings, jobs), threading.Semaphore(jobs)
+        self._store, self._queue = Store(settings, jobs), InstallQueue(jobs)
         self._cached: set[str] = set()  # the keys of the stages that this run has put in BuildKit's cache
         self._failed: dict[str, HostError] = {}
         self._in_use: dict[str, ExitStack] = {}  # by a component's name
@@ -54,9 +55,8 @@ class Stages:
 
     def _is_fetched_by_host(self, component: Component) -> bool:
         """Whether its files go to the engine in the context, since only this host can or may fetch them."""
-        files = component.lock.files
         with self._mutex:
-            mirrors = list(filter(None, self._settings.mirrors({file.source for file in files}).values()))
+            mirrors = list(filter(None, self._settings.mirrors(component.channels).values()))
         nearby = filter(_LOOPBACK.search, [*mirrors, *self._settings.proxy_addresses])
         return not self._client.is_local or any(map(is_private, mirrors)) or any(nearby)
 
@@ -74,8 +74,7 @@ class Stages:
                 raise self._failed[key]
             try:
                 if key not in self._cached and not is_there():
-                    with process.acquire(self._semaphore):
-                        make()
+                    make()
             except TransientError:
                 raise
             except HostError as error:
@@ -132,6 +131,7 @@ class Stages:
     def provide(self, locked: LockedCell, build: Build, log: Log) -> Build:
         """Build the stages that the cell lacks, and return `build` with the arguments that lead to them."""
         order, skips_stages = dockerfile.stages(locked), self._builder().has_own_cache
+        self._queue.enrol(order)
         for component in order:
             self._mark_in_use(component.name)
         missing = [component for component in order if not self._image_of(component)]
@@ -148,11 +148,12 @@ class Stages:
             for part in before:
                 if part.key in started:
                     started[part.key].result()
-            self._once(
-                component.key,
-                lambda: self._image_of(component),
-                lambda: self._install(component, self._starting_from(build, before), log),
-            )
+
+            def make() -> None:
+                with self._queue.turn(component):
+                    self._install(component, self._starting_from(build, before), log)
+
+            self._once(component.key, lambda: self._image_of(component), make)
 
         with ThreadPoolExecutor(len(order)) as pool:
             for component in missing:
