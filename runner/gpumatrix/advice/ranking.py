@@ -287,10 +287,14 @@ class CardRanking:
 
     def best(self, backend: Backend | None = None, driver: str | None = None) -> Entry | None:
         """Return the first of `shortlist` that has this backend and runs on this driver."""
-        for entry in self.shortlist:
-            if backend in (None, entry.result.stack.backend) and (not driver or entry.drivers.admits(driver)):
-                return entry
-        return None
+
+        def fits(entry: Entry) -> bool:
+            return backend in (None, entry.result.stack.backend) and (
+                not driver or entry.drivers.admits(driver)
+            )
+
+        measured = (entry for entry in self.measured if not entry.obstacles)  # these need no prediction
+        return next(filter(fits, measured), None) or next(filter(fits, self.shortlist), None)
 
 
 class Ranking:

@@ -58,14 +58,6 @@ class SuiteExit:
 
 
 @dataclass(frozen=True)
-class Image:
-    """A cell's image, or on the local engine its installed folder."""
-
-    key: str  # a hash of everything that goes into it, the suite included
-    id: str | None  # None if it is not built
-
-
-@dataclass(frozen=True)
 class DiskPlan:
     """What building some cells would add to the disk. An artifact is a component or an image layer."""
 
@@ -94,8 +86,12 @@ class Engine(ABC):
         """Return the usable cards. With `verify`, raise HostError if a cell cannot reach them."""
 
     @abstractmethod
-    def image(self, locked: LockedCell) -> Image:
-        """Return the key of the cell's image, and its id if it is built."""
+    def image_key(self, locked: LockedCell) -> str:
+        """Return a hash of everything that goes into the cell's image or folder, the suite included."""
+
+    @abstractmethod
+    def image_id(self, locked: LockedCell) -> str | None:
+        """Return the id of the cell's image, or None if it is not built."""
 
     @abstractmethod
     def prepare(self, cells: Sequence[LockedCell]) -> DiskPlan:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from gpumatrix.engines import cards
 from gpumatrix.engines.active_runs import ActiveRun
-from gpumatrix.engines.base import MAX_REPORT, DiskPlan, Engine, Image, SuiteExit, SuiteSpec, passed_variables
+from gpumatrix.engines.base import MAX_REPORT, DiskPlan, Engine, SuiteExit, SuiteSpec, passed_variables
 from gpumatrix.engines.cards import Card
 from gpumatrix.planning.matrix import Project
 from gpumatrix.stacks import environment, sizes
@@ -93,18 +93,17 @@ class LocalEngine(Engine):
         library = _driver_library_version() if detected else ""
         return [replace(card, driver=max(card.driver, library, key=parts)) for card in detected]
 
-    def _key(self, locked: LockedCell) -> str:
-        """Return a hash of everything that goes into the cell's folder."""
+    def image_key(self, locked: LockedCell) -> str:
         keys = [component.key for component in locked.components]
         setup = environment.variables(locked.cell, ""), environment.theanorc_files(locked.cell)
         return digest(keys, setup, folder_digest(IMAGES / "smoke"))[:12]
 
     def _root(self, locked: LockedCell) -> Path:
-        return store_dir() / "cells" / self._key(locked)
+        return store_dir() / "cells" / self.image_key(locked)
 
-    def image(self, locked: LockedCell) -> Image:
-        key, folders = self._key(locked), [self._root(locked), *map(self._store.path, locked.components)]
-        return Image(key, f"local:{key}" if all(folder.exists() for folder in folders) else None)
+    def image_id(self, locked: LockedCell) -> str | None:
+        folders = [self._root(locked), *map(self._store.path, locked.components)]
+        return f"local:{self.image_key(locked)}" if all(folder.exists() for folder in folders) else None
 
     def prepare(self, cells: Sequence[LockedCell]) -> DiskPlan:
         artifacts = {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from gpumatrix.report import folders, junit, logs, markdown, news, site, spreadsheet, svg
+from gpumatrix.report import folders, freshness, junit, logs, markdown, news, site, spreadsheet, svg
 from gpumatrix.report.table import Table
 from gpumatrix.results.baseline import Comparison
 from gpumatrix.results.identity import ResultKey
@@ -22,9 +22,15 @@ _FLOCK_FILE = ".gpumatrix.lock"
 def publish(results: Results, out: Path, earlier: Sequence[Results] = ()) -> None:
     """Publish these results, merged with `earlier`, in place of the folder's table."""
     files = [*earlier, results]
-    merged = merge(files)
+    merged, missed = merge(files), news.missed(files)
     with flock(out / _FLOCK_FILE):
-        _write(Table.of(merged, logs.find_logs(merged, out), missed=news.missed(files)), out, None)
+        linked = logs.find_logs(merged, out)
+        stamp = freshness.Stamp(out, freshness.inputs(merged, linked, missed))
+        if stamp.holds():
+            _write_files({"results.json": as_json(merged)}, out)
+        else:
+            _write(Table.of(merged, linked, missed=missed), out, None)
+            stamp.write()
 
 
 def save(results: Results, out: Path, earlier: Sequence[Results] = ()) -> None:
@@ -80,9 +86,13 @@ def _write(table: Table, out: Path, comparison: Comparison | None) -> None:
         folders.write(table.rows, out)
     except OSError as error:
         raise HostError(f"Cannot write the stacks' folders in {out}: {error.strerror}.") from None
+    _write_files(files, out)
+    logs.prune({entry.log for entry in table.entries if entry.log}, out)
+
+
+def _write_files(files: Mapping[str, str | bytes], out: Path) -> None:
     for name, content in files.items():
         try:
             write_atomic(out / name, content)
         except OSError as error:
             raise HostError(f"Cannot write {out / name}: {error.strerror}.") from None
-    logs.prune({entry.log for entry in table.entries if entry.log}, out)

@@ -59,7 +59,7 @@ class Part:
         engine, settings = self.context.engine, self.context.settings
         return digest(
             (engine.name, engine.description, passed_variables()),
-            engine.image(self.locked if self.project else self.locked.bare).key,
+            engine.image_key(self.locked if self.project else self.locked.bare),
             self._job(""),
             (settings.memory_limit, settings.process_limit, settings.suite_timeout),
             [(card.name, card.driver) for card in self.assignment.cards[:1]],
@@ -77,8 +77,8 @@ class Part:
         if not cached or (cards and cached.card not in [card.uuid for card in cards]):
             return None
         # An image that was removed to free space has not changed; a rebuilt one may have.
-        image = self.context.engine.image(self.locked)
-        return None if image.key == cached.image_key and image.id not in (None, cached.image) else cached
+        key, image = self.context.engine.image_key(self.locked), self.context.engine.image_id(self.locked)
+        return None if key == cached.image_key and image not in (None, cached.image) else cached
 
     def _timeout(self) -> float:
         return float(self.context.settings.suite_timeout or job_timeout(self._job("")))
@@ -122,7 +122,7 @@ class Part:
             log=scrub.paths(log.text()),
             date=now(),
             image=image,
-            image_key=engine.image(self.locked).key,
+            image_key=engine.image_key(self.locked),
             card=card.uuid if card else None,
         )
 

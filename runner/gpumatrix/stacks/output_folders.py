@@ -6,11 +6,12 @@ from pathlib import Path
 from gpumatrix.util.errors import InputError
 
 OUTPUT_MARK = ".gpumatrix"
+STAMP = ".gpumatrix.stamp"  # see report/freshness.py
 REVIVE_STATE = ".revive.json"
 REPORTS = ("index.html", "compatibility.md", "results.csv", "junit.xml", "summary.svg")
 STACKS = "stacks"  # the folder of the archives that the site offers
 STACK_ARCHIVE = re.compile(r"cuda[\w.+-]{1,200}\.tar\.gz", re.ASCII)
-_RESULTS = re.compile(r"results(\.schema|-unreadable-\w+)?\.json|\.gpumatrix(\.lock)?")
+_RESULTS = re.compile(r"results(\.schema|-unreadable-\w+)?\.json|\.gpumatrix(\.lock|\.stamp)?")
 _LOG = re.compile(r"(no)?cuda.*\.log")
 _SHARED = "The user made this folder.\n"
 

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the data inside the package; a checkout has it at the top.
-DATA = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parents[1]
+DATA = PACKAGE / "_data" if (PACKAGE / "_data").is_dir() else PACKAGE.parents[1]
 IMAGES = DATA / "images"
 DEFAULT_MATRIX = DATA / "matrix.yaml"
 SHIPPED_RESULTS = DATA / "docs" / "results.json"

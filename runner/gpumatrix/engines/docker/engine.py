@@ -9,7 +9,7 @@ from itertools import chain
 
 from gpumatrix.engines import cards
 from gpumatrix.engines.active_runs import ActiveRun
-from gpumatrix.engines.base import DiskPlan, DoctorLine, Image, PushingEngine, SuiteExit, SuiteSpec
+from gpumatrix.engines.base import DiskPlan, DoctorLine, PushingEngine, SuiteExit, SuiteSpec
 from gpumatrix.engines.cards import Card
 from gpumatrix.engines.docker import build, build_cache, cleanup, compiler_cache, inventory, stages, storage
 from gpumatrix.engines.docker.base_images import BaseImages
@@ -88,8 +88,7 @@ class DockerEngine(PushingEngine):
         steps = template("foundation.j2").render(cell=cell, root=environment.IMAGE_ROOT)
         return digest(cell.base or self.base_images.identity(), own_image, steps)
 
-    def _key(self, locked: LockedCell) -> str:
-        """Return a hash of everything that goes into the cell's image."""
+    def image_key(self, locked: LockedCell) -> str:
         keys = [component.key for component in locked.components]
         # Without its comments, and without this host's mirrors, which serve the same files.
         if locked not in self._steps:
@@ -98,16 +97,13 @@ class DockerEngine(PushingEngine):
         return digest(self._foundation_key(locked), keys, self._steps[locked], files)[:12]
 
     def tag(self, locked: LockedCell) -> str:
-        return f"{inventory.REPOSITORY}:{locked.cell.id[:110]}-{self._key(locked)}"
+        return f"{inventory.REPOSITORY}:{locked.cell.id[:110]}-{self.image_key(locked)}"
 
     def _layers(self, locked: LockedCell) -> list[str]:
         """Return the keys of the image's base and components, lowest first."""
         return [self._foundation_key(locked)[:12], *(part.key for part in dockerfile.layers(locked))]
 
-    def image(self, locked: LockedCell) -> Image:
-        return Image(self._key(locked), self._image_id(locked))
-
-    def _image_id(self, locked: LockedCell) -> str | None:
+    def image_id(self, locked: LockedCell) -> str | None:
         return self.client.image_id(self.tag(locked))
 
     def prepare(self, cells: Sequence[LockedCell]) -> DiskPlan:
@@ -121,7 +117,7 @@ class DockerEngine(PushingEngine):
 
     def _missing_artifacts(self, locked: LockedCell, images: Inventory) -> dict[str, int]:
         """Return the size of each stage and layer that building the cell would add, by name."""
-        if self._image_id(locked):
+        if self.image_id(locked):
             return {}
         artifacts = {_STAGE + part.name: self._stages.size(part, images) for part in locked.components}
         keys, by_buildkit = self._layers(locked), self._builder().has_own_cache
@@ -175,7 +171,7 @@ class DockerEngine(PushingEngine):
     def _build_dockerfile(self, locked: LockedCell, log: Log) -> None:
         planned = self._stages.provide(locked, self._plan_build(locked, log), log)
         with self._turn(locked):
-            if self._image_id(locked):  # another run was quicker
+            if self.image_id(locked):  # another run was quicker
                 return
             log.step(f"building its Dockerfile with {self._builder().name}")
             self._builder().build(planned, log)
@@ -193,11 +189,11 @@ class DockerEngine(PushingEngine):
             log.write(f"{error}\nBuilding it instead.\n".encode())
 
     def build(self, locked: LockedCell, log: Log) -> str:
-        if self._settings.registry and not self._image_id(locked):
+        if self._settings.registry and not self.image_id(locked):
             self._pull(locked, log)
-        if not self._image_id(locked):
+        if not self.image_id(locked):
             self._build_dockerfile(locked, log)
-        if image := self._image_id(locked):
+        if image := self.image_id(locked):
             return image
         raise HostError(f"{self.tag(locked)} was built, but is no longer in the engine. Run it again.")
 
