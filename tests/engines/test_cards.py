@@ -15,7 +15,7 @@ from gpumatrix.engines.local import LocalEngine
 from gpumatrix.run import assignments
 from gpumatrix.run.task import RunContext
 from gpumatrix.util.settings import Settings
-from support import SMALL, checks, results, write_files
+from support import SMALL, checks, eventually, results, write_files
 
 LISTING = [
     "GPU-aa1, Tesla T4, 535.54, 7.5",
@@ -121,6 +121,21 @@ def test_a_present_card_takes_its_target_and_an_unlisted_model_gets_its_own(pres
         (["NVIDIA Z9"], 1),
         (["A100"], 0),
     ]
+
+
+def test_without_a_card_a_slow_suite_goes_first_and_the_others_in_order():
+    assignment, started = assignments.Assignment({}), []
+    pool = assignments.CardPool([assignment], 1)
+
+    def suite(name):
+        with pool.acquire(assignment, is_slow=name == "slow"):
+            started.append(name)
+
+    with ThreadPoolExecutor(3) as threads, pool.acquire(assignment):
+        for count, name in enumerate(["first", "second", "slow"], 1):
+            threads.submit(suite, name)
+            eventually(lambda count=count: len(pool._without_card._waiting) == count)
+    assert started == ["slow", "first", "second"]
 
 
 def test_all_cards_are_used_and_each_by_one_cell_at_a_time(present):

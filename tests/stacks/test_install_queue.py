@@ -24,9 +24,9 @@ def test_an_earlier_cells_theano_goes_before_a_later_cells_cuda_that_asked_first
     threads = [threading.Thread(target=install, args=[component]) for component in (cuda, theano)]
     with queue.turn(python):
         threads[0].start()
-        eventually(lambda: len(queue._waiting) == 1)
+        eventually(lambda: len(queue._semaphore._waiting) == 1)
         threads[1].start()
-        eventually(lambda: len(queue._waiting) == 2)
+        eventually(lambda: len(queue._semaphore._waiting) == 2)
         assert not taken
     for thread in threads:
         thread.join()
@@ -38,4 +38,4 @@ def test_a_failed_install_gives_its_turn_back():
     with pytest.raises(OSError), queue.turn(first):
         raise OSError
     with queue.turn(second), queue.turn(third):
-        assert queue._free == 0
+        assert queue._semaphore._free == 0

@@ -61,7 +61,7 @@ class CardPool:
     """
 
     def __init__(self, assignments: Sequence[Assignment], limit: int) -> None:
-        self._without_card = threading.Semaphore(limit)
+        self._without_card = process.RankedSemaphore(limit)
         # One cell for each card: it uses every core, so more would only leave the card idle for longer.
         self._compiling = threading.Semaphore(min(limit, sum(len(each.cards) for each in assignments)))
         self._free: dict[tuple[Card, ...], queue.SimpleQueue[Card]] = {}
@@ -74,10 +74,13 @@ class CardPool:
         return process.acquire(self._compiling)
 
     @contextmanager
-    def acquire(self, assignment: Assignment) -> Iterator[Card | None]:
-        """Wait for a free card of the assignment and hold it. Yield None if it needs no card."""
+    def acquire(self, assignment: Assignment, is_slow: bool = False) -> Iterator[Card | None]:
+        """Wait for a free card of the assignment and hold it. Yield None if it needs no card.
+
+        Without a card the slow suites go first, or a run could end with one of them alone on one core.
+        """
         if not assignment.cards:
-            with process.acquire(self._without_card):
+            with self._without_card.turn(0 if is_slow else 1):
                 yield None
             return
         card = self._free[assignment.cards].get()

@@ -189,7 +189,8 @@ class CellTask:
         try:
             parts = [precompiled(part) for part in parts_of(locked, assignment, self._context)]
             on_step("waiting for its turn")
-            with self._context.card_pool.acquire(assignment) as card:
+            runs_nvcc = self.cell.backend == "old"
+            with self._context.card_pool.acquire(assignment, is_slow=runs_nvcc) as card:
                 self._measure(parts, assignment, card, image, new_log)
         except process.Stopped:
             raise

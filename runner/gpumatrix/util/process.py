@@ -1,5 +1,6 @@
 """Runs child processes and waits for semaphores and flocks, stopping on a timeout or an interruption."""
 
+import itertools
 import json
 import os
 import select
@@ -76,6 +77,34 @@ def acquire(semaphore: threading.Semaphore) -> Iterator[None]:
         yield
     finally:
         semaphore.release()
+
+
+class RankedSemaphore:
+    """A semaphore whose next turn goes to the lowest rank that is waiting, and among equals to the first."""
+
+    def __init__(self, turns: int) -> None:
+        self._free, self._arrivals = turns, itertools.count()
+        self._waiting: set[tuple[int, int]] = set()
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def turn(self, rank: int) -> Iterator[None]:
+        """Hold a turn. Raise Stopped if the run was interrupted during the wait."""
+        with self._changed:
+            self._waiting.add(place := (rank, next(self._arrivals)))
+            try:
+                self._changed.wait_for(lambda: self._free and place == min(self._waiting))
+                self._free -= 1
+            finally:
+                self._waiting.remove(place)
+                self._changed.notify_all()
+        try:
+            check_stop()
+            yield
+        finally:
+            with self._changed:
+                self._free += 1
+                self._changed.notify_all()
 
 
 @contextmanager
