@@ -97,6 +97,13 @@ class Bench:
             self.save_figure(f"{name} memory MB", result.memory / 1e6)
         return result
 
+    def profiled(self, name: str, action: Callable[[], Usage]) -> Usage:
+        """Time a run of suites, and save its seconds on a core by kind of program."""
+        usage = self.timed(name, action)
+        for kind, seconds in sorted(usage.profile.items()):
+            self.save_figure(f"{name} in {kind} s", seconds)
+        return usage
+
     @cached_property
     def base(self) -> Path:
         """Return the saved base image. It is made once, and loaded into each engine before timing starts."""
@@ -112,8 +119,9 @@ class Bench:
         if cache:
             shutil.rmtree(cache, ignore_errors=True)
             cache.mkdir()
-        empty = _gigabytes(daemon.folder)
+        empty, idle = _gigabytes(daemon.folder), daemon.cpu_seconds()
         self.timed(f"{name} build", action)
+        self.save_figure(f"{name} build in dockerd s", daemon.cpu_seconds() - idle)
         self.save_figure(f"{name} disk GB", _gigabytes(daemon.folder, *filter(None, [cache])) - empty)
 
     def docker(self) -> None:
@@ -125,6 +133,7 @@ class Bench:
             self._build("docker", daemon, partial(run, "--build-only"), self.ours.cache)
             self.timed("docker suites", run)
             self.timed("docker rerun", run)
+            self.timed("docker imports", self.ours.import_only)
             added = [
                 f"--cell={locked.cell.id[:-1]}4" for locked in self.cells if locked.cell.id.endswith("1.0.5")
             ]
@@ -173,7 +182,7 @@ class Bench:
             (self.ours, self.released.tree, "the release's cells"),
             (self.released, self.released.tree, "released default matrix"),
         ):
-            self.timed(name, self._installed(program, tree / "matrix.yaml"))
+            self.profiled(name, self._installed(program, tree / "matrix.yaml"))
             self.save_figure(f"{name} per cell s", self.figures[f"{name} s"] / len(self._verdicts(program)))
 
     def card(self) -> None:
@@ -181,7 +190,7 @@ class Bench:
         self._installed(self.ours, self.ours.folder / "card.yaml", self.scratch / "untimed")()
         for program, name in (self.ours, "card"), (self.released, "released card"):
             clock = program.folder / "clock"
-            usage = self.timed(name, self._installed(program, program.folder / "card.yaml", clock))
+            usage = self.profiled(name, self._installed(program, program.folder / "card.yaml", clock))
             kernels, verdicts = sum(map(float, clock.read_text().split())), self._verdicts(program)
             self.save_figure(f"{name} cells that pass", list(verdicts.values()).count("works"))
             self.save_figure(f"{name} simulated kernels s", kernels)

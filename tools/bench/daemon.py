@@ -62,6 +62,11 @@ class Daemon:
                 found.update(root.children(recursive=True))
         return list(found)
 
+    def cpu_seconds(self) -> float:
+        """Return the time that dockerd itself has had on a core: hashing, copying and exporting layers."""
+        times = psutil.Process(self._process.pid).cpu_times()
+        return float(times.user + times.system)
+
     def save_base(self, path: Path) -> None:
         with path.open("wb") as stream:
             stream.writelines(self.api.get_image(BOOTSTRAPPED))

@@ -19,8 +19,20 @@ from tools.bench.daemon import Daemon
 
 SIMCARD = DATA / "tests/simcard/simcard"
 # Seconds between looks at the processes. Weighing them takes processor time from what is being measured.
-_CARD_INTERVAL, _MEMORY_INTERVAL = 0.25, 2
+_WATCH_INTERVAL, _MEMORY_INTERVAL = 0.25, 2
 _ON_CARD = '"device": "cuda"'  # in the job of a suite that has the card
+# The profile's kinds of program. All else counts as Python, which runs Theano, NVRTC and the simulated card.
+_KINDS = {
+    "g++": ("g++", "cc1", "cc1plus", "as", "ccache"),
+    "linker": ("ld", "collect2"),
+    "nvcc": ("nvcc", "cicc", "cudafe++", "ptxas", "fatbinary"),
+}
+
+
+def _kind(name: str, words: list[str]) -> str:
+    if name == "cc1plus" and "-E" in words:
+        return "preprocessor"
+    return next((kind for kind, names in _KINDS.items() if name in names), "Python")
 
 
 @dataclass
@@ -31,6 +43,7 @@ class Usage:
     own_memory: int = 0  # the peak of the command's own process, in bytes
     memory: int = 0  # the peak of the sum over it, its descendants and the engine; shared pages count once
     card_seconds: float = 0  # for how long some suite had a card
+    profile: dict[str, float] = field(default_factory=dict)  # seconds on a core, by kind of program
 
     def weigh(self, command: psutil.Process, engine: list[psutil.Process]) -> None:
         """Add one look at the processes' memory."""
@@ -42,13 +55,19 @@ class Usage:
                 self.own_memory = max(self.own_memory, size if process is command else 0)
         self.memory = max(self.memory, memory)
 
-    def watch_card(self, command: psutil.Process, seconds: float) -> None:
-        """Count the `seconds` since the last look if a suite has the card."""
-        for process in command.children(recursive=True):
+    def watch(self, command: psutil.Process, seconds: float) -> None:
+        """Count the `seconds` since the last look for each running program, and if a suite has the card."""
+        running, has_card = [], False
+        for process in [command, *command.children(recursive=True)]:
             with contextlib.suppress(psutil.Error):
-                if any(_ON_CARD in word for word in process.cmdline()):
-                    self.card_seconds += seconds
-                    return
+                words = process.cmdline()
+                has_card |= any(_ON_CARD in word for word in words)
+                if process.status() == psutil.STATUS_RUNNING:
+                    running.append(_kind(process.name(), words))
+        self.card_seconds += seconds * has_card
+        for kind in running:
+            share = min(1, (os.cpu_count() or 1) / len(running))
+            self.profile[kind] = self.profile.get(kind, 0) + seconds * share
 
 
 @dataclass
@@ -77,6 +96,11 @@ class Program:
     def cache(self) -> Path:
         return self.folder / "cache"
 
+    def import_only(self) -> None:
+        """Start Python and import what `run` needs on Docker, which is the floor for a rerun."""
+        code = "import gpumatrix.cli.run, gpumatrix.run.main, gpumatrix.engines.docker.engine"
+        subprocess.run([sys.executable, "-c", code], cwd=self.tree / "runner", check=True)
+
     def run(self, *arguments: object, docker: Daemon | None = None, clock: Path | None = None) -> Usage:
         """Run a command on that Docker engine, or else on the local engine.
 
@@ -99,12 +123,12 @@ class Program:
             child = psutil.Popen(argv, cwd=self.folder, env=environment, stdout=stream, stderr=stream)
             while True:
                 try:
-                    status = child.wait(_CARD_INTERVAL)
+                    status = child.wait(_WATCH_INTERVAL)
                     break
                 except psutil.TimeoutExpired:
                     now = time.monotonic()
-                    if clock:
-                        usage.watch_card(child, now - watched)
+                    if not docker:  # an engine's processes are not the command's
+                        usage.watch(child, now - watched)
                         watched = now
                     if now - weighed >= _MEMORY_INTERVAL:
                         usage.weigh(child, docker.processes() if docker else [])
