@@ -141,6 +141,14 @@ class Backend(object):
             raise Skipped("The card could not be filled to %d MiB free: %d are." % (room >> 20, free >> 20))
 
 
+class Unfused(Backend):
+    """The CPU, where ops use their NumPy forms. A fused op's is a loop in Python over its elements."""
+
+    def mode(self):
+        # type: () -> Any
+        return Backend.mode(self).excluding("fusion")
+
+
 class Device(Backend):
     package = ""
 

@@ -177,7 +177,7 @@ def import_once(session, setup):
     for name in names:
         if session.run(partial(steps.try_import, name)).status != "pass":
             return  # the steps will meet the fault, and report it
-        steps.try_import(name)
+        steps.import_for_later_steps(name)
 
 
 def run(session, setup, device, checks):

@@ -1,6 +1,5 @@
 """What can be learned with no card: the checks on a CPU, the compilers' answers and the libraries' code."""
 
-import importlib
 from functools import partial
 
 from smoke import fatbin, settings, steps
@@ -23,7 +22,7 @@ def warm_up(session):
     # type: (Session) -> None
     """Imports Theano here, now that a child has shown it to be safe, so that later steps start at once."""
     settings.for_cpu(session.cache("host"))
-    importlib.import_module("smoke.backends")
+    steps.import_for_later_steps("smoke.backends")
 
 
 def run_on_cpu(session, setup, checks):

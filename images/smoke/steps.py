@@ -1,5 +1,7 @@
 """What runs in each step's own process. Theano is imported only here, once its flags are set."""
 
+import inspect
+
 from smoke import settings
 from smoke.checks import BY_NAME, GPUARRAY
 
@@ -32,6 +34,16 @@ def try_import(name):
     __import__(name)
 
 
+def import_for_later_steps(name):
+    # type: (str) -> None
+    """Import a module in the process from which steps are forked, and fill `inspect`'s index of modules.
+
+    Theano inspects its stack whenever it rejects a rewrite, so each step would otherwise build that index.
+    """
+    __import__(name)
+    inspect.getmodule(inspect.currentframe())
+
+
 def on_device(name, setup, cache, device, cudnn):
     # type: (str, dict[str, Any], str, str, bool) -> str
     backend = _start(setup, cache, device, cudnn, pool=BY_NAME[name].whole_card)
@@ -57,8 +69,9 @@ def on_cpu(name, setup):
     from smoke import backends, cases, quick
 
     quick.leave_cuda_alone()
-    quick.compile_less(numpy_ops=name != "device")
-    return cases.run(name, backends.Backend(setup))
+    numpy_ops = name != "device"
+    quick.compile_less(numpy_ops)
+    return cases.run(name, (backends.Unfused if numpy_ops else backends.Backend)(setup))
 
 
 def _compiler(setup):
@@ -86,7 +99,7 @@ def probe(name, route, setup, arches):
 def import_for_precompiling(setup, cache):
     # type: (dict[str, Any], str) -> None
     settings.for_precompiling(cache)
-    __import__("smoke.backends")
+    import_for_later_steps("smoke.backends")
 
 
 def precompile(name, setup, arch, cudnn):

@@ -14,6 +14,7 @@ A job is a JSON object, every key optional:
     kernels     a name for gpuarray's compiled kernels, the same for cells that would make the same
 """
 
+import gc
 import os
 import shutil
 import signal
@@ -32,6 +33,10 @@ if MYPY:
     from typing import Any  # noqa: F401
 
     from smoke.checks import CheckSpec  # noqa: F401
+
+# Python's default is 700. Theano's graphs are many small objects, and in a forked step each
+# collection also copies the pages that it walks.
+_OBJECTS_BETWEEN_COLLECTIONS = 100000
 
 
 def _observe(cache, backend):
@@ -149,6 +154,7 @@ def run(job, out):
     arches = sorted({str(arch) for arch in job.get("targets", [])}, key=int)
     report = Report(out, arches, bool(job.get("project")))
     report.save()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     work = tempfile.mkdtemp(prefix="smoke-")
     os.environ["TMPDIR"] = tempfile.tempdir = work  # compilers and Theano leave files behind
