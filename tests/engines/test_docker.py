@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,8 @@ import requests
 
 from gpumatrix.engines.docker import tars
 from gpumatrix.engines.docker.base_images import BOOTSTRAPPED
+from gpumatrix.engines.docker.build import Build, BuildKit
+from gpumatrix.engines.docker.client import Client
 from gpumatrix.engines.docker.engine import DockerEngine
 from gpumatrix.planning.plan import cell_from_id
 from gpumatrix.stacks import dockerfile
@@ -269,6 +272,38 @@ def test_a_failure_inside_a_build_names_the_file(gpumatrix, builder, cache, tmp_
     failure = results(tmp_path / "out")[SMALL, "T4"]["failure"]
     assert failure["phase"] == "fetch", failure
     assert failure["message"].startswith("Could not install theano-1.0.5. Theano-1.0.5.tar.gz has the wrong")
+
+
+def test_an_old_engine_is_not_given_two_builds_at_once_that_share_uncached_steps(base, buildx, tmp_path):
+    client = Client()
+    client.version["Version"] = "20.10.24+dfsg1"
+    builder = BuildKit(client, Settings(), tmp_path)
+
+    def interval(own):
+        steps, log = f"FROM {base}\nRUN date +at%s%N; sleep 3; date +at%s%N # {uuid.uuid4()}", Log()
+        builder.build(Build({"Dockerfile": steps.encode()}, None, shared=frozenset({own, "cuda"})), log)
+        return re.findall(r"at(\d{19})", log.text())
+
+    with ThreadPoolExecutor() as pool:
+        (_, end), (start, _) = sorted(pool.map(interval, ["python", "tools"]))
+    assert end < start
+
+
+def test_a_build_names_the_components_whose_steps_another_may_share(gpumatrix, cache, monkeypatch, tmp_path):
+    assert gpumatrix(*BUILD, "--cell", SMALL, env=cache, cwd=tmp_path).returncode == 0
+    cell, builds = locked(OLD), []
+    monkeypatch.setattr(DockerEngine, "image_id", lambda *_: None)
+    monkeypatch.setattr(
+        "gpumatrix.engines.docker.build.Builder.build", lambda _, build, log: builds.append(build)
+    )
+    with (
+        contextlib.closing(DockerEngine(Settings(base_image="bootstrap"))) as engine,
+        pytest.raises(HostError),
+    ):
+        engine.build(cell, Log())
+    keys = {part.kind: part.key for part in cell.components}
+    shared = {build.target: build.shared for build in builds}
+    assert shared["theano"] == {keys["python"]} and {keys["cuda"], keys["tools"]} <= shared[None]
 
 
 def test_the_disk_plan_counts_and_frees_what_buildkit_keeps(gpumatrix, api, buildx, cache, tmp_path):

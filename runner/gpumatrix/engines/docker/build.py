@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from gpumatrix.util.settings import Settings
 _ERROR_LINE = re.compile(r"(?m)^(?:#\d+ [\d.]+ )?(error|E): (.{1,500})")
 # BuildKit's own faults, when builds that share steps run at once.
 _RACE = re.compile("inconsistent graph state|failed to get edge|no active session|context canceled")
+_FIRST_DOCKER_TO_SURVIVE_A_RACE = 23  # an earlier daemon panics, and its containers stop
 
 
 class StepError(HostError):
@@ -48,6 +50,7 @@ class Build:
     arguments: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     downloads: tuple[str, Path] | None = None  # a path in the context, and the folder to move there
+    shared: frozenset[str] = frozenset()  # keys of components with uncached steps that other builds may have
 
     @property
     def activity(self) -> str:
@@ -158,8 +161,21 @@ class BuildKit(Builder):
         argv += [f"--label={name}={value}" for name, value in build.labels.items()]
         return [*argv, str(folder)]
 
+    @contextmanager
+    def _turn(self, build: Build) -> Iterator[None]:
+        """On an old engine, wait for builds that share uncached steps with this one.
+
+        BuildKit does such a step once for both, and can lose track of it if one of them fails or is stopped.
+        """
+        major = re.match(r"\d+", self._client.version["Version"])
+        with ExitStack() as locks:
+            if major and int(major[0]) < _FIRST_DOCKER_TO_SURVIVE_A_RACE:
+                for key in sorted(build.shared):
+                    locks.enter_context(process.wait_for_flock(self._client.lock_file(f"{key}.steps")))
+            yield
+
     def _build(self, build: Build, output: Log) -> None:
-        with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
+        with self._turn(build), tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
             folder = Path(scratch, "gpumatrix")  # BuildKit keeps one copy of a context for each name
             for name, content in build.files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -91,7 +91,8 @@ class Stages:
 
     def _install(self, component: Component, build: Build, log: Log) -> None:
         log.step(f"installing {component.name}")
-        build, folder = replace(build, target=component.kind), self._scratch / component.key
+        build = replace(build, target=component.kind, shared=frozenset(need.key for need in component.needs))
+        folder = self._scratch / component.key
         try:
             if self._is_fetched_by_host(component):
                 self._store.download(component, folder, log)
@@ -111,8 +112,10 @@ class Stages:
         return Inventory(self._client).holder(component.key)
 
     def _starting_from(self, build: Build, components: Iterable[Component]) -> Build:
-        images = {dockerfile.start_argument(part): self._image_of(part) for part in components}
-        return replace(build, arguments={**build.arguments, **{k: v for k, v in images.items() if v}})
+        images = {part: image for part in components if (image := self._image_of(part))}
+        starts = {dockerfile.start_argument(part): image for part, image in images.items()}
+        shared = frozenset(part.key for part in images)
+        return replace(build, arguments={**build.arguments, **starts}, shared=shared)
 
     def _ensure_installer(self, build: Build, log: Log) -> None:
         """Build the stage that the others start from. It is small, and stays until `clean`."""
