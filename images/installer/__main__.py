@@ -56,7 +56,9 @@ def _install_extras(archives: list[Path], root: Path, python: str) -> None:
         "--disable-pip-version-check",
     ]
     command = [python, "-s", "-m", "pip", "--isolated", "install", *options, "--target", str(root)]
-    if subprocess.run([*command, *map(str, archives)], env={**os.environ, "CC": "gcc"}).returncode:
+    # A package's setup.py runs here. These are the host's, and were only for this Python to start.
+    variables = {k: v for k, v in os.environ.items() if k not in ("LD_LIBRARY_PATH", "PYTHONUSERBASE")}
+    if subprocess.run([*command, *map(str, archives)], env={**variables, "CC": "gcc"}).returncode:
         raise InstallError("pip could not install the project's packages; its output is above.")
     for script in filter(Path.is_file, root.glob("bin/*")):  # pip wrote the path that Python had just now
         script.write_bytes(re.sub(rb"\A#!\S*python\S*", b"#!/usr/bin/env python", script.read_bytes()))

@@ -39,7 +39,34 @@ class _KeepTheanorc(object):
     find_module = find_spec  # its name on Python 2
 
 
+class _KerasSettings(object):
+    """Gives Keras the keras.json in GPUMATRIX_KERAS. Keras looks only in the home, and that is the user's.
+
+    So it gets a home of its own, from when it begins to choose a backend until it imports one.
+    """
+
+    real = None  # type: dict[str, str | None] | None
+
+    def find_spec(self, name, *_):
+        # type: (str, *Any) -> None
+        if name == "keras.backend" and os.environ.get("GPUMATRIX_KERAS") and not self.real:
+            self.home = __import__("tempfile").mkdtemp()
+            self.real = {variable: os.environ.get(variable) for variable in ("HOME", "KERAS_HOME")}
+            os.environ.update(HOME=self.home, KERAS_HOME=self.home + "/.keras")
+            os.mkdir(self.home + "/.keras")
+            with open(self.home + "/.keras/keras.json", "w") as stream:
+                stream.write(os.environ["GPUMATRIX_KERAS"])
+        elif self.real and name.endswith(("theano_backend", "tensorflow_backend")):
+            real, self.real = self.real, None
+            for variable, value in real.items():
+                del os.environ[variable]
+                os.environ.update({} if value is None else {variable: value})
+            __import__("shutil").rmtree(self.home)
+
+    find_module = find_spec
+
+
 _add_extras()
-sys.meta_path.insert(0, _KeepTheanorc())
+sys.meta_path[:0] = [_KeepTheanorc(), _KerasSettings()]
 if os.environ.get("GPUMATRIX_EVENTS"):  # the suite is running a project's command
     __import__("smoke.watcher")

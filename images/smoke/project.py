@@ -50,8 +50,8 @@ def _has_live_children():
     return any("python" in isolate.read("/proc/%d/cmdline" % pid) for pid in isolate.children())
 
 
-def _write_settings(project, device, work):
-    # type: (dict[str, Any], str, str) -> None
+def _write_settings(device, work):
+    # type: (str, str) -> None
     """The device and the cache go in a theanorc, since launchers overwrite THEANO_FLAGS."""
     path = os.path.join(work, "theanorc")
     with open(path, "w") as stream:
@@ -59,21 +59,19 @@ def _write_settings(project, device, work):
             "[global]\ndevice = %s\nbase_compiledir = %s\n" % (device, os.path.join(work, "project"))
         )
     os.environ["GPUMATRIX_THEANORC"] = os.pathsep.join([os.environ["THEANORC"], path])
-    if project.get("keras"):
-        os.mkdir(os.path.expanduser("~/.keras"))
-        with open(os.path.expanduser("~/.keras/keras.json"), "w") as stream:
-            stream.write(project["keras"])
 
 
 def run(project, device, work):
     # type: (dict[str, Any], str, str) -> int
     """Run the command, wait for the Pythons that it leaves running, and return its status."""
-    _write_settings(project, device, work)
+    _write_settings(device, work)
     os.environ["GPUMATRIX_EVENTS"] = os.path.join(work, "events")
     os.environ["GPUMATRIX_STEPS"] = str(project.get("steps", 0))
     os.environ["PYTHONUNBUFFERED"] = "1"  # or a command that is stopped leaves no output
     os.environ.update({native(name): native(value) for name, value in project.get("env", {}).items()})
-    command = [native(word) for word in project["command"]]
+    # Any user of a host can read a job, so a command with secrets comes by the environment.
+    words = json.loads(os.environ.pop("GPUMATRIX_COMMAND", "null")) or project["command"]
+    command = [native(word) for word in words]
     isolate.adopt_orphans()
     try:
         process = subprocess.Popen(command, cwd=native(project["folder"]))

@@ -8,7 +8,8 @@ A job is a JSON object, every key optional:
     backend  "gpuarray" or "old"; by default the one that this Theano calls its own
     cudnn    whether the stack has it; by default, whether it is found
     timeout  seconds for a step, and `budget` for all of them
-    project  {"folder", "command", "timeout", "steps", "env", "keras"}, to run in place of the checks
+    project  {"folder", "command", "timeout", "steps", "env", "keep"}, to run in place of the checks.
+             If it passes, up to `keep` bytes of what it wrote are moved to OUT_DIR/written
     precompile  an architecture: only compile the checks' modules for it
     handover    a name for those modules, which the run on the card is then given too
     kernels     a name for gpuarray's compiled kernels, the same for cells that would make the same
@@ -21,12 +22,12 @@ import signal
 import tempfile
 from functools import partial
 
-from smoke import compiler_cache, device_run, libraries, offline_run, precompile, project, settings
+from smoke import compiler_cache, device_run, libraries, offline_run, precompile, project, settings, written
 from smoke.checks import CHECKS
 from smoke.evidence import measurement
 from smoke.report import Report
 from smoke.session import HostFault, Session, measured
-from smoke.text import say
+from smoke.text import native, say
 
 MYPY = False
 if MYPY:
@@ -85,8 +86,8 @@ def _set_up(session, job):
     return setup
 
 
-def _project(session, job):
-    # type: (Session, dict[str, Any]) -> None
+def _project(session, job, out):
+    # type: (Session, dict[str, Any], str) -> None
     device, ordinal = job.get("device") or "cpu", job.get("ordinal", 0)
     if device == "cuda":
         device_run.find_card(session, ordinal)
@@ -94,7 +95,11 @@ def _project(session, job):
             return
     device = device_run.theano_device(device, job.get("backend", ""), ordinal)
     step = partial(project.run, job["project"], device, session.work)
+    folder, limit = native(job["project"]["folder"]), job["project"].get("keep")
+    before = written.states(folder) if limit else {}
     outcome = project.interpret(session.run(step, job["project"]["timeout"]), device, session.work)
+    if limit and outcome.status == "pass":
+        outcome.detail += written.set_aside(folder, before, os.path.join(out, "written"), limit)
     evidence = "gpu" if session.report.card and device != "cpu" else "cpu"
     session.keep("project on " + device, [measured("project", evidence, outcome)], outcome.output)
 
@@ -161,7 +166,7 @@ def run(job, out):
     try:
         session = Session(report, work, job.get("timeout", 300), job.get("budget", 3600))
         if job.get("project"):
-            _project(session, job)
+            _project(session, job, out)
         else:
             with compiler_cache.in_use(work, job.get("handover"), bool(job.get("precompile"))):
                 if job.get("precompile"):

@@ -3,7 +3,7 @@ import pytest
 from gpumatrix.judging.loading import load
 from gpumatrix.report import freshness
 from gpumatrix.report.publishing import publish
-from gpumatrix.stacks.output_folders import STAMP, create_output_folder, is_output
+from gpumatrix.util.output_folders import STAMP, create_output_folder, is_output
 from invented import file, on, plan, record
 from support import SMALL
 

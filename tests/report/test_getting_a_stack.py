@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from gpumatrix.engines.docker.plain_build import base_and_network
+from gpumatrix.engines.docker.plain_build import plain_build
 from gpumatrix.report import repository
 from gpumatrix.report.publishing import publish
 from gpumatrix.results.records import Stack
@@ -101,7 +101,7 @@ def test_the_link_downloads_the_archive_that_the_commands_unpack(visit, real_sit
 
 def base_for_this_network(api, settings):
     """Return the flags that stand in for Docker Hub, and that lead to the mirrors of this host."""
-    base, network = base_and_network(settings)
+    base, network, _ = plain_build(settings)
     authorities = Path(settings.certificates or ssl.get_default_verify_paths().openssl_cafile).read_bytes()
     dockerfile = f"FROM {base}\nCOPY host.crt /usr/local/share/ca-certificates/\n"
     dockerfile += "RUN ! command -v update-ca-certificates || update-ca-certificates\n"

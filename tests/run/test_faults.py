@@ -9,7 +9,7 @@ import pytest
 
 from gpumatrix.stacks import lockfile
 from gpumatrix.stacks.locking import SHIPPED
-from gpumatrix.stacks.output_folders import create_output_folder
+from gpumatrix.util.output_folders import create_output_folder
 from gpumatrix.util.settings import Settings
 from installer import download
 from support import QUICK, SMALL, BackgroundRun, eventually, private_cache, processes_with, results, serving

@@ -3,11 +3,11 @@
 import os
 
 import pytest
+from gpumatrix.stacks.project import snapshot
 
 from gpumatrix.planning.matrix import Project
-from gpumatrix.stacks.output_folders import create_output_folder
-from gpumatrix.stacks.project import snapshot
 from gpumatrix.util.errors import InputError
+from gpumatrix.util.output_folders import create_output_folder
 from support import ROOT, write_files
 
 

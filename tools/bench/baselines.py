@@ -30,10 +30,9 @@ def write_contexts(
 ) -> list[Path]:
     """Write a build context for each cell with the baseline's Dockerfile, and return their folders."""
     for locked in cells:
-        context = dockerfile.BuildContext(
-            locked, None, BOOTSTRAPPED, dockerfile.mirrors(locked, settings), settings.certificates
-        )
-        context.write(folder / locked.cell.id)
+        mirrors, target = dockerfile.mirrors(locked, settings), folder / locked.cell.id
+        context = dockerfile.BuildContext(locked, None, BOOTSTRAPPED, mirrors, settings.certificates, target)
+        context.write()
         text = template("baseline.j2").render(
             context.template_variables(), layered=layered, no_mirrors=lambda _: []
         )

@@ -6,6 +6,7 @@ import theano.tensor as T
 
 from smoke import reference
 from smoke.cases.convolution import CUDNN_OPS, GEMM_OPS
+from smoke.cases.program import require_sound_python
 from smoke.comparing import FLOAT32, compare, finite, wrong
 from smoke.reference import sample
 
@@ -66,4 +67,5 @@ def train(backend):
     course = "from %.3g to %.3g in %d steps" % (losses[0], losses[-1], steps)
     if losses[-1] > losses[0] / 4:
         raise wrong("The loss went %s; it should fall to under a quarter." % course)
+    require_sound_python()
     return "The loss fell %s%s." % (course, backend.through_cudnn())

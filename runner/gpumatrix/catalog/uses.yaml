@@ -119,6 +119,11 @@ failures:
   - match: 'environ\b.*\n(.*\n){0,5}.*KeyError'
     says: reads a variable that is not set. Give it with --env, or under `env` in the matrix
     final: true
+  - match: '(Read-only file system|\[Errno 13\] Permission denied).*$'
+    says: >-
+      wrote outside its own folder, or to data that was too large to copy. Point it at a path in the project, or
+      raise GPUMATRIX_COPY_LIMIT
+    final: true
   - match: '(No such file or directory|Unable to open file|does not exist).*$'
     says: looked for a file that is not there. Give data with --data, or under `data` in the matrix
     final: true

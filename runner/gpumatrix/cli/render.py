@@ -1,6 +1,5 @@
 """`gpumatrix render`: writes each cell's Dockerfile and build context."""
 
-import shlex
 from pathlib import Path
 
 import click
@@ -21,23 +20,26 @@ from gpumatrix.util.errors import HostError, InputError
 )
 def command(selection: Selection, out: Path) -> None:
     """Write each cell's Dockerfile with its context, for plain `docker build`."""
-    from gpumatrix.engines.docker.plain_build import base_and_network
+    from gpumatrix.engines.docker.plain_build import plain_build
+    from gpumatrix.project.files import snapshot
     from gpumatrix.stacks import dockerfile
     from gpumatrix.stacks.locking import LockfileResolver
-    from gpumatrix.stacks.output_folders import OUTPUT_MARK, create_output_folder
-    from gpumatrix.stacks.project import snapshot
+    from gpumatrix.util.output_folders import OUTPUT_MARK, create_output_folder
+    from gpumatrix.util.redact import without_credentials
     from gpumatrix.util.settings import Settings
 
     matrix, settings = selection.matrix(), Settings.load()
     cells = selection.nonempty_plan(matrix).cells
     for folder in (out / cell.id for cell in cells):
+        if matrix.project and matrix.project.folder.is_relative_to(folder.resolve()):
+            raise InputError(f"{folder} holds the project, which is never changed. Choose another --out.")
         if folder.is_dir() and any(folder.iterdir()) and not (folder / OUTPUT_MARK).exists():
             raise InputError(f"{folder} holds files that gpumatrix did not write. Choose another --out.")
     if not out.is_dir():
         create_output_folder(out)
     project = snapshot(matrix.project) if matrix.project else None
     resolver = LockfileResolver(selection.path, settings, say)
-    base, network = base_and_network(settings)
+    build = plain_build(settings)
     failures, with_login = [], set()
     for cell in cells:
         try:
@@ -46,13 +48,14 @@ def command(selection: Selection, out: Path) -> None:
             failures.append(f"{cell.id}: {error}")
             continue
         mirrors = dockerfile.mirrors(locked, settings)
-        with_login |= {
-            name for name, address in mirrors.items() if address != dockerfile.without_credentials(address)
-        }
+        with_login |= {name for name, address in mirrors.items() if address != without_credentials(address)}
         create_output_folder(out / cell.id)
-        dockerfile.BuildContext(locked, project, base, mirrors, settings.certificates).write(out / cell.id)
-        flags = ["--network", network] if network else []
-        click.echo(shlex.join(["docker", "build", *flags, "-t", cell.id, str(out / cell.id)]))
+        context = dockerfile.BuildContext(
+            locked, project, build.base, mirrors, settings.certificates, out / cell.id
+        )
+        for note in context.write():
+            say(note)
+        click.echo(build.command(cell.id, context.folder))
     for name in sorted(with_login):
         say(
             f"The login in {name} was not written. Pass the full address with --build-arg {name}=..., "

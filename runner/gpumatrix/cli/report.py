@@ -40,7 +40,7 @@ def command(paths: tuple[Path, ...], out: Path, baseline: Path | None, thin: boo
     from gpumatrix.results import history
     from gpumatrix.results.baseline import compare
     from gpumatrix.results.merging import merge
-    from gpumatrix.stacks.output_folders import create_output_folder
+    from gpumatrix.util.output_folders import create_output_folder
 
     gc.disable()  # records form no cycles, and the collector would rescan millions of objects
 

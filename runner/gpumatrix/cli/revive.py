@@ -1,5 +1,6 @@
 """`gpumatrix revive`: finds a stack that runs an old project."""
 
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,9 @@ _DEFAULT_GPU = "A100"
 def _pair(flag: str, text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
-        raise InputError(f"{flag} cannot be {quoted(text)}. Write NAME=VALUE.")
+        raise InputError(
+            f"{flag} cannot be {quoted(text)}. Write NAME=VALUE{', or export it' * (flag == '--env')}."
+        )
     return name, value
 
 
@@ -35,12 +38,20 @@ def _apply(given: dict[str, Any], project: Project) -> Project:
     mounts = (_pair("--data", text) if "=" in text else ("", text) for text in given["data"])
     checks: dict[str, Any] = {"command": values.command, "as_of": values.day}
     checks |= {"steps": values.steps, "timeout": values.seconds}
+    by_name = [
+        values.variable(text, "")[0] for text in given["env"] if "=" not in text and text in os.environ
+    ]
+    env = dict(values.variable(*_pair("--env", text)) for text in given["env"] if text not in by_name)
+    # A new command has no more need of the secrets that were the old one's arguments.
+    replaced = [word for word in project.command if given["command"] and word not in given["command"]]
+    secrets = [name for name in project.secrets if not any(f"${{{name}}}" in word for word in replaced)]
     return replace(
         project,
         **{key: check(given[key]) for key, check in checks.items() if given[key] is not None},
         packages=(*others, *packages),
         apt=tuple(dict.fromkeys([*project.apt, *map(values.apt_package, given["apt"])])),
-        env={**project.env, **dict(values.variable(*_pair("--env", text)) for text in given["env"])},
+        env={name: value for name, value in {**project.env, **env}.items() if name not in by_name},
+        secrets=tuple(dict.fromkeys([*secrets, *by_name])),
         keras={**project.keras, **dict(values.keras_setting(*_pair("--keras", t)) for t in given["keras"])},
         data={**project.data, **dict(values.mount(target, path, here) for target, path in mounts)},
     )
@@ -59,9 +70,11 @@ def _apply(given: dict[str, Any], project: Project) -> Project:
     "--package", metavar="SPEC", multiple=True, help="A pip package, in place of the project's own."
 )
 @click.option("--apt", metavar="NAME", multiple=True, help="A Debian package that it needs.")
-@click.option("--env", metavar="NAME=VALUE", multiple=True, help="A variable for the command.")
+@click.option(
+    "--env", metavar="NAME[=VALUE]", multiple=True, help="A variable. NAME alone passes on a secret."
+)
 @click.option("--keras", metavar="NAME=VALUE", multiple=True, help="A setting of keras.json.")
-@click.option("--data", metavar="[TARGET=]PATH", multiple=True, help="Data to mount inside the project.")
+@click.option("--data", metavar="[TARGET=]PATH", multiple=True, help="Data that appears inside the project.")
 @click.option("--steps", metavar="N", help="Stop after N training steps, or 0 for never. Default: 1000.")
 @click.option("--project-timeout", "timeout", metavar="SECONDS", help="For each attempt. Default: 1800.")
 @click.option("--tries", type=click.IntRange(1, 50), default=6, show_default=True, help="The most attempts.")

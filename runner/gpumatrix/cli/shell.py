@@ -31,7 +31,9 @@ def command(selection: Selection, cell: str, words: tuple[str, ...], engine: str
     with closing(runner), process.stopping_on_interrupt():
         if engine == "auto":
             say(why)
-        locked = LockfileResolver(selection.path, settings, say).resolve(chosen, matrix.project)
+        locked = LockfileResolver(selection.path, settings, say, builder=runner.build_wheel).resolve(
+            chosen, matrix.project
+        )
         runner.prepare([locked])
         runner.build(locked, Log(say))
         status = runner.shell(locked, words, matrix.project or Project(Path.cwd(), ()))

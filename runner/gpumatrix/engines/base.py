@@ -1,5 +1,6 @@
 """What an engine must provide."""
 
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,8 +10,9 @@ from typing import Any, Literal
 
 from gpumatrix.engines.cards import Card
 from gpumatrix.planning.matrix import Project
+from gpumatrix.project import secrets
+from gpumatrix.project.files import ProjectSnapshot
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
 
@@ -30,6 +32,7 @@ class SuiteSpec:
     timeout: float
     card: Card | None = None
     project: ProjectSnapshot | None = None  # with one, its command runs in place of the checks
+    take_written: Callable[[Path], None] = lambda folder: None  # gets a folder of what the project wrote
 
     def variables(self, compiler_cache: str, path: str) -> dict[str, str]:
         """Return the variables for this run, given the cell's PATH and the folder that cells share.
@@ -38,7 +41,8 @@ class SuiteSpec:
         compiler cache, since what it put there would reach other cells' checks.
         """
         if self.project:
-            return {}
+            command = json.dumps(secrets.command(self.project.project))
+            return secrets.variables(self.project.project) | {"GPUMATRIX_COMMAND": command}
         # Theano writes parts of its C in the order of a set, so only a fixed seed gives the same C twice.
         return {
             "GPUMATRIX_WITHOUT_EXTRAS": "1",
@@ -104,6 +108,10 @@ class Engine(ABC):
     @abstractmethod
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         """Run `python -m smoke` in the built cell, and return how it ended."""
+
+    @abstractmethod
+    def build_wheel(self, below: LockedCell, arguments: Sequence[str], folder: Path, log: Log) -> int:
+        """Build a source package as a WheelBuilder does, where it can change nothing of the user's."""
 
     @abstractmethod
     def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:

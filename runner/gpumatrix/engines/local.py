@@ -10,26 +10,37 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from gpumatrix.engines import cards
 from gpumatrix.engines.active_runs import ActiveRun
-from gpumatrix.engines.base import MAX_REPORT, DiskPlan, Engine, SuiteExit, SuiteSpec, passed_variables
+from gpumatrix.engines.base import (
+    MAX_REPORT,
+    DiskPlan,
+    DoctorLine,
+    Engine,
+    SuiteExit,
+    SuiteSpec,
+    passed_variables,
+)
 from gpumatrix.engines.cards import Card
 from gpumatrix.planning.matrix import Project
+from gpumatrix.project import secrets, trial
+from gpumatrix.project.files import ProjectSnapshot
+from gpumatrix.project.links import data_linked
 from gpumatrix.stacks import environment, sizes
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.project import data_linked, keras_json
+from gpumatrix.stacks.packages import building
 from gpumatrix.stacks.store import Store, clean_environment
-from gpumatrix.util import cache_folder, process
+from gpumatrix.util import cache_folder, confinement, process
 from gpumatrix.util.digests import digest, folder_digest
 from gpumatrix.util.errors import HostError, InputError
-from gpumatrix.util.files import write_atomic
 from gpumatrix.util.log import Log
 from gpumatrix.util.paths import IMAGES, store_dir
 from gpumatrix.util.settings import Settings
+from gpumatrix.util.sizes import parse_size
 from gpumatrix.util.versions import parts
 
 
@@ -47,6 +58,20 @@ def _driver_library_version() -> str:
     maps = subprocess.run([sys.executable, "-S", "-c", script], env=variables, capture_output=True).stdout
     match = re.search(rb"/libcuda\.so\.(\d{3}\.[\d.]+)", maps)
     return match[1].decode() if match else ""
+
+
+def _start_driver() -> None:
+    """Have the driver make its device nodes. It does so through a setuid program, which confinement stops."""
+    if not os.path.exists("/dev/nvidia-uvm") and shutil.which("nvidia-modprobe"):
+        subprocess.run(
+            ["nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0"], capture_output=True
+        )
+
+
+def _why_not_link(path: str) -> str:
+    if confinement.guards(path):
+        return ""
+    return f"Nothing on this host would keep the command from changing the rest. {confinement.REMEDY}"
 
 
 def missing_system_packages(names: Sequence[str]) -> list[str]:
@@ -67,7 +92,7 @@ def _require_data_in_reach(project: Project) -> None:
 
 
 class LocalEngine(Engine):
-    """Makes each cell a folder of links to installed components, and runs it without isolation."""
+    """Makes each cell a folder of links to installed components. A project's trial is confined in it."""
 
     name = "local"
 
@@ -173,25 +198,38 @@ class LocalEngine(Engine):
         with tempfile.TemporaryDirectory(dir=self._active_run.folder, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
+    def _copy_project(self, project: ProjectSnapshot, folder: Path) -> list[str]:
+        """Make a trial's copy, and return the paths of this host that the command needs besides."""
+        _require_data_in_reach(project.project)
+        in_place = [target for target in project.project.data if target.startswith("/")]
+        if reason := next(filter(None, map(_why_not_link, in_place)), ""):
+            raise HostError(f"Data at an absolute path cannot be copied. {reason}, or give a relative path.")
+        layout = trial.lay_out(project, parse_size(self._settings.copy_limit), _why_not_link)
+        trial.copy(layout.entries, folder)
+        return [str(store_dir()), *_driver_folders(), *in_place, *layout.linked]
+
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
-        with self._scratch() as home, ExitStack() as links:
+        with self._scratch() as home:
             variables = passed_variables() | {name: os.environ[name] for name in {"TZ"} & {*os.environ}}
             variables |= self._variables(locked)
             variables |= spec.variables(str(store_dir() / "compiler-cache"), variables["PATH"])
-            variables |= {"HOME": str(home), "TMPDIR": str(home)}
             variables["CUDA_VISIBLE_DEVICES"] = spec.card.uuid if spec.card else ""
             variables["PYTHONNOUSERSITE"] = "1"
-            if spec.project:
-                _require_data_in_reach(spec.project.project)
-                spec.project.copy_to(home / "project")
-                links.enter_context(data_linked(spec.project.project, home / "project"))
-            else:
-                variables["THEANO_FLAGS"] = f"base_compiledir={home}/theano"
             job = json.dumps(spec.make_job(str(home / "project")))
-            argv = [self._root(locked) / "python/bin/python", "-m", "smoke", job, home / "out"]
+            argv = [str(self._root(locked) / "python/bin/python"), "-m", "smoke", job, str(home / "out")]
             status: int | None
             try:
-                status = process.run([str(word) for word in argv], log.write, spec.timeout, variables, home)
+                if spec.project:
+                    visible = self._copy_project(spec.project, home / "project")
+                    if spec.card:
+                        _start_driver()
+                    status = confinement.run(argv, log.write, spec.timeout, variables, home, visible=visible)
+                    if not (home / "out").is_symlink():
+                        spec.take_written(home / "out/written")
+                else:
+                    variables |= {"HOME": str(home), "TMPDIR": str(home)}
+                    variables["THEANO_FLAGS"] = f"base_compiledir={home}/theano"
+                    status = process.run(argv, log.write, spec.timeout, variables, home)
             except process.TimeoutExpired:
                 status = None
             report = home / "out/report.json"
@@ -200,17 +238,17 @@ class LocalEngine(Engine):
                 report.read_bytes() if report.exists() and report.stat().st_size <= MAX_REPORT else None,
             )
 
+    def build_wheel(self, below: LockedCell, arguments: Sequence[str], folder: Path, log: Log) -> int:
+        return building.on_host(self._settings, below, arguments, folder, log)
+
     def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
         _require_data_in_reach(project)
         variables = clean_environment() | self._variables(locked)
         variables |= environment.pip_variables(locked.cell, str(project.folder), variables["PATH"])
         variables["PS1"] = f"({locked.cell.id}) \\w\\$ "
-        variables |= environment.project_variables(project, str(project.folder))
+        variables |= environment.project_variables(project, str(project.folder)) | secrets.variables(project)
         argv = argv or ["bash", "--norc"]
-        with self._scratch() as home, data_linked(project, project.folder):
-            if settings := keras_json(project):  # Keras reads them only under HOME, and the user's are theirs
-                write_atomic(home / ".keras/keras.json", settings)
-                variables["HOME"] = str(home)
+        with data_linked(project):
             # Leave Ctrl-C to the command. A handler, unlike SIG_IGN, is not inherited.
             previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
             try:
@@ -222,6 +260,10 @@ class LocalEngine(Engine):
 
     def close(self) -> None:
         self._active_run.close()
+
+    def self_check(self) -> Iterator[DoctorLine]:
+        name = confinement.mechanism()
+        yield ("ok", f"A project's code is confined by {name}.") if name else ("note", confinement.UNCONFINED)
 
     @classmethod
     def clean(cls, dry_run: bool) -> Iterator[str]:

@@ -20,9 +20,9 @@ from gpumatrix.stacks.components import component_specs
 from gpumatrix.stacks.dockerfile import BuildContext
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.locking import SHIPPED, LockfileResolver
-from gpumatrix.stacks.output_folders import STACK_ARCHIVE, STACKS
 from gpumatrix.util.errors import GpumatrixError
 from gpumatrix.util.files import write_atomic
+from gpumatrix.util.output_folders import STACK_ARCHIVE, STACKS
 from gpumatrix.util.paths import DEFAULT_MATRIX
 from gpumatrix.util.settings import Settings
 from gpumatrix.util.versions import matches

@@ -10,9 +10,9 @@ from pydantic_core import to_json
 from gpumatrix.report import folders, repository
 from gpumatrix.results.identity import ResultKey
 from gpumatrix.results.records import Results
-from gpumatrix.stacks.output_folders import REPORTS, STACKS, STAMP
 from gpumatrix.util.digests import digest, folder_digest
 from gpumatrix.util.files import write_atomic
+from gpumatrix.util.output_folders import REPORTS, STACKS, STAMP
 from gpumatrix.util.paths import IMAGES, PACKAGE
 
 

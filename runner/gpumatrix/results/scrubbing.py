@@ -1,5 +1,6 @@
 """Makes records safe to publish."""
 
+import re
 from datetime import datetime, timezone
 from typing import TypeVar, cast
 
@@ -8,10 +9,15 @@ from gpumatrix.util.redact import redact
 from gpumatrix.util.text import strip_control
 
 T = TypeVar("T")
+# A project's variables and arguments, by the field that may hold them, with what stands in their place.
+_PRIVATE = {
+    "rerun": (re.compile(r"""(?<= --command )(?:'[^']*'|"[^"]*"|[^\s'"])+"""), "COMMAND"),
+    "dockerfile": (re.compile(r'(?m)^(?:ENV \w+=".*"\n)*COPY project \.\nCMD .*'), 'CMD ["python"]'),
+}
 
 
 class Scrubber:
-    """Removes credentials and control characters from every string of a record.
+    """Removes credentials, a project's variables and arguments, and control characters from a record.
 
     It also sorts keys and converts dates to UTC, so that equal records serialize alike.
 
@@ -48,8 +54,10 @@ class Scrubber:
         return value
 
     def _scrub_fields(self, model: Model) -> Model:
-        changes = {}
+        changes: dict[str, object] = {}
         for name, field in vars(model).items():
+            if name in _PRIVATE and (public := _PRIVATE[name][0].sub(_PRIVATE[name][1], field)) != field:
+                changes[name] = field = public
             skip = not field or (type(field) is str and field in self._clean)
             if not skip and (cleaned := self._scrub(field)) is not field:
                 changes[name] = cleaned

@@ -18,6 +18,7 @@ class CachedRun(BaseModel):
     image: str
     image_key: str = ""
     card: str | None = None  # its UUID
+    outputs: Path | None = None  # the folder that has what a project wrote
 
 
 def _path(key: str) -> Path:

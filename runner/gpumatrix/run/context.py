@@ -3,10 +3,11 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from gpumatrix.engines.base import Engine
+from gpumatrix.project.files import ProjectSnapshot
 from gpumatrix.run.assignments import Assignment, CardPool
-from gpumatrix.stacks.project import ProjectSnapshot
 from gpumatrix.util.settings import Settings
 
 
@@ -19,6 +20,7 @@ class RunContext:
     assignments: Sequence[Assignment]
     card_pool: CardPool
     project: ProjectSnapshot | None
+    out: Path
     force: bool
     push: bool
     with_suite: bool = True  # false to run only the project

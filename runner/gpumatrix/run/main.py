@@ -15,6 +15,8 @@ from gpumatrix.engines.cards import Card, driver_error
 from gpumatrix.planning import plan
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.selection import Selection
+from gpumatrix.project import secrets, trial
+from gpumatrix.project.files import ProjectSnapshot, snapshot
 from gpumatrix.report.terminal import show
 from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import ExcludedCell, PlannedCell, Results, now
@@ -24,11 +26,11 @@ from gpumatrix.run.task import CellTask
 from gpumatrix.stacks.dockerfile import BuildContext
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.locking import LockfileResolver
-from gpumatrix.stacks.project import ProjectSnapshot, snapshot
 from gpumatrix.util import process
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError, InputError
 from gpumatrix.util.settings import Settings
+from gpumatrix.util.sizes import parse_size
 from gpumatrix.util.text import pluralize
 
 Locked = dict[str, LockedCell | HostError]  # by cell id; the error if it could not be locked
@@ -94,17 +96,13 @@ def _lock_all(cells: list[Cell], resolver: LockfileResolver, project: ProjectSna
     return locked
 
 
-def _planned_results(
-    full_plan: plan.Plan, locked: Locked, project: ProjectSnapshot | None, rerun: Callable[[str], str]
-) -> Results:
+def _planned_results(full_plan: plan.Plan, locked: Locked, rerun: Callable[[str], str]) -> Results:
     """Return a Results with the plan of the whole run, across all shards, and no records."""
     date, planned = now(), []
     for cell in full_plan.cells:
         pinned = locked[cell.id]
         digest, dockerfile = (
-            (pinned.digest, BuildContext(pinned, project).dockerfile())
-            if isinstance(pinned, LockedCell)
-            else ("", "")
+            (pinned.digest, BuildContext(pinned).dockerfile()) if isinstance(pinned, LockedCell) else ("", "")
         )
         planned.append(
             PlannedCell(
@@ -125,7 +123,8 @@ def _budget(tasks: list[CellTask], context: RunContext, limit: int | None, worke
     """Prepare the engine for the cells that need an image, and return the disk budget for them."""
     cells = [task.locked for task in tasks if task.needs_image and isinstance(task.locked, LockedCell)]
     disk_plan = context.engine.prepare(cells)
-    copies = context.project.size * min(workers, len(cells)) if context.project else 0
+    copy = trial.size(context.project, parse_size(context.settings.copy_limit)) if context.project else 0
+    copies = copy * min(workers, len(cells))
     limit, sentence = disk.choose_limit(disk_plan.artifacts, disk_plan.folders, limit, copies)
     if sentence:
         say(sentence)
@@ -161,7 +160,7 @@ def run_plan(
     cells = plan.shard(selected.cells, *options.shard)
     _warn_of_the_driver(cells, context)
     locked = _lock_all(selected.cells, resolver, context.project)
-    out = output.OutputFolder(options.out, _planned_results(selected, locked, context.project, rerun), say)
+    out = output.OutputFolder(options.out, _planned_results(selected, locked, rerun), say)
     tasks = [CellTask(cell, locked[cell.id], rerun(cell.id), context) for cell in cells]
     workers = max(options.jobs, sum(len(assignment.cards) for assignment in context.assignments))
     budget = _budget(tasks, context, options.disk_budget, workers)
@@ -180,19 +179,20 @@ def run(selection: Selection, options: RunOptions, settings: Settings) -> int:
     engine_name = _pushing_engine(options.engine, settings) if options.push else options.engine
     output.prepare_folder(options.out)
     project = snapshot(matrix.project) if matrix.project else None
+    if matrix.project and not options.build_only:
+        secrets.announce(matrix.project)
     engine, why = engines.choose(engine_name, settings, options.jobs)
     flags = ["--engine", options.engine] if options.engine != engines.AUTO else []
     flags += ["--out", str(options.out)] if options.out != Path("out") else []
     rerun = partial(selection.rerun_command, flags=flags)
     with closing(engine), process.stopping_on_interrupt():
         say(why)
-        if project and not engine.is_sandbox:
-            say("The project's command is not sandboxed on this engine: it runs on a copy, but as you.")
         cards = [] if options.build_only else _detect_cards(engine, options.require_gpu)
         assigned = [] if options.build_only else assignments.assign(full_plan.gpus, cards)
         card_pool = assignments.CardPool(assigned, options.jobs)
-        context = RunContext(engine, settings, assigned, card_pool, project, options.force, options.push)
-        tasks, out = run_plan(
-            full_plan, context, LockfileResolver(selection.path, settings, say), options, rerun
+        context = RunContext(
+            engine, settings, assigned, card_pool, project, options.out, options.force, options.push
         )
+        resolver = LockfileResolver(selection.path, settings, say, builder=engine.build_wheel)
+        tasks, out = run_plan(full_plan, context, resolver, options, rerun)
     return _finish(tasks, out)

@@ -2,23 +2,26 @@
 
 import uuid
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from gpumatrix.engines.base import SuiteExit, SuiteSpec, passed_variables
 from gpumatrix.engines.cards import Card
 from gpumatrix.judging.job import job_timeout, make_job
+from gpumatrix.project import secrets
+from gpumatrix.project.files import ProjectSnapshot
 from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import now
-from gpumatrix.run import cache, scrub
+from gpumatrix.run import cache, outputs, scrub
 from gpumatrix.run.assignments import Assignment
 from gpumatrix.run.cache import CachedRun
 from gpumatrix.run.context import RunContext
 from gpumatrix.stacks.environment import project_variables
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.project import ProjectSnapshot, keras_json
 from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.log import Log
+from gpumatrix.util.sizes import parse_size
 
 
 def _require_report(outcome: SuiteExit, timeout: float) -> bytes:
@@ -48,9 +51,9 @@ class Part:
         if not self.project:
             return make_job(stack, list(self.assignment.targets.values()), device)
         project = self.project.project
-        settings = {"timeout": project.timeout, "steps": project.steps, "keras": keras_json(project)}
-        variables = project_variables(project, folder)
-        own = {"folder": folder, "command": list(project.command), "env": variables, **settings}
+        keep = parse_size(self.context.settings.output_limit)
+        own = {"folder": folder, "timeout": project.timeout, "steps": project.steps, "keep": keep}
+        own |= {"command": list(secrets.removed(project).command), "env": project_variables(project, folder)}
         return make_job(stack, [], device, own)
 
     @property
@@ -63,7 +66,7 @@ class Part:
             self._job(""),
             (settings.memory_limit, settings.process_limit, settings.suite_timeout),
             [(card.name, card.driver) for card in self.assignment.cards[:1]],
-            self.project and (self.project.digest, self.locked.apt),
+            self.project and (self.project.digest, self.locked.apt, secrets.variables(self.project.project)),
         )
 
     @property
@@ -75,6 +78,10 @@ class Part:
         """Return the cached run, if there is one that still holds."""
         cached, cards = None if self.context.force else cache.load(self.key), self.assignment.cards
         if not cached or (cards and cached.card not in [card.uuid for card in cards]):
+            return None
+        if cached.outputs and not (
+            cached.outputs.is_dir() and self.context.out.resolve() in cached.outputs.parents
+        ):
             return None
         # An image that was removed to free space has not changed; a rebuilt one may have.
         key, image = self.context.engine.image_key(self.locked), self.context.engine.image_id(self.locked)
@@ -115,7 +122,13 @@ class Part:
         where = f"on {card.name}" if card else "without a GPU"
         log.step(f"running the {'project' if self.project else 'suite'} {where}")
         shared = {"handover": self.handover, "kernels": self._kernels(card)}
-        spec = SuiteSpec(lambda folder: self._job(folder) | shared, timeout, card, self.project)
+        kept: Path | None = None
+
+        def keep(written: Path) -> None:
+            nonlocal kept
+            kept = outputs.keep(written, self.context.out.resolve(), self.locked.cell.id, log)
+
+        spec = SuiteSpec(lambda folder: self._job(folder) | shared, timeout, card, self.project, keep)
         outcome = engine.run_suite(self.locked, spec, log)
         return CachedRun(
             report=scrub.report(_require_report(outcome, timeout)),
@@ -124,6 +137,7 @@ class Part:
             image=image,
             image_key=engine.image_key(self.locked),
             card=card.uuid if card else None,
+            outputs=kept,
         )
 
 

@@ -9,9 +9,9 @@ from gpumatrix.judging.loading import load
 from gpumatrix.report import repository
 from gpumatrix.report.publishing import publish, save
 from gpumatrix.results.records import Result, Results, now
-from gpumatrix.stacks.output_folders import OUTPUT_MARK, REPORTS, create_output_folder
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.files import flock, write_atomic
+from gpumatrix.util.output_folders import OUTPUT_MARK, REPORTS, create_output_folder
 
 _SHARE_OF_TIME = 0.05  # of a run, at most, goes to publishing before its end
 

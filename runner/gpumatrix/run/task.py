@@ -5,13 +5,14 @@ import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from gpumatrix.engines.base import PushingEngine
 from gpumatrix.engines.cards import Card
 from gpumatrix.judging.suite_report import step_summary
 from gpumatrix.planning.cell import Cell
-from gpumatrix.results.records import Failure, Result
+from gpumatrix.results.records import FAILED, PROJECT_CHECK, Failure, Result
 from gpumatrix.run import cache
 from gpumatrix.run.assignments import Assignment, within_driver
 from gpumatrix.run.cache import CachedRun
@@ -60,6 +61,11 @@ def _stops_the_project(results: Sequence[Result], assignment: Assignment) -> boo
     return any(result.failure or (assignment.cards and result.verdict == "broken") for result in results)
 
 
+def _project_failed(result: Result) -> bool:
+    """Such a run is never reused: what the project lacked may be outside all that its key covers."""
+    return any(check.name == PROJECT_CHECK and check.status in FAILED for check in result.checks)
+
+
 class CellTask:
     """Builds one cell and runs its suites. The constructor takes what it can from the cache."""
 
@@ -71,6 +77,7 @@ class CellTask:
         )
         self.results: list[Result] = []
         self.logs: list[str] = []
+        self.outputs: list[Path] = []  # the folders of what the project wrote
         self.unrecorded_error: str | None = None  # a failure that is in no record
         self._pending = [assignment for assignment in context.assignments if not self._reuse(assignment)]
         self.reused = not self._pending
@@ -98,6 +105,7 @@ class CellTask:
             return False
         self.results += results
         self.logs += [run.log for run in runs]
+        self.outputs += filter(None, (run.outputs for run in runs))
         return True
 
     def _measure(
@@ -108,7 +116,7 @@ class CellTask:
         image: str,
         new_log: Callable[[], Log],
     ) -> None:
-        """Run what is not cached of one assignment, cache it unless it is an error, and add the records."""
+        """Run what is not cached of one assignment, cache what may be reused, and add the records."""
         runs: list[CachedRun] = []
         results: list[Result] = []
         for part in parts:
@@ -122,13 +130,14 @@ class CellTask:
                 runs.append(_run_with_retry(partial(part.run, card, image, log), log))
             results = self._judge(assignment, runs)
             try:
-                if any(result.failure for result in results):
+                if any(result.failure or (part.project and _project_failed(result)) for result in results):
                     cache.delete(part.key)
                 else:
                     cache.save(part.key, runs[-1])
             except OSError as error:  # the result is still valid
                 log.write(f"This result could not be cached: {error}\n".encode())
         self.results += results
+        self.outputs += filter(None, (run.outputs for run in runs))
 
     def _build(self, log: Log) -> tuple[LockedCell, str]:
         """Build the image, push it if asked to, and return the locked cell and the image's id."""

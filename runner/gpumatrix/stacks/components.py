@@ -7,8 +7,8 @@ from urllib.parse import unquote
 from gpumatrix import catalog
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.matrix import Project
+from gpumatrix.project.files import content_digest
 from gpumatrix.sources.base import ComponentSpec
-from gpumatrix.stacks.project import content_digest
 from gpumatrix.util.digests import digest
 from gpumatrix.util.paths import IMAGES
 from gpumatrix.util.versions import parts
@@ -40,6 +40,7 @@ def _python(cell: Cell) -> ComponentSpec:
         f"scipy {cell.scipy}.*" if cell.scipy else f"scipy {cell.theano.scipy}",
         *cell.theano.requires,
         "pip",
+        "setuptools <65.6",  # beside a later one, numpy.distutils takes over Python's root logger
         "libblas * *openblas",
         "libxcrypt",  # Python.h wants crypt.h, which the compiler's sysroot lacks
     ]

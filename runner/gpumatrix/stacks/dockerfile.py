@@ -1,22 +1,28 @@
 """Renders a cell's Dockerfile and its build context."""
 
 import json
-import posixpath
+import os
 import re
-import shutil
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from gpumatrix.planning.matrix import Project
-from gpumatrix.stacks import environment
+from gpumatrix.project import secrets
+from gpumatrix.project.files import ProjectSnapshot
+from gpumatrix.stacks import context_folder, environment
 from gpumatrix.stacks.channels import CHANNELS
 from gpumatrix.stacks.locked import Component, LockedCell
-from gpumatrix.stacks.project import ProjectSnapshot, keras_json
+from gpumatrix.stacks.run_commands import RunCommands
 from gpumatrix.stacks.templates import template
+from gpumatrix.util.errors import InputError
+from gpumatrix.util.output_folders import OUTPUTS, REPLACED, STACKS, WORK
 from gpumatrix.util.paths import IMAGES
+from gpumatrix.util.redact import without_credentials
 from gpumatrix.util.settings import DEFAULT_BASE, Settings
+from gpumatrix.util.text import listed, quoted
 
 STAGE_LABEL = "gpumatrix.stage"  # names what a stage installs. Stages are no part of the image
 # BuildKit's cache keeps no labels, only commands. These comments end the first RUN of a stage.
@@ -48,11 +54,6 @@ def mirrors(locked: LockedCell, settings: Settings) -> dict[str, str]:
     return addresses | ({"DEBIAN_MIRROR": settings.debian_mirror} if settings.debian_mirror else {})
 
 
-def without_credentials(address: str) -> str:
-    """Return a URL without its login and its conda token."""
-    return re.sub(r"(://[^/]+)/t/[^/]+", r"\1", re.sub(r"(?<=://)[^/]+@", "", address))
-
-
 def stages(locked: LockedCell) -> list[Component]:
     """Return the components in the order of their stages. What is likeliest to fail comes first."""
     return sorted(locked.components, key=lambda component: not component.is_often_unreachable)
@@ -82,7 +83,23 @@ def downloads_folder(component: Component) -> str:
 
 def _literal(value: str) -> str:
     """Quote a value so that a Dockerfile expands nothing in it."""
+    if re.search(r"[\r\n]", value):
+        raise InputError(f"A Dockerfile cannot set a variable to {quoted(value)}, which has a line break.")
     return '"' + re.sub(r'(["$\\])', r"\\\1", value) + '"'
+
+
+def _command(project: Project) -> str:
+    """Return the JSON for CMD. A shell fills in the secrets, if the command has any."""
+    words = [secrets.references(project).split(word) for word in project.command]
+    if all(len(pieces) == 1 for pieces in words):
+        return json.dumps(project.command)
+    script = (
+        "".join(
+            f'"${{{piece}:?}}"' if n % 2 else piece and shlex.quote(piece) for n, piece in enumerate(pieces)
+        )
+        for pieces in words
+    )
+    return json.dumps(["sh", "-c", "exec " + " ".join(word or "''" for word in script)])
 
 
 def suite_files() -> dict[str, bytes]:
@@ -111,13 +128,18 @@ class BuildContext:
     base: str = DEFAULT_BASE
     mirrors: Mapping[str, str] = field(default_factory=dict)
     certificates: str | None = None
+    folder: Path = Path()  # where it is written
+
+    @property
+    def run_commands(self) -> RunCommands:
+        return RunCommands(self.locked.cell.id, self.project, self.folder)
 
     def template_variables(self) -> dict[str, Any]:
         """Return the variables for the Dockerfile templates."""
         components, cell = self.locked.components, self.locked.cell
         addresses = {name: "" for component in components for name in _mirrors_of(component)}
         addresses |= {name: without_credentials(address) for name, address in self.mirrors.items()}
-        project = self.project.project if self.project else Project(Path(), ())
+        project = secrets.removed(self.project.project) if self.project else Project(Path(), ())
         return {
             "cell": cell,
             "components": components,
@@ -136,9 +158,8 @@ class BuildContext:
             "variables": environment.image_variables(cell),
             "system_path": environment.SYSTEM_PATH,
             "apt": self.locked.apt,
-            "command": json.dumps(project.command) if project.command else None,
-            "keras": bool(project.keras),
-            "data": [posixpath.join("/work", target) for target in project.data],
+            "command": _command(project) if project.command else None,
+            "run": self.run_commands,
             "project_variables": {
                 name: _literal(value)
                 for name, value in environment.project_variables(project, "/work").items()
@@ -147,6 +168,26 @@ class BuildContext:
 
     def dockerfile(self) -> str:
         return template("Dockerfile.j2").render(self.template_variables())
+
+    def _dockerignore(self, project: ProjectSnapshot) -> str:
+        """Return what keeps the user's work, and any data or secret that they put here, out of a build."""
+        private = [e.name for e in project.private if os.path.lexists(self.folder / "project" / e.name)]
+        paths = [self.folder.resolve() / "project" / name for name in (*private, *project.project.data)]
+        paths += project.project.data.values()
+        inside = {path for path in paths if self.folder.resolve() in path.parents}
+        names = (path.relative_to(self.folder.resolve()) for path in inside if path.parent not in inside)
+        own = [
+            WORK,
+            OUTPUTS,
+            f"{REPLACED}*",
+            "image",
+            "image.tar",
+            "logs",
+            STACKS,
+            "matrix.yaml*",
+            "results*",
+        ]
+        return "\n".join([*own, *sorted(re.sub(r"[^\w./-]", "?", str(name)) for name in names), ""])
 
     def files(self) -> dict[str, bytes]:
         """Return the content of each file of the context by its path, except for the project's files."""
@@ -162,18 +203,17 @@ class BuildContext:
                 files[f"patches/{patch.name}"] = patch.read_bytes()
         if cell.source.in_base_image:
             files["adopt-cuda.sh"] = (IMAGES / "adopt-cuda.sh").read_bytes()
-        if self.project and (settings := keras_json(self.project.project)):
-            files["keras.json"] = settings.encode()
+        if self.project:
+            files[".dockerignore"] = self._dockerignore(self.project).encode()
         if self.certificates:
             files["ca-bundle.crt"] = Path(self.certificates).read_bytes()
         return files | suite_files()
 
-    def write(self, folder: Path) -> None:
-        """Write the context into `folder`, replacing an earlier one."""
-        for stale in ("installer", "locks", "patches", "smoke", "project"):
-            shutil.rmtree(folder / stale, ignore_errors=True)
-        for name, content in self.files().items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-        if self.project:
-            self.project.copy_to(folder / "project")
+    def write(self) -> list[str]:
+        """Write the context into its folder, over an earlier one. Return what the user should be told."""
+        notes = list(context_folder.update(self.folder, self.files(), self.project))
+        if self.project and (names := self.project.with_secrets):
+            notes.append(
+                f"These hold a secret, so the image lacks them and its header mounts them: {listed(names)}."
+            )
+        return notes

@@ -1,14 +1,17 @@
 """The variables and the theanorc that make a folder of components into a working Theano."""
 
+import json
 from pathlib import PurePosixPath
 
 from gpumatrix.planning.cell import Cell, id_with_cudnn
 from gpumatrix.planning.matrix import Project
-from gpumatrix.stacks.project import PIP_FOLDER
+from gpumatrix.project import secrets
+from gpumatrix.project.files import PIP_FOLDER
 from gpumatrix.stacks.templates import template
 from gpumatrix.util.versions import series
 
 IMAGE_ROOT = "/opt/stack"
+_ORDERINGS = {"th": "channels_first", "tf": "channels_last"}
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -35,6 +38,8 @@ def variables(cell: Cell, root: str) -> dict[str, str]:
         # A file, not THEANO_FLAGS, which the instructions of old projects overwrite.
         "THEANORC": f"{root}/theanorc",
         "KERAS_BACKEND": "theano",
+        # Beside a project's own setuptools, if that is from 65.6 on, NumPy would take over the root logger.
+        "SETUPTOOLS_USE_DISTUTILS": "stdlib",
         "LANG": "C.UTF-8",
     }
     # The patched old backend names this cell when a program calls cuDNN in one that has none.
@@ -64,9 +69,21 @@ def theanorc_files(cell: Cell, root: str = IMAGE_ROOT, compiled: str = "/tmp/the
     }
 
 
+def _keras_json(project: Project) -> str:
+    """Return the text of keras.json for Keras 1 and 2."""
+    settings: dict[str, str | float] = {"backend": "theano", "floatx": "float32", **project.keras}
+    settings["epsilon"] = float(settings.get("epsilon", 1e-7))
+    for old, new in _ORDERINGS.items():
+        if {old, new} & set(project.keras.values()):
+            settings = {"image_dim_ordering": old, "image_data_format": new} | settings
+    return json.dumps(settings, sort_keys=True)
+
+
 def project_variables(project: Project, folder: str) -> dict[str, str]:
-    """Return the project's variables. Its PYTHONPATH counts from `folder`, wherever the command goes."""
-    own = dict(project.env)
+    """Return the project's variables but its secrets. PYTHONPATH counts from `folder`, wherever it goes."""
+    own = dict(secrets.removed(project).env)
+    if project.keras:  # for the cell's Python, which hands it to Keras
+        own["GPUMATRIX_KERAS"] = _keras_json(project)
     if "PYTHONPATH" in own:
         own["PYTHONPATH"] = ":".join(
             str(PurePosixPath(folder, path)) for path in own["PYTHONPATH"].split(":")

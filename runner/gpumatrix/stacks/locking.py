@@ -6,13 +6,16 @@ from pathlib import Path
 
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.matrix import Project
+from gpumatrix.project import secrets
 from gpumatrix.sources.base import ComponentSpec
 from gpumatrix.stacks import components, lockfile
 from gpumatrix.stacks.locked import Component, LockedCell
 from gpumatrix.stacks.lockfile import Lockfile
+from gpumatrix.stacks.packages import building
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.files import write_atomic
 from gpumatrix.util.paths import DATA, DEFAULT_MATRIX, IMAGES, store_dir
+from gpumatrix.util.redact import redact
 from gpumatrix.util.settings import Settings
 
 SHIPPED = IMAGES / "locks"
@@ -22,10 +25,18 @@ FOLDER = "gpumatrix-locks"  # beside the user's matrix
 class LockfileResolver:
     """Finds or creates lock files. It looks beside the matrix, among the shipped ones, then in the cache.
 
-    With `refresh` it solves each one again.
+    With `refresh` it solves each one again. Source packages are built by `builder`, or else on this host.
     """
 
-    def __init__(self, matrix: Path, settings: Settings, say: Callable[[str], None], refresh: bool = False):
+    def __init__(
+        self,
+        matrix: Path,
+        settings: Settings,
+        say: Callable[[str], None],
+        refresh: bool = False,
+        builder: building.WheelBuilder | None = None,
+    ):
+        self._builder = builder or partial(building.on_host, settings)
         self._settings, self._say, self._refresh = settings, say, refresh
         cached = store_dir() / "locks"
         if matrix.resolve() != DEFAULT_MATRIX:
@@ -50,13 +61,25 @@ class LockfileResolver:
                 return lock, folder
         raise HostError(f"Cannot write the lock file of {name}: {failure}")
 
+    def _named_for_a_login(self, cell: Cell, project: Project) -> Component | None:
+        """Return the packages' lock as release 0.1.0 named it, by a hash that took in an index's login."""
+        path = self._folders[0] / f"{components.component_specs(cell, project)[-1].name}.json"
+        if self._refresh or not path.exists() or redact(text := path.read_text()) != text:
+            return None
+        return Component(path.stem, lockfile.read(path), folder=path.parent)
+
     def _solve(
-        self, spec: ComponentSpec, cell: Cell, project: Project | None, below: Sequence[Component]
+        self, spec: ComponentSpec, cell: Cell, project: Project | None, pinned: Sequence[Component]
     ) -> tuple[Lockfile, Path]:
         if spec.kind == "extras" and project:
             from gpumatrix.stacks.packages.solve import solve as solve_packages
 
-            solution = solve_packages(cell, project, below, self._settings)
+            if earlier := self._named_for_a_login(cell, project):
+                return self._write(spec.name, earlier.lock, earlier.vendored_files())
+            below = tuple(part for part in pinned if part.kind not in ("cuda", "cudnn"))
+            solution = solve_packages(
+                LockedCell(cell, below, project.apt), project, self._settings, self._builder
+            )
             for note in solution.notes:
                 self._say(note)
             return self._write(spec.name, solution.lock, solution.vendored)
@@ -81,11 +104,11 @@ class LockfileResolver:
     def resolve(self, cell: Cell, project: Project | None = None) -> LockedCell:
         """Return the cell with its components pinned, and the project's packages if there is one."""
         pinned: list[Component] = []
-        for spec in components.component_specs(cell, project):
+        for spec in components.component_specs(cell, project and secrets.removed(project)):
             kinds = {"theano": ["python"], "extras": ["toolchain", "python", "theano"]}.get(spec.kind, [])
             needs = tuple(component for component in pinned if component.kind in kinds)
             patches = components.patch_files(cell) if spec.kind == "theano" else ()
-            lock, folder = self._lockfile(spec.name, partial(self._solve, spec, cell, project, needs))
+            lock, folder = self._lockfile(spec.name, partial(self._solve, spec, cell, project, pinned))
             if lock.files:
                 pinned.append(Component(spec.name, lock, patches, needs, folder))
         return LockedCell(cell, tuple(pinned), project.apt if project else ())

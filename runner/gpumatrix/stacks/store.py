@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import site
 import sys
 import threading
 import uuid
@@ -9,18 +10,20 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from gpumatrix.stacks.channels import CHANNELS
+from gpumatrix.stacks.environment import SYSTEM_PATH
 from gpumatrix.stacks.install_queue import InstallQueue
 from gpumatrix.stacks.locked import Component
-from gpumatrix.util import cache_folder, process
+from gpumatrix.util import cache_folder, confinement, process
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.files import flock, write_atomic
 from gpumatrix.util.log import Log
 from gpumatrix.util.paths import IMAGES, store_dir
 from gpumatrix.util.settings import Settings
 
-_OUR_PYTHON = ("PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
+_OUR_PYTHON = ("PYTHONHOME", "PYTHONPATH", "LD_LIBRARY_PATH")
 
 
 class FetchError(HostError):
@@ -40,6 +43,18 @@ def clean_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "THEANO"))}
 
 
+def build_variables(settings: Settings) -> dict[str, str]:
+    """Return all that a package's build learns of this host: the way to the package index."""
+    variables = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
+    variables |= {"PIP_CONFIG_FILE": "/dev/null", "PIP_INDEX_URL": settings.package_index, "LANG": "C.UTF-8"}
+    variables |= {"CC": "gcc", "SOURCE_DATE_EPOCH": "315532800"}  # the same wheel each time
+    if (index := urlsplit(settings.package_index)).scheme == "http":  # or pip would ignore it
+        variables["PIP_TRUSTED_HOST"] = index.netloc.rpartition("@")[2]
+    if settings.certificates:
+        variables |= dict.fromkeys(("PIP_CERT", "SSL_CERT_FILE"), settings.certificates)
+    return variables
+
+
 class Store:
     """Installs each component once, and shares it among threads and runs. `jobs` limits parallel installs."""
 
@@ -56,12 +71,14 @@ class Store:
         return self.root / component.key
 
     def environment(self, component: Component | None, needs: Sequence[Component]) -> dict[str, str]:
-        """Return the environment for the installer, or for the stack's Python before a cell exists."""
+        """Return the environment for installing a component, or without one for building a package."""
         settings, paths = self._settings, {need.kind: self.path(need) for need in needs}
-        environment = clean_environment()
-        if component:
-            with self._mutex:
-                environment |= settings.mirrors(component.channels)
+        with self._mutex:
+            if component and component.kind != "extras":
+                environment = clean_environment()
+            else:
+                environment = build_variables(settings) | {"PATH": SYSTEM_PATH}
+            environment |= settings.mirrors(component.channels) if component else {}
         environment |= {"STALL_SECONDS": settings.stall_timeout, "PYTHONNOUSERSITE": "1"}
         if settings.certificates:
             environment["SSL_CERT_FILE"] = settings.certificates
@@ -83,6 +100,7 @@ class Store:
         argv += ["--python-path", environment.pop("PYTHONPATH", "")]
         environment.pop("PYTHONNOUSERSITE")
         environment |= {name: os.environ[name] for name in _OUR_PYTHON if name in os.environ}
+        environment["PYTHONUSERBASE"] = site.getuserbase()
         output, timeout = Log(), int(self._settings.build_timeout)
         try:
             scratch.mkdir(parents=True)
@@ -91,7 +109,11 @@ class Store:
                 write_atomic(scratch / name, content)
             for patch in component.patches:
                 shutil.copy(patch, scratch)
-            if process.run(argv, output.write, timeout, environment, IMAGES):
+            if component.kind == "extras" and "--download-only" not in flags:  # it may run a setup.py
+                status = confinement.run(argv, output.write, timeout, environment, scratch, IMAGES)
+            else:
+                status = process.run(argv, output.write, timeout, environment, IMAGES)
+            if status:
                 raise installer_error(component, output.last_line().removeprefix("error: "))
             (scratch / "files").rename(target)
         except process.TimeoutExpired:

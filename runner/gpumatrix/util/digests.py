@@ -10,6 +10,14 @@ def digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
+def file_digest(path: Path) -> bytes:
+    content = hashlib.sha256()
+    with path.open("rb") as stream:
+        while chunk := stream.read(1 << 20):
+            content.update(chunk)
+    return content.digest()
+
+
 @cache
 def folder_digest(folder: Path) -> str:
     """Return a hash of the names and contents of a folder's files, except .pyc files."""

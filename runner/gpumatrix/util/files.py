@@ -1,6 +1,7 @@
 """Atomic writes and flocks, so that a crash or a second run never sees a half-written file."""
 
 import fcntl
+import itertools
 import os
 import uuid
 from collections.abc import Iterator
@@ -20,6 +21,12 @@ def write_atomic(path: Path, content: str | bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def unused_path(path: Path) -> Path:
+    """Return `path`, or if that exists the first of PATH.2, PATH.3 and so on that does not."""
+    numbered = (path.with_name(f"{path.name}.{number}") for number in itertools.count(2))
+    return next(other for other in itertools.chain([path], numbered) if not os.path.lexists(other))
 
 
 @contextmanager

@@ -42,6 +42,8 @@ class Settings:
     gpu_mode: str = _setting("auto", "auto|nvidia|cdi", "auto, nvidia or cdi")
     registry: str = _setting("", r"[a-z0-9][a-z0-9.-]*(:[0-9]+)?(/[a-z0-9._-]+)*", "HOST[:PORT][/PATH]")
     memory_limit: str = _setting("12G", SIZE_PATTERN, "a size such as 8G")
+    copy_limit: str = _setting("1G", SIZE_PATTERN, "a size such as 8G")
+    output_limit: str = _setting("2G", SIZE_PATTERN, "a size such as 8G")
     process_limit: str = _setting("1024", _NUMBER, "a number")
     suite_timeout: str = _setting("", _NUMBER, "a number of seconds")
     build_timeout: str = _setting("3600", _NUMBER, "a number of seconds")

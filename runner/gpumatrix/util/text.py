@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 _COLOUR = r"\x1b\[[0-9;?]{0,40}[A-Za-z]"
@@ -37,3 +38,8 @@ def pluralize(number: int, noun: str) -> str:
 def quoted(text: str) -> str:
     """Return the text in quotes for an error message, shortened if it is long."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Return the first few names, and how many more there are."""
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)

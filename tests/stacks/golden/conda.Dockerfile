@@ -2,7 +2,17 @@
 # It needs NVIDIA driver 440.33 or later on the host, and holds no driver itself.
 #
 #   docker build -t cuda10.2-cudnn7.6-theano1.0.5 .
-#   docker run --rm --gpus all -v "$PWD:/work" cuda10.2-cudnn7.6-theano1.0.5 python my_script.py
+#   docker run --rm --gpus all --user "$(id -u):$(id -g)" -v "$PWD:/work" -e USER -e HOME=/work cuda10.2-cudnn7.6-theano1.0.5 python my_script.py
+#
+# With rootless Docker, leave out --user. With Podman, build likewise, and end with:
+#
+#   podman run --rm --device nvidia.com/gpu=all -v "$PWD:/work" -e USER -e HOME=/work cuda10.2-cudnn7.6-theano1.0.5 python my_script.py
+#
+# With Apptainer, build the image elsewhere, and end with:
+#
+#   docker save -o image.tar cuda10.2-cudnn7.6-theano1.0.5
+#   apptainer build --sandbox image docker-archive:image.tar
+#   apptainer run --nv --cleanenv --contain --workdir "$(mktemp -d)" --pwd /work --home "$PWD:/work" image python my_script.py
 #
 # The image holds NVIDIA's software, under NVIDIA's terms.
 
@@ -112,6 +122,7 @@ ENV GPUMATRIX_STACK=/opt/stack \
     CUDA_ROOT=/opt/stack/cuda \
     THEANORC=/opt/stack/theanorc \
     KERAS_BACKEND=theano \
+    SETUPTOOLS_USE_DISTUTILS=stdlib \
     LANG=C.UTF-8 \
     NVIDIA_VISIBLE_DEVICES=all \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \

@@ -2,7 +2,17 @@
 # It needs NVIDIA driver 550.54.14 or later on the host, and holds no driver itself.
 #
 #   docker build -t cuda12.4-nocudnn-theano0.9.0-patched .
-#   docker run --rm --gpus all -v "$PWD:/work" cuda12.4-nocudnn-theano0.9.0-patched python my_script.py
+#   docker run --rm --gpus all --user "$(id -u):$(id -g)" -v "$PWD:/work" -e USER -e HOME=/work cuda12.4-nocudnn-theano0.9.0-patched python my_script.py
+#
+# With rootless Docker, leave out --user. With Podman, build likewise, and end with:
+#
+#   podman run --rm --device nvidia.com/gpu=all -v "$PWD:/work" -e USER -e HOME=/work cuda12.4-nocudnn-theano0.9.0-patched python my_script.py
+#
+# With Apptainer, build the image elsewhere, and end with:
+#
+#   docker save -o image.tar cuda12.4-nocudnn-theano0.9.0-patched
+#   apptainer build --sandbox image docker-archive:image.tar
+#   apptainer run --nv --cleanenv --contain --workdir "$(mktemp -d)" --pwd /work --home "$PWD:/work" image python my_script.py
 #
 # The image holds NVIDIA's software, under NVIDIA's terms.
 
@@ -100,6 +110,7 @@ ENV GPUMATRIX_STACK=/opt/stack \
     CUDA_ROOT=/opt/stack/cuda \
     THEANORC=/opt/stack/theanorc \
     KERAS_BACKEND=theano \
+    SETUPTOOLS_USE_DISTUTILS=stdlib \
     LANG=C.UTF-8 \
     GPUMATRIX_CELL_WITH_CUDNN=cuda12.4-cudnn8.9-theano0.9.0-patched \
     NVIDIA_VISIBLE_DEVICES=all \

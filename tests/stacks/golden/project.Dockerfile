@@ -2,7 +2,19 @@
 # It needs NVIDIA driver 550.54.14 or later on the host, and holds no driver itself.
 #
 #   docker build -t cuda12.4-nocudnn-theano1.0.5 .
-#   docker run --rm --gpus all cuda12.4-nocudnn-theano1.0.5
+#   cp -Ru --backup=numbered project/. work
+#   docker run --rm --gpus all --user "$(id -u):$(id -g)" -v "$PWD/work:/work" -e USER -e HOME=/work cuda12.4-nocudnn-theano1.0.5
+#
+# The command works in work/, so what it writes is on your disk, and is yours.
+# With rootless Docker, leave out --user. With Podman, build likewise, and end with:
+#
+#   podman run --rm --device nvidia.com/gpu=all -v "$PWD/work:/work" -e USER -e HOME=/work cuda12.4-nocudnn-theano1.0.5
+#
+# With Apptainer, build the image elsewhere, and end with:
+#
+#   docker save -o image.tar cuda12.4-nocudnn-theano1.0.5
+#   apptainer build --sandbox image docker-archive:image.tar
+#   apptainer run --nv --cleanenv --contain --workdir "$(mktemp -d)" --pwd /work --home "$PWD/work:/work" image
 #
 # The image holds NVIDIA's software, under NVIDIA's terms.
 
@@ -116,9 +128,11 @@ ENV GPUMATRIX_STACK=/opt/stack \
     CUDA_ROOT=/opt/stack/cuda \
     THEANORC=/opt/stack/theanorc \
     KERAS_BACKEND=theano \
+    SETUPTOOLS_USE_DISTUTILS=stdlib \
     LANG=C.UTF-8 \
     NVIDIA_VISIBLE_DEVICES=all \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     NVIDIA_REQUIRE_CUDA="cuda>=12.4"
 COPY project .
+RUN find . -type d -exec chmod a+w {} +
 CMD ["python", "train.py"]

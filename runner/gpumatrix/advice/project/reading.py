@@ -15,6 +15,7 @@ from gpumatrix.catalog import packages as package_facts
 from gpumatrix.planning.matrix import Project
 from gpumatrix.planning.matrix.packages import THEANOS, name_of, pinned_version
 from gpumatrix.stacks.packages.index import Index
+from gpumatrix.util.redact import without_credentials
 
 CELL_PACKAGES = (*THEANOS, "numpy", "scipy", "pygpu")
 
@@ -146,6 +147,16 @@ def _date(project: Project, packages: Mapping[str, str], index: Index | None) ->
     return dates.newest_pin(packages, index) if index else None, "the date of its newest pin"
 
 
+def _with_logins(stored: Project, found: declarations.Declarations) -> Project:
+    """Return a stored project with the logins and tokens that its own files give for its addresses."""
+    full = {without_credentials(text): text for text in (*found.packages, *found.indexes, *found.find_links)}
+    packages, indexes, links = (
+        tuple(full.get(text, text) for text in texts)
+        for texts in (stored.packages, stored.indexes, stored.find_links)
+    )
+    return replace(stored, packages=packages, indexes=indexes, find_links=links)
+
+
 def read(given: Project, index: Index | None = None, declared_too: bool = True) -> Reading:
     """Read a project. What `given` has stands over what is found. Without an index, no network is used.
 
@@ -186,4 +197,8 @@ def read(given: Project, index: Index | None = None, declared_too: bool = True) 
     own_pins = {name: pin for name, pin in pinned.items() if name in CELL_PACKAGES}
     reading = Reading(project, sources, [], own_pins, [note.replace(f"{root}/", "") for note in notes])
     reading = reading.with_clues(clues)
-    return reading if declared_too else replace(reading, project=replace(given, as_of=as_of))
+    return (
+        reading
+        if declared_too
+        else replace(reading, project=replace(_with_logins(given, found), as_of=as_of))
+    )

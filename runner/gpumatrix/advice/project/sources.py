@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from gpumatrix.stacks.project import is_ignored
+from gpumatrix.project.files import is_skipped
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import encoding_of
 
@@ -107,7 +107,7 @@ def _is_skipped(folder: Path) -> bool:
     if folder.name.startswith(".") and folder.name != ".keras":
         return True
     is_copy = folder.name in _COPIES and (folder / _COPIES[folder.name]).exists()
-    return is_copy or folder.name in _SKIPPED_FOLDERS or is_ignored(folder)
+    return is_copy or folder.name in _SKIPPED_FOLDERS or is_skipped(folder)
 
 
 def list_sources(folder: Path) -> dict[str, Source]:

@@ -140,6 +140,11 @@ class Client:
         return "podman" in str(self.version).lower()
 
     @property
+    def is_rootless(self) -> bool:
+        """Whether a container's root is this user."""
+        return "rootless" in str(self.info.get("SecurityOptions"))
+
+    @property
     def is_amd64(self) -> bool:
         return str(self.version.get("Arch")) == "amd64"
 

@@ -3,22 +3,31 @@
 import contextlib
 import io
 import itertools
+import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import wait
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 from gpumatrix.engines.active_runs import ActiveRun, cache_id
 from gpumatrix.engines.docker import cleanup
-from gpumatrix.engines.docker.client import PLATFORM, Api, Client, NotFoundError, in_background
+from gpumatrix.engines.docker.client import (
+    DEFAULT_TIMEOUT,
+    PLATFORM,
+    Api,
+    Client,
+    NotFoundError,
+    in_background,
+)
 from gpumatrix.util import process
 from gpumatrix.util.errors import HostError, TransientError
 
-_NOT_REGULAR = 1 << 31 | 1 << 27  # a folder or a link, in Go's file modes
 _EMPTY_ARCHIVE_PAUSES = (0.1, 0.2, 0.5, 1, 2, 4)  # Podman sends one while it is unmounting a container
 
 
@@ -32,29 +41,51 @@ class Container:
         """Unpack a tar stream into a folder of the container."""
         self._client.call("copying files in", lambda api: api.put_archive(self.name, folder, tar), timeout)
 
-    def get(self, path: str, limit: int) -> bytes | None:
-        """Return a file's content, or None if it is missing, not a regular file or over `limit` bytes."""
+    @contextlib.contextmanager
+    def _archive(self, path: str, limit: int, spool: IO[bytes]) -> Iterator[tarfile.TarFile | None]:
+        """Yield a path as a tar archive, or None if it is missing or that takes over `limit` bytes."""
 
-        def read(api: Api) -> bytes | None:
-            chunks, status = api.get_archive(self.name, path)
-            if status["size"] > limit or status["mode"] & _NOT_REGULAR:
-                return None
-            return b"".join(chunks)
+        def read(api: Api) -> None:
+            for chunk in api.get_archive(self.name, path)[0]:
+                if spool.write(chunk) and spool.tell() > limit:
+                    break
 
         for pause in _EMPTY_ARCHIVE_PAUSES:
             try:
-                content = self._client.call(f"copying {path} out", read)
+                self._client.call(f"copying {path} out", read, 10 * DEFAULT_TIMEOUT)
             except NotFoundError:
-                return None
-            if content is None:
-                return None
-            if content:
-                with tarfile.open(fileobj=io.BytesIO(content)) as archive:
-                    member = archive.next()
-                    file = archive.extractfile(member) if member and member.isreg() else None
-                    return file.read() if file else None
+                yield None
+                return
+            if size := spool.tell():
+                spool.seek(0)
+                with tarfile.open(fileobj=spool) if size <= limit else contextlib.nullcontext() as archive:
+                    yield archive
+                return
             time.sleep(pause)
         raise TransientError(f"The engine sent nothing for {path}, which the container has.")
+
+    def get(self, path: str, limit: int) -> bytes | None:
+        """Return a file's content, or None if it is missing, not a regular file or over `limit` bytes."""
+        with self._archive(path, limit, io.BytesIO()) as archive:
+            member = archive.next() if archive else None
+            file = archive.extractfile(member) if archive and member and member.isreg() else None
+            return file.read() if file else None
+
+    def get_folder(self, path: str, limit: int, parent: Path) -> None:
+        """Copy a folder's plain files into a folder of the same name under `parent`."""
+        with tempfile.TemporaryFile(dir=parent) as spool, self._archive(path, limit, spool) as archive:
+            for member in archive or ():
+                target = parent / member.name
+                is_inside = target.resolve().is_relative_to(parent.resolve() / Path(path).name)
+                if (
+                    archive
+                    and is_inside
+                    and (member.isreg() or member.islnk())
+                    and (file := archive.extractfile(member))
+                ):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    with target.open("wb") as stream:
+                        shutil.copyfileobj(file, stream)
 
     def start(self) -> None:
         self._client.call("starting a container", lambda api: api.start(self.name))

@@ -5,7 +5,9 @@ import os
 import re
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 from gpumatrix.engines import cards
 from gpumatrix.engines.active_runs import ActiveRun
@@ -32,6 +34,7 @@ from gpumatrix.util.sizes import format_size
 
 # The artifacts of a disk plan are cells' tags, and these before a name.
 _STAGE, _LAYER = "stage ", "layer "
+_ASKS_GIT = re.compile(rb"""versioneer|setuptools.scm|\bpbr\b|["']git\b""")  # a build, for its version
 
 
 class DockerEngine(PushingEngine):
@@ -51,7 +54,7 @@ class DockerEngine(PushingEngine):
         self.base_images = BaseImages(self.client, settings, self._active_run)
         self.containers = ContainerManager(self.client, self._active_run)
         self._stages = stages.Stages(self.client, self._builder, settings, self._active_run.folder, jobs)
-        self._runner = ContainerRunner(self.client, self.containers, settings)
+        self._runner = ContainerRunner(self.client, self.containers, settings, self._active_run.folder)
         self._semaphore, self._mutex = threading.Semaphore(jobs), threading.Lock()
         self._choice: tuple[build.Builder, str] | None = None
         self._steps: dict[LockedCell, str] = {}
@@ -209,6 +212,16 @@ class DockerEngine(PushingEngine):
 
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         return self._runner.run_suite(self.tag(locked), locked.cell, spec, log)
+
+    def build_wheel(self, below: LockedCell, arguments: Sequence[str], folder: Path, log: Log) -> int:
+        """Build it in an image without CUDA, which cells with the same Python share."""
+        scripts = (path for name in ("setup.*", "pyproject.toml") for path in folder.glob(f"*/{name}"))
+        asks_git = any(folder.glob("*/.git")) and any(_ASKS_GIT.search(path.read_bytes()) for path in scripts)
+        below = LockedCell(
+            replace(below.cell, id="cudaless"), below.components, below.apt + ("git",) * asks_git
+        )
+        self.build(below, Log(say))
+        return self._runner.build_wheel(self.tag(below), arguments, folder, log)
 
     def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
         present = self.cards()

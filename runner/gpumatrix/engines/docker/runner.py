@@ -1,10 +1,11 @@
-"""Runs the suite, a shell or nvidia-smi in a container, with a card where one is asked for."""
+"""Runs the suite, a package's build, a shell or nvidia-smi in a container, with a card if one is wanted."""
 
 import json
 import os
-import posixpath
 import re
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,13 @@ from gpumatrix.engines.docker.client import DEFAULT_TIMEOUT, Client
 from gpumatrix.engines.docker.containers import Container, ContainerManager
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.matrix import Project
+from gpumatrix.project import secrets, trial
+from gpumatrix.project.files import HOME_FOLDER, ProjectSnapshot, snapshot
+from gpumatrix.project.links import data_linked
 from gpumatrix.stacks import environment
-from gpumatrix.stacks.project import ProjectSnapshot, data_linked, keras_json, snapshot
+from gpumatrix.stacks.packages.building import BUILD_TIMEOUT, WHEELS
+from gpumatrix.stacks.store import build_variables
+from gpumatrix.util import process
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError, TransientError
 from gpumatrix.util.log import Log
@@ -26,6 +32,9 @@ from gpumatrix.util.sizes import parse_size
 
 NOBODY = 65534
 PROJECT = "/tmp/project"
+_HOST = "/mnt/host"  # below it are the host's files that a trial's copy links to
+_BUILD = "/tmp/build"
+_HEADROOM = 1 << 30  # for an archive's headers, or a wheel
 _NO_LOG = LogConfig(type="none")  # we read the stream itself; the engine's copy could fill its disk
 
 
@@ -33,10 +42,20 @@ def _variables(uuids: Sequence[str]) -> dict[str, str]:
     return passed_variables() | {"HOME": "/tmp"} | devices.selection(uuids)
 
 
-def _copy_project(container: Container, project: ProjectSnapshot, owner: int) -> None:
-    folder = project.project.folder
-    members = [tars.member(folder / name, f"project/{name}", owner) for name in project.files]
-    container.put("/tmp", tars.archive(tars.member(folder, "project", owner), *members), 10 * DEFAULT_TIMEOUT)
+def _bind(source: str | Path, target: str, read_only: bool) -> dict[str, Any]:
+    return {"Type": "bind", "Source": str(source), "Target": target, "ReadOnly": read_only}
+
+
+@contextmanager
+def _home_in(folder: Path) -> Iterator[str]:
+    """Yield a shell's home, which is in the user's folder, and is left there only if it was written to."""
+    with suppress(OSError):  # the folder may be read-only
+        (folder / HOME_FOLDER).mkdir()
+    try:
+        yield f"/work/{HOME_FOLDER}" if (folder / HOME_FOLDER).is_dir() else "/tmp"
+    finally:
+        with suppress(OSError):
+            (folder / HOME_FOLDER).rmdir()
 
 
 def _name_user(container: Container, user: int, group: int) -> None:
@@ -55,32 +74,23 @@ def _name_user(container: Container, user: int, group: int) -> None:
 class ContainerRunner:
     """Runs commands in a cell's image."""
 
-    def __init__(self, client: Client, containers: ContainerManager, settings: Settings) -> None:
-        self._client, self._containers, self._settings = client, containers, settings
+    def __init__(
+        self, client: Client, containers: ContainerManager, settings: Settings, scratch: Path
+    ) -> None:
+        self._client, self._containers, self._settings, self._scratch = client, containers, settings, scratch
         self._devices = devices.Devices(client, containers, settings)
 
     def _user(self) -> tuple[int, int]:
         """Return the ids under which a container has this user's rights to the host's files."""
-        rootless = "rootless" in str(self._client.info.get("SecurityOptions"))  # there, root is this user
-        return (0, 0) if rootless else (os.getuid(), os.getgid())
+        return (0, 0) if self._client.is_rootless else (os.getuid(), os.getgid())
 
-    def _data_mounts(self, data: Mapping[str, Path]) -> list[dict[str, Any]]:
-        """Return read-only mounts of the host's paths, by their paths in the container."""
-        if data and not self._client.is_local:
-            raise HostError("The engine is on another host, so it cannot mount the project's `data`.")
-        return [
-            {"Type": "bind", "Source": str(path), "Target": posixpath.join(PROJECT, name), "ReadOnly": True}
-            for name, path in data.items()
-        ]
+    def _lay_out(self, project: ProjectSnapshot) -> trial.Layout:
+        reason = "" if self._client.is_local else "The engine is on another host. Use one on this host"
+        return trial.lay_out(project, parse_size(self._settings.copy_limit), lambda _: reason, _HOST)
 
-    def run_suite(self, image: str, cell: Cell, spec: SuiteSpec, log: Log) -> SuiteExit:
-        """Run the suite with no network, no privileges, and limits on memory and processes."""
+    def _limits(self) -> devices.HostConfig:
         memory = parse_size(self._settings.memory_limit)
-        data = spec.project.project.data if spec.project else {}
-        user, group = self._user() if data else (NOBODY, NOBODY)  # data may be readable only by its owner
-        limits = {
-            "mounts": self._data_mounts(data) if spec.project else [compiler_cache.mount()],
-            "network_mode": "none",
+        return {
             "mem_limit": memory,
             "memswap_limit": memory,
             "pids_limit": int(self._settings.process_limit),
@@ -88,6 +98,44 @@ class ContainerRunner:
             "security_opt": ["no-new-privileges"],
             "log_config": _NO_LOG,
         }
+
+    def build_wheel(self, image: str, arguments: Sequence[str], folder: Path, log: Log) -> int:
+        """Run a WheelBuilder's command on a copy of `folder`, with a build's network and no privileges."""
+        variables, files = build_variables(self._settings) | _variables([]), {}
+        if self._settings.certificates:
+            files["ca-bundle.crt"] = Path(self._settings.certificates).read_bytes()
+            variables |= dict.fromkeys(("PIP_CERT", "SSL_CERT_FILE"), "/tmp/ca-bundle.crt")
+        index = self._settings.package_index.removeprefix("file://")
+        mounts = [_bind(index, index, True)] if self._client.is_local and os.path.isdir(index) else []
+        host = self._limits() | {
+            "network_mode": build.network(self._client, self._settings),
+            "mounts": mounts,
+        }
+        with self._containers.temporary(
+            image,
+            ["sh", "-c", f'cd {_BUILD} && exec python "$@"', "python", *arguments],
+            host,
+            entrypoint=["timeout", "-s", "KILL", str(BUILD_TIMEOUT + 60)],
+            user=f"{NOBODY}:{NOBODY}",
+            environment=variables,
+        ) as container:
+            copy = tars.tree(folder, Path(_BUILD).name, NOBODY)
+            container.put("/tmp", tars.archive(copy, tars.contents(files)), 10 * DEFAULT_TIMEOUT)
+            if (state := container.run(log.write, BUILD_TIMEOUT)) is None:
+                raise process.TimeoutExpired
+            container.get_folder(f"{_BUILD}/{WHEELS}", _HEADROOM, folder)
+            return int(state["ExitCode"])
+
+    def run_suite(self, image: str, cell: Cell, spec: SuiteSpec, log: Log) -> SuiteExit:
+        """Run the suite with no network, no privileges, and limits on memory and processes."""
+        layout = self._lay_out(spec.project) if spec.project else None
+        mounts = (
+            [_bind(path, _HOST + path, True) for path in layout.linked]
+            if layout
+            else [compiler_cache.mount()]
+        )
+        user, group = self._user() if layout and mounts else (NOBODY, NOBODY)  # only its owner may read data
+        limits = self._limits() | {"mounts": mounts, "network_mode": "none"}
         # A timeout inside the container still works if this host goes away.
         entrypoint = ["timeout", "-s", "KILL", str(int(spec.timeout) + 60)]
         command = ["python", "-m", "smoke", json.dumps(spec.make_job(PROJECT)), "/tmp/out"]
@@ -103,41 +151,49 @@ class ContainerRunner:
             working_dir="/tmp",
             environment=_variables(uuids) | own,
         ) as container:
-            if spec.project:
+            if layout:
                 _name_user(container, user, group)
-                _copy_project(container, spec.project, user)
+                container.put(
+                    "/", tars.archive(tars.entries(layout.entries, PROJECT, user)), 10 * DEFAULT_TIMEOUT
+                )
             state = container.run(log.write, spec.timeout)
             if state is None:
                 return SuiteExit(None, None)
             if state["ExitCode"] in (137, 143) and not state["OOMKilled"]:
                 raise TransientError("The suite's container was stopped from outside.")
             report = container.get("/tmp/out/report.json", MAX_REPORT)
+            if layout:
+                with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
+                    limit = parse_size(self._settings.output_limit) + _HEADROOM
+                    container.get_folder("/tmp/out/written", limit, Path(scratch))
+                    spec.take_written(Path(scratch, "written"))
             return SuiteExit(state["ExitCode"], report, state["OOMKilled"])
 
     def shell(
         self, image: str, cell: Cell, argv: Sequence[str], uuids: Sequence[str], project: Project
     ) -> int:
         """Run a command, or else bash, on this process's streams, and return its exit status."""
+        is_local = self._client.is_local
         # Data inside the project is a link to its path on the host, so that no mount point is left behind.
         data = {name if name.startswith("/") else str(path): path for name, path in project.data.items()}
+        mounts = [_bind(path, name, False) for name, path in ({"/work": project.folder} | data).items()]
         host: devices.HostConfig = {
             "network_mode": build.network(self._client, self._settings),
             "log_config": _NO_LOG,
-            "mounts": self._data_mounts(data),
+            "mounts": mounts if is_local else [],
         }
-        if self._client.is_local:
-            host["mounts"].append({"Type": "bind", "Source": str(project.folder), "Target": "/work"})
-        else:
+        if not is_local:
             say(f"The engine is on another host, so it cannot see {project.folder}. No file is kept.")
-        copy = None if self._client.is_local or not project.command else snapshot(project)
+        copy = None if is_local or not project.command else self._lay_out(snapshot(project))
         own = environment.pip_variables(cell, "/work", environment.image_variables(cell)["PATH"])
-        own |= {"TERM": os.environ.get("TERM", "dumb")}
+        own |= {"TERM": os.environ.get("TERM", "dumb")} | secrets.variables(project)
         own |= environment.project_variables(project, PROJECT if copy else "/work")
         user, group = self._user()
 
         host |= self._devices.host_config(image, uuids)
         with (
-            data_linked(project, project.folder),
+            data_linked(project),
+            _home_in(project.folder) if is_local else nullcontext("/tmp") as home,
             self._containers.temporary(
                 image,
                 argv or ["bash"],
@@ -145,17 +201,16 @@ class ContainerRunner:
                 entrypoint=["env"],
                 user=f"{user}:{group}",
                 working_dir=PROJECT if copy else "/work",
-                environment=_variables(uuids) | own,
+                environment=_variables(uuids) | own | {"HOME": home},
                 stdin_open=True,
                 tty=terminal.is_interactive(),
             ) as container,
         ):
             _name_user(container, user, group)
-            if settings := keras_json(project):
-                files = tars.contents({".keras/keras.json": settings.encode()}, user)
-                container.put("/tmp", tars.archive(files), DEFAULT_TIMEOUT)
             if copy:
-                _copy_project(container, copy, user)
+                container.put(
+                    "/", tars.archive(tars.entries(copy.entries, PROJECT, user)), 10 * DEFAULT_TIMEOUT
+                )
             return terminal.attach(self._client, container)
 
     def nvidia_smi(self, image: str, arguments: Sequence[str], uuids: Sequence[str] = ("all",)) -> str:

@@ -26,6 +26,7 @@ from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import HostError, TransientError
 from gpumatrix.util.files import flock
 from gpumatrix.util.log import Log
+from gpumatrix.util.redact import without_credentials
 from gpumatrix.util.settings import Settings
 
 _LOOPBACK = re.compile(r"(^|//|@)(localhost|127\.[\d.]+|\[::1\])(:|/|$)")
@@ -33,7 +34,7 @@ _LOOPBACK = re.compile(r"(^|//|@)(localhost|127\.[\d.]+|\[::1\])(:|/|$)")
 
 def is_private(address: str) -> bool:
     """Whether a mirror is a folder or has a login. A build cannot open the one, and would keep the other."""
-    return not re.match("https?://", address) or address != dockerfile.without_credentials(address)
+    return not re.match("https?://", address) or address != without_credentials(address)
 
 
 def _tag(key: str) -> str:

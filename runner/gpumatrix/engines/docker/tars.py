@@ -1,11 +1,13 @@
 """Generates tar streams for the engine as they are sent, so that a gigabyte costs a megabyte of memory."""
 
 import os
+import posixpath
 import stat
 import tarfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from gpumatrix.project.files import Entry
 from gpumatrix.util import process
 
 CHUNK = 1 << 20
@@ -41,12 +43,23 @@ def member(path: str | Path, name: str, owner: int = 0) -> Iterator[bytes]:
     yield bytes(-status.st_size % BLOCK)
 
 
-def tree(folder: str | Path, name: str) -> Iterator[bytes]:
+def entries(listed: Iterable[Entry], folder: str, owner: int) -> Iterator[bytes]:
+    """Yield the tar members, from the root, for a folder with these entries of a project."""
+    yield _header(folder[1:], stat.S_IFDIR | 0o755, owner=owner)
+    for entry in listed:
+        name = posixpath.join(folder, entry.name)[1:]
+        if entry.link:
+            yield _header(name, entry.mode, owner=owner, link=entry.link)
+        else:
+            yield from member(entry.source, name, owner)
+
+
+def tree(folder: str | Path, name: str, owner: int = 0) -> Iterator[bytes]:
     """Yield the tar members for a folder and everything in it."""
-    yield from member(folder, name)
+    yield from member(folder, name, owner)
     for child in sorted(os.scandir(folder), key=lambda child: child.name):
         walk = tree if child.is_dir(follow_symlinks=False) else member
-        yield from walk(child.path, f"{name}/{child.name}")
+        yield from walk(child.path, f"{name}/{child.name}", owner)
 
 
 def contents(files: Mapping[str, bytes], owner: int = 0) -> Iterator[bytes]:

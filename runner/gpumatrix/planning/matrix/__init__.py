@@ -36,6 +36,7 @@ class Project:
     as_of: date | None = None
     apt: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    secrets: tuple[str, ...] = ()  # variables whose values are never stored
     keras: Mapping[str, str] = field(default_factory=dict)
     data: Mapping[str, Path] = field(default_factory=dict)  # by the path at which the command sees it
 

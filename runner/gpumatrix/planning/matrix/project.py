@@ -123,6 +123,6 @@ def mount(target: str, source: str, folder: Path) -> tuple[str, Path]:
     if not source or "\0" in source or not path.exists():
         raise InputError(f"the data {quoted(source)} does not exist.")
     inside = PurePosixPath(target or path.resolve().name)
-    if not inside.name or ".." in inside.parts or re.search(r"[\0\r\n]", target):
+    if not inside.name or ".." in inside.parts or "\0" in target:
         raise InputError(f"data cannot appear as {quoted(target)}. Give a path inside the project.")
     return str(inside), path.resolve()

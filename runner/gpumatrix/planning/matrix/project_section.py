@@ -42,6 +42,7 @@ def read_project(reader: Reader, node: Node) -> Project | None:
         **dict.fromkeys(("packages", "constraints"), partial(values.package, folder=here)),
         **dict.fromkeys(("indexes", "find_links"), partial(values.index, folder=here)),
         "apt": values.apt_package,
+        "secrets": lambda name: values.variable(name.strip(), "")[0],
     }
     mappings: dict[str, Callable[[str, str], tuple[str, Any]]] = {
         "env": values.variable,

@@ -15,7 +15,7 @@ function withDocker(entry, [path, isAsMeasured]) {
   const commands = [
     isServed ? `curl -fL ${quoted(new URL(path, location.href).href)} | tar -xz` : `tar -xzf ${file}`,
     `docker build -t theano ${entry.cell}`,
-    'docker run --rm -it --gpus all -v "$PWD:/work" theano',
+    'docker run --rm -it --gpus all --user "$(id -u):$(id -g)" -v "$PWD:/work" -e USER -e HOME=/work theano',
   ];
   return element(
     "div",

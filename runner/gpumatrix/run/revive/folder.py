@@ -4,7 +4,9 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,16 @@ from gpumatrix import catalog
 from gpumatrix.planning import plan
 from gpumatrix.planning.cell_ids import parse_id
 from gpumatrix.planning.matrix import Project, parse
-from gpumatrix.planning.matrix.packages import local_path
-from gpumatrix.stacks.output_folders import OUTPUT_MARK, REVIVE_STATE, create_output_folder
+from gpumatrix.planning.matrix.packages import local_path, name_of
+from gpumatrix.project import secrets
+from gpumatrix.util.console import say
 from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import InputError
-from gpumatrix.util.files import write_atomic
+from gpumatrix.util.files import flock, unused_path, write_atomic
+from gpumatrix.util.output_folders import OUTPUT_MARK, REVIVE_STATE, create_output_folder
 
+_LOCK = ".revive.lock"
+_DATE = ":as_of"  # among the names of packages
 _HEAD = "# Written by `gpumatrix revive`. Edit it, and then use `gpumatrix run -f`, or revive again.\n"
 
 
@@ -31,27 +37,43 @@ def _entry(cell: str) -> str:
     return "- {" + ", ".join(f'{key}: "{value}"' for key, value in fields.items()) + "}"
 
 
-class ReviveFolder:
-    """Creates the folder. Raise InputError if that would replace the project, or a file of the user's."""
+@contextmanager
+def opened(path: Path, project: Path) -> Iterator["ReviveFolder"]:
+    """Create the folder, and keep other revives out of it.
 
-    def __init__(self, path: Path, project: Path) -> None:
-        self.path, self.matrix, self._state = path, path / "matrix.yaml", path / REVIVE_STATE
-        if project.is_relative_to(path.resolve()):
-            raise InputError(f"--out {path} holds the project, which is never changed. Choose another.")
-        names = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
-        if REVIVE_STATE not in names and names - {OUTPUT_MARK, self.matrix.name}:
-            raise InputError(f"{path} holds files that `revive` did not write. Choose another --out.")
+    Raise InputError if that would replace the project, or a file of the user's.
+    """
+    if project.is_relative_to(path.resolve()):
+        raise InputError(f"--out {path} holds the project, which is never changed. Choose another.")
+    names = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
+    if REVIVE_STATE not in names and names - {OUTPUT_MARK, _LOCK, "matrix.yaml"}:
+        raise InputError(f"{path} holds files that `revive` did not write. Choose another --out.")
+    create_output_folder(path)
+    with ExitStack() as held:
         try:
-            state = dict(json.loads(self._state.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            state = {}
-        self._is_changed = self.matrix.exists() and state.get("matrix") != digest(self.matrix.read_bytes())
-        self._has_edits = self.matrix.exists() and (self._is_changed or bool(state.get("edited")))
+            held.enter_context(flock(path / _LOCK, wait=False))
+        except BlockingIOError:
+            say(f"Another revive is writing {path}. Waiting for it to end.")
+            held.enter_context(flock(path / _LOCK))
+        yield ReviveFolder(path)
 
-    def edits(self) -> tuple[Project | None, list[str]]:
-        """Return the project and the cells of a matrix that the user has edited. Else both are empty."""
-        if not self._has_edits:
-            return None, []
+
+class ReviveFolder:
+    """Its state file has the matrix's hash, whether the user ever edited it, and what was only read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.matrix = path, path / "matrix.yaml"
+        try:
+            self._state = dict(json.loads((path / REVIVE_STATE).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            self._state = {}
+            write_atomic(path / REVIVE_STATE, "{}")
+        self.has_edits = self._is_changed() or (self.matrix.exists() and bool(self._state.get("edited")))
+
+    def _is_changed(self) -> bool:
+        return self.matrix.exists() and self._state.get("matrix") != digest(self.matrix.read_bytes())
+
+    def _edits(self) -> tuple[Project | None, list[str]]:
         matrix = parse.load(self.matrix, catalog.load())
         cells = plan.make(matrix, catalog.load()).cells
         if matrix.overrides or not all(parse_id(cell.id) for cell in cells):
@@ -60,6 +82,32 @@ class ReviveFolder:
                 f"which `revive` cannot keep. Use: gpumatrix run -f {self.matrix}"
             )
         return matrix.project, [cell.id for cell in cells]
+
+    def _remembered(self, folder: Path) -> Project | None:
+        """Return what flags and attempts gave an earlier revive of this project. The rest is read again."""
+        try:
+            project = parse.load(self.matrix, catalog.load()).project
+        except InputError as error:  # its data may have moved
+            say(f"The earlier settings are not used. {error}")
+            self._state.pop("matrix")
+            return None
+        if not project or project.folder != folder:
+            return None
+        read = self._state.get("read", [])
+        packages = tuple(text for text in project.packages if name_of(text) not in read)
+        as_of = None if _DATE in read else project.as_of
+        return replace(project, packages=packages, constraints=(), indexes=(), find_links=(), as_of=as_of)
+
+    def earlier(self, folder: Path) -> tuple[Project | None, list[str]]:
+        """Return the project to start from, if there is one, and the cells that the user has chosen."""
+        if self.has_edits:
+            return self._edits()
+        return self._remembered(folder) if self.matrix.exists() else None, []
+
+    def note_reading(self, given: Project, read: Project) -> None:
+        """Note what reading added to a project, which the next revive reads afresh."""
+        names = set(map(name_of, read.packages)) - set(map(name_of, given.packages))
+        self._state["read"] = sorted(names) + [_DATE] * (not given.as_of)
 
     def _relative(self, path: Path | str) -> str:
         return os.path.relpath(path, self.path.resolve())
@@ -83,6 +131,7 @@ class ReviveFolder:
             "indexes": list(project.indexes),
             "find_links": [link if "://" in link else self._relative(link) for link in project.find_links],
             "apt": list(project.apt),
+            "secrets": list(project.secrets),
             "keras": dict(project.keras),
         }
         data = {target: str(source) for target, source in project.data.items()}
@@ -94,16 +143,20 @@ class ReviveFolder:
     def write_matrix(
         self, project: Project, gpu: str, cells: Sequence[str], others: Sequence[str] = ()
     ) -> None:
-        """Write the matrix, with `others` as comments. An edited one is first kept as matrix.yaml.orig."""
+        """Write the matrix, with `others` as comments. An edited one is first kept under a new name."""
         lines = [f"gpus: [{json.dumps(gpu)}]", "include:", *(f"  {_entry(cell)}" for cell in cells)]
         lines += [f"  # {_entry(cell)}" for cell in others if cell not in cells]
         section = yaml.safe_dump(
-            {"project": self._section(project)}, sort_keys=False, allow_unicode=True, width=1000
+            {"project": self._section(secrets.removed(project))},
+            sort_keys=False,
+            allow_unicode=True,
+            width=1000,
         )
         text = (_HEAD + "\n".join(lines) + "\n" + section).encode()
-        create_output_folder(self.path)
-        if self._is_changed:
-            write_atomic(self.path / "matrix.yaml.orig", self.matrix.read_bytes())
-            self._is_changed = False
-        write_atomic(self._state, json.dumps({"matrix": digest(text), "edited": self._has_edits}))
+        if self._is_changed():
+            backup = unused_path(self.path / "matrix.yaml.orig")
+            write_atomic(backup, self.matrix.read_bytes())
+            say(f"{self.matrix} is kept as {backup.name}.")
+        self._state |= {"matrix": digest(text), "edited": self.has_edits}
+        write_atomic(self.path / REVIVE_STATE, json.dumps(self._state))
         write_atomic(self.matrix, text)

@@ -18,20 +18,23 @@ from gpumatrix.engines.base import Engine
 from gpumatrix.engines.cards import Card
 from gpumatrix.planning.matrix import Project
 from gpumatrix.planning.plan import Plan
+from gpumatrix.project import secrets
+from gpumatrix.project.files import snapshot
 from gpumatrix.run import assignments
 from gpumatrix.run.context import RunContext
 from gpumatrix.run.main import RunOptions, run_plan
-from gpumatrix.run.revive import fitting, summary
+from gpumatrix.run.revive import fitting, folder, summary
 from gpumatrix.run.revive.folder import ReviveFolder
 from gpumatrix.run.revive.summary import Attempt
 from gpumatrix.stacks import dockerfile
 from gpumatrix.stacks.locking import LockfileResolver
 from gpumatrix.stacks.packages.index import Index
 from gpumatrix.stacks.packages.solve import ConflictError
-from gpumatrix.stacks.project import snapshot
 from gpumatrix.util import process
 from gpumatrix.util.console import paragraph, say
 from gpumatrix.util.errors import HostError
+from gpumatrix.util.output_folders import OUTPUTS
+from gpumatrix.util.redact import redact
 from gpumatrix.util.settings import Settings
 
 _TIMEOUT, _STEPS = 1800, 1000  # the old backend compiles for minutes, and many projects train for ever
@@ -52,20 +55,27 @@ class ReviveOptions:
 
 
 class _Revival:
-    def __init__(self, options: ReviveOptions, settings: Settings) -> None:
+    def __init__(self, options: ReviveOptions, settings: Settings, out: ReviveFolder) -> None:
         self._options, self._settings, self._index = options, settings, Index(settings)
-        self._out, self._gpu = ReviveFolder(options.out, options.folder), options.requirements.gpu.name
+        self._out, self._gpu = out, options.requirements.gpu.name
         self._results = candidates.load_results()
-        self._resolver = LockfileResolver(self._out.matrix, settings, say)
-        edited, self._own_cells = self._out.edits()
-        project = edited or Project(options.folder, (), timeout=_TIMEOUT, steps=_STEPS)
+        self._resolver = LockfileResolver(out.matrix, settings, say)
+        earlier, self._own_cells = out.earlier(options.folder)
+        project = earlier or Project(options.folder, (), timeout=_TIMEOUT, steps=_STEPS)
         project = options.apply(replace(project, folder=options.folder))
-        if edited:
-            say(f"{self._out.matrix} has your edits, so its project and its cells come first.")
+        if earlier and out.has_edits:
+            say(f"{out.matrix} has your edits, so its project and its cells come first.")
+        elif earlier:
+            say(f"The settings in {out.matrix} still hold, where no flag replaces them.")
         if not project.command:
             project = replace(project, command=reach.guess_command(list_sources(options.folder)))
             say(f"No --command was given, so it is: {shlex.join(project.command)}")
-        self._reading = reading.read(project, self._index, declared_too=not edited)
+        if not options.plan_only:
+            secrets.announce(project)
+        if unstored := [name for name in secrets.removed(project).secrets if name not in project.secrets]:
+            say(f"Stored by name only, as secrets: {', '.join(unstored)}. Export each before a later run.")
+        self._reading = reading.read(project, self._index, declared_too=not (earlier and out.has_edits))
+        out.note_reading(project, self._reading.project)
         self._attempts: list[Attempt] = []
 
     def _names(self) -> Iterator[str]:
@@ -116,7 +126,9 @@ class _Revival:
         self._out.write_matrix(attempt.project, self._gpu, [attempt.cell.id], list(self._names()))
         assigned = assignments.assign([cards[0].gpu.name if cards else self._gpu], cards)
         pool, project = assignments.CardPool(assigned, 1), snapshot(attempt.project)
-        context = RunContext(engine, self._settings, assigned, pool, project, False, False, with_suite)
+        context = RunContext(
+            engine, self._settings, assigned, pool, project, self._out.path, False, False, with_suite
+        )
         rerun = shlex.join(["gpumatrix", "run", "-f", str(self._out.matrix), "--out", str(self._out.path)])
         [task], _ = run_plan(
             Plan([attempt.cell], {}, tuple(assigned[0].targets)),
@@ -126,7 +138,7 @@ class _Revival:
             lambda cell: f"{rerun} --cell {cell} --force",
         )
         process.check_stop()
-        attempt.result = task.results[0]
+        attempt.result, attempt.outputs = task.results[0], task.outputs
         log = self._out.path / "logs" / f"{attempt.cell.id}.log"
         if attempt.result.failure:
             raise HostError(f"{attempt.result.failure.message} The log is {log}.")
@@ -135,6 +147,7 @@ class _Revival:
     def search(self, engine: Engine, cards: Sequence[Card]) -> Attempt:
         """Try stacks until one runs the project, none is left or none would help. Return the best try."""
         tried: set[str] = set()
+        self._resolver = LockfileResolver(self._out.matrix, self._settings, say, builder=engine.build_wheel)
         while len(self._attempts) < self._options.tries and (attempt := self._next(tried)):
             repeats = [earlier.detail for earlier in self._attempts]
             self._attempts.append(attempt)
@@ -154,49 +167,59 @@ class _Revival:
             self._reading = self._reading.with_clues(attempt.clues)
         return summary.closest(self._attempts)
 
-    def _write_dockerfile(self, attempt: Attempt) -> str:
-        """Write the Dockerfile with its context, and return the command that builds it."""
-        from gpumatrix.engines.docker.plain_build import base_and_network
+    def _write_dockerfile(self, attempt: Attempt) -> Iterator[str]:
+        """Write the Dockerfile with its context, and yield the lines on how to use it."""
+        from gpumatrix.engines.docker.plain_build import plain_build
 
         settings, locked = self._settings, self._resolver.resolve(attempt.cell, attempt.project)
-        base, network = base_and_network(settings)
+        build, out = plain_build(settings), self._out.path
         mirrors, project = dockerfile.mirrors(locked, settings), snapshot(attempt.project)
-        dockerfile.BuildContext(locked, project, base, mirrors, settings.certificates).write(self._out.path)
-        flags = ["--network", network] if network else []
-        return shlex.join(["docker", "build", *flags, "-t", attempt.cell.id, str(self._out.path)])
+        context = dockerfile.BuildContext(locked, project, build.base, mirrors, settings.certificates, out)
+        yield from (paragraph(note) for note in context.write())
+        run = context.run_commands
+        start = run.docker(build.is_rootless)
+        yield from (f"The trial wrote:  {out / OUTPUTS / kept.name}" for kept in attempt.outputs)
+        yield f"Build its image:  {build.command(attempt.cell.id, out)}"
+        yield f"Run it:           (cd {shlex.quote(str(out))} && {run.prepare()} && {start})"
+        yield f"{'':18}It writes to {run.work_folder}. The Dockerfile's header has Podman and Apptainer."
+        yield f"Work in it:       gpumatrix shell {attempt.cell.id} -f {shlex.quote(str(self._out.matrix))}"
 
     def finish(self, best: Attempt) -> int:
         """Leave the best try in the folder, print the outcome, and return the exit status."""
         out = self._out.path
         self._out.write_matrix(best.project, self._gpu, [best.cell.id], list(self._names()))
         if best.succeeded:
-            build = self._write_dockerfile(best)
-            click.echo("\n".join(summary.success(best, self._gpu, self._options.with_suite)))
-            click.echo(f"Build its image:  {build}")
-            click.echo(
-                f"Work in it:       gpumatrix shell {best.cell.id} -f {shlex.quote(str(self._out.matrix))}"
-            )
-            return 0
-        (out / "Dockerfile").unlink(missing_ok=True)  # an earlier one is not for this matrix
-        click.echo("\n".join(summary.failure(self._attempts)))
-        click.echo(f"Logs are in {out / 'logs'}. Edit {self._out.matrix}, and run this command again.")
-        return 1
+            lines = [
+                *summary.success(best, self._gpu, self._options.with_suite),
+                *self._write_dockerfile(best),
+            ]
+        else:
+            lines = list(summary.failure(self._attempts))
+            if (out / "Dockerfile").exists():
+                lines.append(f"{out / 'Dockerfile'} is left as it was, and is not for this matrix.")
+            lines.append(f"Logs are in {out / 'logs'}. Edit {self._out.matrix}, and run this command again.")
+        click.echo(redact("\n".join(lines)))
+        return 0 if best.succeeded else 1
 
 
 def revive(options: ReviveOptions, settings: Settings) -> int:
     """Find a stack that runs the project, write the output folder, and return the exit status."""
-    revival = _Revival(options, settings)
-    if not revival.plan():
-        return 1
-    if options.plan_only:
-        return 0
-    engine, why = engines.choose(options.engine, settings)
-    with closing(engine), process.stopping_on_interrupt():
-        say(why)
-        if not engine.is_sandbox:
-            say("The project's command is not sandboxed on this engine: it runs on a copy, but as you.")
-        gpu = options.requirements.gpu
-        cards = [card for card in engine.cards() if card.gpu.capability == gpu.capability][:1]
-        say(f"It runs on the {cards[0].name}." if cards else f"No {gpu.name} is here, so it runs on the CPU.")
-        best = revival.search(engine, cards)
-    return revival.finish(best)
+    options.apply(Project(options.folder, ()))  # a bad flag is refused before anything is written
+    with folder.opened(options.out, options.folder) as out:
+        revival = _Revival(options, settings, out)
+        if not revival.plan():
+            return 1
+        if options.plan_only:
+            return 0
+        engine, why = engines.choose(options.engine, settings)
+        with closing(engine), process.stopping_on_interrupt():
+            say(why)
+            gpu = options.requirements.gpu
+            cards = [card for card in engine.cards() if card.gpu.capability == gpu.capability][:1]
+            say(
+                f"It runs on the {cards[0].name}."
+                if cards
+                else f"No {gpu.name} is here, so it runs on the CPU."
+            )
+            best = revival.search(engine, cards)
+        return revival.finish(best)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from gpumatrix.advice.project.clues import Clue
 from gpumatrix.diagnosis import describe
@@ -21,6 +22,7 @@ class Attempt:
     project: Project
     notes: list[str] = field(default_factory=list)
     result: Result | None = None
+    outputs: list[Path] = field(default_factory=list)
     obstacle: str = ""
     clues: list[Clue] = field(default_factory=list)
 

@@ -11,19 +11,20 @@ from urllib.parse import parse_qs, urldefrag, urlsplit
 
 from packaging.tags import parse_tag
 
-from gpumatrix.planning.matrix import Project
 from gpumatrix.planning.matrix.packages import ARCHIVE, local_path
+from gpumatrix.project import trial
+from gpumatrix.project.files import package_entries
 from gpumatrix.stacks.lockfile import VENDORED, LockedFile
 from gpumatrix.stacks.packages import metadata
-from gpumatrix.stacks.packages.index import Link
+from gpumatrix.stacks.packages.index import Link, with_login
 from gpumatrix.stacks.packages.metadata import Distribution
 from gpumatrix.stacks.packages.target import Target, UnusableError
-from gpumatrix.stacks.project import snapshot
 from gpumatrix.util import process
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.files import write_atomic
 from gpumatrix.util.log import Log
 from gpumatrix.util.paths import store_dir
+from gpumatrix.util.redact import without_credentials
 
 if TYPE_CHECKING:
     from installer import InstallError, download
@@ -90,17 +91,17 @@ class Fetcher:
             raise UnreachableError(f"{name} has the sha256 {actual}, and not {sha256}")
         return path, actual
 
-    def _wheel(self, source: Path) -> Path:
+    def _wheel(self, source: Path, inside: str = "") -> Path:
         if source.suffix != ".whl":
-            return self._target.build_wheel(source, self._folder())
+            return self._target.build_wheel(source, inside)
         tags = source.stem.split("-")[2:][-3:]
         if len(tags) < 3 or parse_tag("-".join(tags)).isdisjoint(self._target.tags):
             raise UnusableError("the wheel is for another Python or system")
         return source
 
-    def _vendored(self, source: Path, **origin: str | None) -> Distribution:
+    def _vendored(self, source: Path, inside: str = "", **origin: str | None) -> Distribution:
         """Return the source as a wheel to keep beside the lock."""
-        wheel = self._wheel(source)
+        wheel = self._wheel(source, inside)
         sha256 = hashlib.sha256(wheel.read_bytes()).hexdigest()
         fields = {"file": f"{VENDORED}/{sha256[:12]}/{wheel.name}", "size": wheel.stat().st_size}
         file = LockedFile.model_validate({"source": VENDORED, "sha256": sha256, **fields, **origin})
@@ -129,19 +130,20 @@ class Fetcher:
             split = urlsplit(url.removeprefix("git+"))
             location, _, ref = split.path.partition("@")
             repository = f"{split.scheme}://{split.netloc}{location}"
-            commit = _check_out(repository, ref, self._as_of, folder := self._folder())
+            (folder := self._folder() / "source").mkdir()
+            commit = _check_out(repository, ref, self._as_of, folder)
             origin = None if repository.startswith("file:") else repository  # a lock names no local path
-            return self._vendored(folder / inside, url=origin, commit=commit)
+            return self._vendored(folder, inside, url=origin, commit=commit)
         if (path := local_path(url)) and path.is_dir():  # a copy, since building leaves files behind
-            snapshot(Project(path, ())).copy_to(copy := self._folder() / "source")
-            return self._vendored(copy / inside)
+            trial.copy(package_entries(path), copy := self._folder() / "source")
+            return self._vendored(copy, inside)
         file_name = re.sub(r"[^\w.+!-]", "-", download.file_name(url))
         if not re.search(f"{ARCHIVE}$", file_name):  # as in GitHub's /zipball/master
             file_name += ".zip" if "zip" in url else ".tar.gz"
         if not file_name.endswith(".whl"):
             file_name = f"{name}-{file_name}"
-        archive, sha256 = self._download(str(path or url), file_name, options.get("sha256"))
-        if path:
+        archive, sha256 = self._download(str(path or with_login(url)), file_name, options.get("sha256"))
+        if path or with_login(url) != without_credentials(url):  # others could not fetch it
             return self._vendored(archive)
         file = LockedFile(source="url", url=url, file=file_name, sha256=sha256, size=archive.stat().st_size)
         return metadata.parse(metadata.read_wheel(self._wheel(archive)), file, self._target)

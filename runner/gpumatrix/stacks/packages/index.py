@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from gpumatrix.util.errors import HostError
+from gpumatrix.util.redact import redact
 from gpumatrix.util.settings import Settings
 
 if TYPE_CHECKING:
@@ -60,6 +62,16 @@ class Release:
     @property
     def is_compiled(self) -> bool:
         return any(tag.platform != "any" for tag in self.wheels)
+
+
+def with_login(address: str) -> str:
+    """Return an address with the login that ~/.netrc has for its host, as pip would use it."""
+    from requests.utils import get_netrc_auth
+
+    login = get_netrc_auth(address) if re.match(r"https?://[^/@]+(/|$)", address) else None
+    return (
+        address.replace("://", f"://{':'.join(quote(part, '') for part in login)}@", 1) if login else address
+    )
 
 
 def _from_json(page: str, text: str, own: bool) -> list[Link]:
@@ -140,14 +152,18 @@ class Index:
             for source in [*sources]:
                 try:
                     if sources is self._indexes:
-                        links += self._page(download.project_page(source, name), name, True)
+                        links += self._page(download.project_page(with_login(source), name), name, True)
                     elif "://" in source:
-                        links += self._page(source, name, True)
+                        links += self._page(with_login(source), name, True)
                     else:
                         links += [
                             Link(path.name, str(path), own=True) for path in sorted(Path(source).glob("*"))
                         ]
                 except HostError as error:
+                    if "HTTP 401" in str(
+                        error
+                    ):  # the public index may have a stranger's package of this name
+                        raise HostError(f"{redact(source)} needs a login. Put it in ~/.netrc.") from None
                     sources.remove(source)
                     self.warnings.append(f"{source} was left out. {error}")
         return links

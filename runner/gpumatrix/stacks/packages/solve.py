@@ -1,7 +1,7 @@
 """Resolves a project's packages against one cell, with backtracking, and returns their lock."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +11,12 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from gpumatrix.catalog import packages as package_facts
-from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.matrix import Project
 from gpumatrix.planning.matrix.packages import THEANOS, name_of, pinned_version
-from gpumatrix.stacks.locked import Component
+from gpumatrix.project import secrets
+from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.lockfile import Lockfile
+from gpumatrix.stacks.packages.building import WheelBuilder
 from gpumatrix.stacks.packages.candidates import CELL_NEEDS, FIXED, Candidates
 from gpumatrix.stacks.packages.fetching import Fetcher, UnreachableError
 from gpumatrix.stacks.packages.index import Index
@@ -170,15 +171,16 @@ class _Solver:
 
 
 def _specs(project: Project) -> list[str]:
-    """Return the project's packages as a lock lists them: with no path of this disk."""
-    return [text.partition("@")[0].strip() if "file:" in text else text for text in project.packages]
+    """Return the project's packages as a lock lists them: with no path of this disk, and no token."""
+    packages = secrets.removed(project).packages
+    return [text.partition("@")[0].strip() if "file:" in text else text for text in packages]
 
 
-def solve(cell: Cell, project: Project, below: Sequence[Component], settings: Settings) -> Solution:
+def solve(below: LockedCell, project: Project, settings: Settings, builder: WheelBuilder) -> Solution:
     """Lock the project's packages and their dependencies, except what the cell has.
 
     Raise ConflictError, with every package that stands in the way, if they don't fit the cell.
     """
     index = Index(settings, project.indexes, project.find_links)
-    with tempfile.TemporaryDirectory(prefix="gpumatrix-") as scratch:
-        return _Solver(project, Target(cell, below, settings), index, Path(scratch)).solve()
+    with tempfile.TemporaryDirectory(prefix="gpumatrix-", ignore_cleanup_errors=True) as scratch:
+        return _Solver(project, Target(below, settings, builder), index, Path(scratch)).solve()

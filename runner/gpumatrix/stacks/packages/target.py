@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from packaging import tags
 from packaging.requirements import Requirement
@@ -12,7 +11,8 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from gpumatrix.planning.cell import Cell
-from gpumatrix.stacks.locked import Component
+from gpumatrix.stacks.locked import LockedCell
+from gpumatrix.stacks.packages.building import BUILD_TIMEOUT, WHEELS, WheelBuilder
 from gpumatrix.stacks.store import Store
 from gpumatrix.util import process
 from gpumatrix.util.errors import HostError
@@ -20,7 +20,6 @@ from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
 from gpumatrix.util.versions import parts, series
 
-BUILD_TIMEOUT = 900
 _DESCRIBE = """
 import json, platform
 from pip._vendor import pkg_resources
@@ -53,23 +52,20 @@ def oldest_glibc(cell: Cell) -> str:
 
 
 class Target:
-    """A cell's Python. `below` has the components that the packages are installed on."""
+    """A cell's Python. `below` is the cell with only what the packages are built and installed on."""
 
-    def __init__(self, cell: Cell, below: Sequence[Component], settings: Settings) -> None:
-        store = Store(settings)
-        store.ensure_all(below, Log())
-        python = next(part for part in below if part.kind == "python")
-        self.theano, self._program = cell.theano, store.path(python) / "bin/python"
-        self.key = python.key
-        inherited = store.environment(None, below)
-        self._environment = {name: text for name, text in inherited.items() if not name.startswith("PIP_")}
-        self._environment |= {"PIP_CONFIG_FILE": "/dev/null", "PIP_INDEX_URL": settings.package_index}
-        self._environment |= {"CC": "gcc", "SOURCE_DATE_EPOCH": "315532800"}  # the same wheel each time
-        if (index := urlsplit(settings.package_index)).scheme == "http":  # or pip would ignore it
-            self._environment["PIP_TRUSTED_HOST"] = index.netloc.rpartition("@")[2]
-        if settings.certificates:
-            self._environment["PIP_CERT"] = settings.certificates
-        version, installed = json.loads(self._run("-W", "ignore", "-c", _DESCRIBE))
+    def __init__(self, below: LockedCell, settings: Settings, builder: WheelBuilder) -> None:
+        self._below, self._builder = below, builder
+        store, cell, output = Store(settings), below.cell, Log()
+        store.ensure_all(below.components, Log())
+        python = next(part for part in below.components if part.kind == "python")
+        self.theano, self.key = cell.theano, python.key
+        argv: list[str | Path] = [store.path(python) / "bin/python", "-W", "ignore", "-c", _DESCRIBE]
+        if process.run(
+            argv, output.write, BUILD_TIMEOUT, store.environment(None, below.components), Path("/")
+        ):
+            raise HostError(f"The cell's Python does not run on this host: {output.last_line()}")
+        version, installed = json.loads(output.text())
         self.python: str = version
         self.installed: dict[str, str] = {canonicalize_name(name): text for name, text in installed.items()}
         self.installed[canonicalize_name(cell.theano.project)] = cell.theano.stock
@@ -85,22 +81,6 @@ class Target:
             "platform_machine": "x86_64",
         }
 
-    def _run(self, *arguments: str | Path) -> str:
-        """Run the cell's Python and return its output. Raise UnusableError with the reason if it fails."""
-        output = Log()
-        try:
-            status = process.run([self._program, *arguments], output.write, BUILD_TIMEOUT, self._environment)
-        except process.TimeoutExpired:
-            raise UnusableError(f"its build timed out after {BUILD_TIMEOUT} s") from None
-        if status:
-            reasons = re.findall(
-                r"(?m)^\s*(\w*Error: .*|ERROR: No matching .*|\S+ (?:fatal )?error: .*)$", output.text()
-            )
-            raise UnusableError(
-                f"it does not build ({(reasons[0] if reasons else output.last_line())[:300]})"
-            )
-        return output.text()
-
     def applies(self, requirement: Requirement, extras: Iterable[str] = ()) -> bool:
         """Whether the requirement's environment marker is true here."""
         marker = requirement.marker
@@ -112,10 +92,26 @@ class Target:
         except InvalidSpecifier:  # pip ignores it too
             return True
 
-    def build_wheel(self, source: Path, folder: Path) -> Path:
-        """Build a source archive or folder into a wheel in the empty `folder`, and return the wheel."""
-        options = ["--no-deps", "--no-cache-dir", "--disable-pip-version-check"]
-        if not (source / "pyproject.toml").exists():  # an old setup.py imports the NumPy that is there
+    def build_wheel(self, source: Path, inside: str = "") -> Path:
+        """Build a source archive or folder that is alone in its parent, and return the wheel.
+
+        `inside` is the package's place in a folder. Raise UnusableError with the reason if it fails.
+        """
+        options = ["--no-deps", "--no-cache-dir", "--disable-pip-version-check", "--wheel-dir", WHEELS]
+        if not (
+            source / inside / "pyproject.toml"
+        ).exists():  # an old setup.py imports the NumPy that is there
             options.append("--no-build-isolation")
-        self._run("-m", "pip", "wheel", *options, "--wheel-dir", folder, source)
-        return next(folder.glob("*.whl"))
+        arguments, output = ["-m", "pip", "wheel", *options, f"./{Path(source.name, inside)}"], Log()
+        try:
+            status = self._builder(self._below, arguments, source.parent, output)
+        except process.TimeoutExpired:
+            raise UnusableError(f"its build timed out after {BUILD_TIMEOUT} s") from None
+        if status or not (wheel := next((source.parent / WHEELS).glob("*.whl"), None)):
+            reasons = re.findall(
+                r"(?m)^\s*(\w*Error: .*|ERROR: No matching .*|\S+ (?:fatal )?error: .*)$", output.text()
+            )
+            raise UnusableError(
+                f"it does not build ({(reasons[0] if reasons else output.last_line())[:300]})"
+            )
+        return wheel

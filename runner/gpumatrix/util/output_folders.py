@@ -8,11 +8,16 @@ from gpumatrix.util.errors import InputError
 OUTPUT_MARK = ".gpumatrix"
 STAMP = ".gpumatrix.stamp"  # see report/freshness.py
 REVIVE_STATE = ".revive.json"
+WRITTEN = ".gpumatrix.files"  # in a build context: each file that we wrote, with its hash
+REPLACED = "replaced"  # the user's files that had to make way in a build context
+WORK = "work"  # where an image's command writes, when it is run as its header says
+OUTPUTS = "outputs"  # what projects wrote in trials
 REPORTS = ("index.html", "compatibility.md", "results.csv", "junit.xml", "summary.svg")
 STACKS = "stacks"  # the folder of the archives that the site offers
 STACK_ARCHIVE = re.compile(r"cuda[\w.+-]{1,200}\.tar\.gz", re.ASCII)
 _RESULTS = re.compile(r"results(\.schema|-unreadable-\w+)?\.json|\.gpumatrix(\.lock|\.stamp)?")
 _LOG = re.compile(r"(no)?cuda.*\.log")
+_OURS = {"logs": _LOG, STACKS: STACK_ARCHIVE, OUTPUTS: re.compile(r"cuda\d.*-theano.*")}
 _SHARED = "The user made this folder.\n"
 
 
@@ -34,8 +39,8 @@ def is_output(path: Path) -> bool:
             return True
         return not (path / OUTPUT_MARK).stat().st_size and all(map(is_output, path.iterdir()))
     if (path.parent / OUTPUT_MARK).is_file():
-        if path.name in ("logs", STACKS) and path.is_dir():
+        if path.name in _OURS and path.is_dir():
             return all(map(is_output, path.iterdir()))
         return path.name in REPORTS or bool(_RESULTS.fullmatch(path.name))
-    ours = {"logs": _LOG, STACKS: STACK_ARCHIVE}.get(path.parent.name)
+    ours = _OURS.get(path.parent.name)
     return bool(ours and ours.fullmatch(path.name) and (path.parent.parent / OUTPUT_MARK).is_file())

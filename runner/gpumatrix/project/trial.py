@@ -1,0 +1,89 @@
+"""The copy of a project that a trial runs in. It is laid out alike for every engine.
+
+Data is copied too, so that the command can write in it as it likes. What does not fit appears as a link to a
+file that the engine keeps read-only, in a folder that is still the trial's own.
+"""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from gpumatrix.project.files import Entry, ProjectSnapshot
+from gpumatrix.util.errors import HostError
+from gpumatrix.util.sizes import format_size
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a trial's copy has, parents first, and the paths of this host that its links lead into."""
+
+    entries: Sequence[Entry]
+    linked: Sequence[str]
+
+
+def _with_parents(snapshot: ProjectSnapshot) -> list[Entry]:
+    """Return all entries, with a folder for each that a path of `data` needs and the project lacks."""
+    entries = {entry.name: entry for entry in (*snapshot.shared, *snapshot.private)}
+    for target in map(PurePosixPath, snapshot.project.data):
+        for name in () if target.is_absolute() else map(str, target.parents[:-1]):
+            if name not in entries or not os.path.exists(entries[name].source):
+                entries[name] = Entry.of(name, snapshot.project.folder)
+    entries |= {entry.name: entry for entry in snapshot.data}
+    # Links before what lies deeper, so that a path through one is there in time.
+    return sorted(entries.values(), key=lambda entry: entry.name.count("/"))
+
+
+def size(snapshot: ProjectSnapshot, limit: int) -> int:
+    """Return the most bytes that a copy takes."""
+    own, others = (
+        sum(e.size for e in part) for part in (snapshot.shared, (*snapshot.private, *snapshot.data))
+    )
+    return own + min(others, limit)
+
+
+def lay_out(
+    snapshot: ProjectSnapshot, limit: int, why_not_link: Callable[[str], str], prefix: str = ""
+) -> Layout:
+    """Plan a copy with up to `limit` bytes of data and ignored files.
+
+    The newest are copied first, since they are what a program rewrites. A link leads to `prefix` and the
+    file's path. Raise HostError if one is needed and `why_not_link` has a reason for its file.
+    """
+    files = [entry for entry in (*snapshot.private, *snapshot.data) if entry.is_file]
+    room, links = limit, {}
+    for entry in sorted(files, key=lambda entry: (not why_not_link(entry.source), -entry.time)):
+        if entry.size <= room:
+            room -= entry.size
+        elif reason := why_not_link(entry.source):
+            raise HostError(
+                f"The project's data and ignored files take {format_size(sum(file.size for file in files))}, "
+                f"and a trial copies up to {format_size(limit)}. {reason}, or raise GPUMATRIX_COPY_LIMIT."
+            )
+        else:
+            links[entry.name] = entry._replace(mode=stat.S_IFLNK | 0o777, size=0, link=prefix + entry.source)
+    known = [str(path) for path in (snapshot.project.folder, *snapshot.project.data.values())]
+    roots = {
+        next(
+            (root for root in known if f"{link.source}/".startswith(f"{root}/")), os.path.dirname(link.source)
+        )
+        for link in links.values()
+    }
+    return Layout([links.get(entry.name, entry) for entry in _with_parents(snapshot)], sorted(roots))
+
+
+def copy(entries: Iterable[Entry], folder: Path) -> None:
+    """Create `folder` with these entries. One with an absolute path is left out."""
+    folder.mkdir()
+    for entry in entries:
+        if not os.path.isabs(entry.name):
+            path = folder / entry.name
+            if entry.link:
+                path.symlink_to(entry.link)
+            elif entry.is_folder:
+                path.mkdir(exist_ok=True)
+            else:
+                shutil.copy2(entry.source, path)
+                path.chmod(stat.S_IMODE(entry.mode) | 0o200)
