@@ -4,6 +4,7 @@ import contextlib
 import http.server
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -13,6 +14,8 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 from gpumatrix import catalog
 from gpumatrix.catalog import Gpu
@@ -167,3 +170,29 @@ def commit(folder, day):
     for words in (["init", "-qb", "master"], ["add", "-A"], ["commit", "-qm", day], ["rev-parse", "HEAD"]):
         done = subprocess.run([*git, *words], env=env, check=True, capture_output=True, text=True)
     return done.stdout.strip()
+
+
+def on_hosts(*kinds):
+    """Gives a test under project/ each of these kinds of `host`."""
+    return pytest.mark.parametrize("host", kinds, indirect=True)
+
+
+def contents(folder):
+    """Every file's bytes and every link's target, by name."""
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
+    return {str(p.relative_to(folder)): os.readlink(p) if p.is_symlink() else p.read_bytes() for p in paths}
+
+
+def header_commands(context):
+    """The commands in a Dockerfile's header, by their first two words, with no card asked for."""
+    lines = re.findall(r"(?m)^#   (\S.*)", (context / "Dockerfile").read_text())
+    lines = [re.sub(r" (--gpus|--device) \S+", "", line) for line in lines]
+    return {" ".join(re.sub(r"^(\w+=\S+ )*", "", line).split()[:2]): line for line in lines}
+
+
+def build_from(context, image, tag, env):
+    """Builds a context by plain `docker build`, taking the cell's components from an image that has them."""
+    kinds = ("TOOLS", "TOOLCHAIN", "CUDA", "PYTHON", "THEANO")
+    words = ["docker", "build", "--network=host", *(f"--build-arg={kind}_FROM={image}" for kind in kinds)]
+    done = subprocess.run([*words, "-t", tag, context], env=os.environ | env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

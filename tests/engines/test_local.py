@@ -126,7 +126,7 @@ def test_a_docker_context_is_followed(gpumatrix, tmp_path):
 def test_the_example_completes_on_one_stack_and_fails_on_another(gpumatrix, tmp_path):
     before = sorted((ROOT / "examples").rglob("*"))
     done = gpumatrix("run", *LOCAL, "-f", "examples/lasagne/matrix.yaml", "--out", tmp_path, "--force")
-    assert done.returncode == 0 and "not sandboxed" in done.stderr, done.stderr
+    assert done.returncode == 0, done.stderr
     found = {cell.rpartition("theano")[2]: result for (cell, _), result in results(tmp_path).items()}
     passed, failed = (checks(found[f"{release}-patched"])["project"] for release in ("0.8.2", "1.0.5"))
     assert (passed["status"], passed["evidence"]) == ("pass", "cpu")

@@ -13,7 +13,7 @@ import docker
 import pytest
 
 from gpumatrix.engines.docker import storage
-from support import SMALL, results, write_files
+from support import SMALL, build_from, header_commands, results, write_files
 
 pytestmark = pytest.mark.stack
 RUN = ["run", "--engine", "docker"]
@@ -119,21 +119,61 @@ def test_podman_gets_a_card_through_cdi(gpumatrix, with_card):
     assert "Containers can reach the GPU" in done.stdout, done.stdout
 
 
-@on("containerd")
-def test_a_cell_runs_under_apptainer_as_the_manual_says(gpumatrix, engine, user, need):
-    need(shutil.which("apptainer"), "apptainer")
-    assert gpumatrix(*RUN, "--cell", SMALL, "--build-only", env=engine.env, cwd=user.home).returncode == 0
+SAVE = """
+import os
+for name in ("model.pkl", "data/cache", "runs/log", os.path.expanduser("~/history")):
+    open(name, "w").write(open("data/x").read() + open("words.txt").read() + os.environ["API_KEY"])
+"""
+
+
+@pytest.fixture
+def rendered(gpumatrix, engine, user):
+    """A project's image, and a function that runs a command of its header as a user and checks its files."""
+    top = user.home / engine.folder.name
+    matrix = "cuda: 10.2\ncudnn: none\ntheano: 1.0.5\n"
+    matrix += "project: {folder: paper, command: python save.py, data: {data: real}, secrets: [API_KEY]}"
+    files = {"save.py": SAVE, "runs/old": "", "words.txt": "2", ".gitignore": "runs\n*.txt"}
+    write_files(write_files(top, {"matrix.yaml": matrix, "real/x": "1"}) / "paper", files)
+    for words in ([*RUN, "--build-only"], ["render"]):
+        assert gpumatrix(*words, "--out", "out", env=engine.env, cwd=top).returncode == 0
     [image] = engine.api.images(f"gpumatrix:{SMALL}-????????????")
-    save = [
-        "docker",
-        "-H",
-        engine.env["DOCKER_HOST"],
-        "save",
-        "-o",
-        user.home / "cell.tar",
-        image["RepoTags"][0],
-    ]
-    subprocess.run(save, check=True)
+    context, classic = top / "out" / SMALL, {"DOCKER_BUILDKIT": "0"} if "podman" in str(top) else {}
+    build_from(context, image["RepoTags"][0], SMALL, engine.env | classic)
+    user.own(top)
+
+    def run(command, env):
+        header = header_commands(context)
+        script = f"cd {context} && {header['cp -Ru']} && {header[command]}"
+        done = user.run("sh", "-c", script, env=env | {"API_KEY": "3"})
+        assert done.returncode == 0, done.stderr
+        kept = [
+            context / "work/model.pkl",
+            context / "work/history",
+            top / "real/cache",
+            top / "paper/runs/log",
+        ]
+        assert {path.read_text() for path in kept} == {"123"}
+        assert {path.lstat().st_uid for path in top.rglob("*")} == {user.entry.pw_uid}
+
+    yield context, run
+    engine.api.remove_image(SMALL)
+
+
+@on("podman")
+def test_podman_keeps_a_projects_files_as_the_header_says(engine, rendered):
+    own = {"HOME": str(engine.folder / "home"), "XDG_RUNTIME_DIR": str(engine.folder / "run")}
+    (engine.folder / "offline.conf").write_text('[containers]\nnetns = "none"\n')  # no helper for one is here
+    rendered[1]("podman run", own | {"CONTAINERS_CONF_OVERRIDE": str(engine.folder / "offline.conf")})
+
+
+@on("containerd")
+def test_apptainer_runs_a_cell_as_the_manual_says_and_a_project_as_its_header_does(
+    engine, user, need, rendered
+):
+    need(shutil.which("apptainer"), "apptainer")
+    context, run = rendered
+    header = header_commands(context)
+    subprocess.run(header["docker save"], shell=True, cwd=context, env=os.environ | engine.env, check=True)
     # Apptainer shares the user's home, whose packages and settings must not reach the cell.
     files = {
         ".local/lib/python3.8/site-packages/numpy.py": "raise SystemExit('theirs')",
@@ -141,8 +181,9 @@ def test_a_cell_runs_under_apptainer_as_the_manual_says(gpumatrix, engine, user,
     }
     user.own(write_files(user.home, files | {".theanorc": "[global]\ncxx = /none"}))
     env = {"PATH": f"{Path(shutil.which('apptainer')).parent}:{os.environ['PATH']}"}
-    done = user.run("apptainer", "build", "--sandbox", "cell", "docker-archive:cell.tar", env=env)
+    done = user.run("sh", "-c", f"cd {context} && {header['apptainer build']} && rm image.tar", env=env)
     assert done.returncode == 0, done.stderr
+    run("apptainer run", env)
     words = [
         "--nv",
         "--cleanenv",
@@ -154,7 +195,7 @@ def test_a_cell_runs_under_apptainer_as_the_manual_says(gpumatrix, engine, user,
         "--pwd",
         "/work",
     ]
-    done = user.run("apptainer", "exec", *words, "cell", "python", "train.py", env=env)
+    done = user.run("apptainer", "exec", *words, context / "image", "python", "train.py", env=env)
     assert done.stdout == "9.0\n", done.stderr
 
 

@@ -15,7 +15,9 @@ OFFLINE = {"GPUMATRIX_CONDA_MIRROR": "/none", "GPUMATRIX_PYPI_INDEX": "/none"}
 
 
 def test_a_real_cell_is_installed_and_runs_a_project_under_module_load(as_user, user):
-    user.own(write_files(user.home / "paper", {"train.py": "import theano, tqdm"}))
+    mine = user.home / "paper/mine"
+    script = f"import os, theano, tqdm\nassert os.system('echo gone >{mine}')"
+    user.own(write_files(user.home / "paper", {"train.py": script, "mine": "kept"}))
     project = ["--project", "paper", "--command", "python train.py", "--package", "tqdm==4.64.1"]
     done = as_user("run", "--engine", "local", "--cell", SMALL, *project)
     assert done.returncode == 0 and "installing cuda" in done.stderr, done.stdout + done.stderr
@@ -25,6 +27,13 @@ def test_a_real_cell_is_installed_and_runs_a_project_under_module_load(as_user, 
         "project",
         "pass",
     )
+    (user.home / "denied").mkdir()
+    (user.home / "denied/bwrap").symlink_to("/bin/false")  # so Landlock confines it
+    project[3] += " again"
+    done = as_user(
+        "run", "--engine", "local", "--cell", SMALL, *project, PATH=f"{user.home}/denied:/usr/bin:/bin"
+    )
+    assert "project on cpu: pass" in done.stderr and mine.read_text() == "kept", done.stderr
     assert as_user("clean", "--engine", "local").returncode == 0
     assert not list(user.home.glob(".cache/gpumatrix/*"))
 

@@ -113,7 +113,7 @@ def test_the_dockerfile_builds_without_the_users_disk_and_runs_the_command(reviv
     setup = "from setuptools import setup\nsetup(name='tool', version='1', py_modules=['tool'])"
     write_files(tmp_path / "tool", {"setup.py": setup, "tool.py": ""})
     script = "import os, tool\nassert os.system('echo 1 | bc') == 0\n"
-    script += "assert 'channels_first' in open(os.path.expanduser('~/.keras/keras.json')).read()\n" + TRAIN
+    script += "assert 'channels_first' in os.environ['GPUMATRIX_KERAS']\n" + TRAIN
     flags = ["--package", "./tool", "--apt", "bc", "--keras", "image_dim_ordering=th", "--no-suite"]
     done = revive(
         *flags, "--data", "data", "--env", "INPUT=data", files={"train.py": script}, engine="docker"
