@@ -28,6 +28,8 @@ PROJECTS = ROOT / "tests/fixtures/projects"
 SMALL = "cuda10.2-nocudnn-theano1.0.5"  # the smallest real cell
 # A real cell whose suite ends at once, since Theano cannot be imported with this NumPy.
 QUICK = "cuda10.2-nocudnn-theano1.0.5-np1.24"
+# The least that counts as computing.
+COMPUTE = "import theano; theano.function([], theano.shared(1.0), mode='FAST_COMPILE')()"
 _SMALL_PARTS = ("tools-", "toolchain-gcc11", "cuda-10.2", "python-3.8", "theano-1.0.5")
 
 

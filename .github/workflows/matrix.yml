@@ -87,7 +87,9 @@ jobs:
         if: always()
         with:
           name: ${{ matrix.artifact }}
-          path: out
+          path: |
+            out
+            !out/outputs
           if-no-files-found: error
           overwrite: true
           retention-days: 14

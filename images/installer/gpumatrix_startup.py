@@ -8,6 +8,16 @@ MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401
 
+_ASK_DRIVER = """
+import ctypes, sys
+try:
+    sys.exit(bool(ctypes.CDLL("libcuda.so.1").cuInit(0)))
+except OSError:
+    sys.exit(1)
+"""
+_NO_CARD = """Theano's device is %s, and this container has no card that works. Start it with --gpus all
+(Podman: --device nvidia.com/gpu=all; Apptainer: --nv). To use the CPU, set THEANO_FLAGS=device=cpu."""
+
 
 def _add_extras():
     # type: () -> None
@@ -31,12 +41,33 @@ class _KeepTheanorc(object):
         if name != "theano" or not stack:
             return
         first = os.environ.get("GPUMATRIX_THEANORC", stack + "/theanorc").split(os.pathsep)
+        presets = filter(None, os.environ.get("GPUMATRIX_PRESETS", "").split(","))
+        first += [stack + "/theanorc-" + preset for preset in presets]
         last = [stack + "/theanorc-paths"]
         given = os.environ.get("THEANORC", "").split(os.pathsep)
         own = [path for path in given if path and path not in first + last]
         os.environ["THEANORC"] = os.pathsep.join(first + own + last if own else first)
 
     find_module = find_spec  # its name on Python 2
+
+
+class _RequireCard(object):
+    """Stops an image whose Theano is to use a card and has none. It would train on the CPU instead."""
+
+    is_done = os.environ.get("GPUMATRIX_STACK") != "/opt/stack"
+
+    def find_spec(self, name, *_):
+        # type: (str, *Any) -> None
+        config = None if self.is_done else getattr(sys.modules.get("theano"), "config", None)
+        device = getattr(config, "device", None)
+        if not device or "smoke" in sys.modules:  # the suite judges that itself
+            return
+        self.is_done = True
+        ask = [sys.executable, "-S", "-c", _ASK_DRIVER]  # apart, since CUDA does not survive a fork
+        if str(device).startswith(("gpu", "cuda")) and os.spawnv(os.P_WAIT, sys.executable, ask):
+            sys.exit(_NO_CARD % device)
+
+    find_module = find_spec
 
 
 class _KerasSettings(object):
@@ -67,6 +98,6 @@ class _KerasSettings(object):
 
 
 _add_extras()
-sys.meta_path[:0] = [_KeepTheanorc(), _KerasSettings()]
+sys.meta_path[:0] = [_KeepTheanorc(), _RequireCard(), _KerasSettings()]
 if os.environ.get("GPUMATRIX_EVENTS"):  # the suite is running a project's command
     __import__("smoke.watcher")

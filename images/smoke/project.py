@@ -18,7 +18,7 @@ if MYPY:
 
 _NEEDS_CARD = re.compile(
     r"theano/(gpuarray|sandbox/(cuda|gpuarray))/|\bpygpu\b|\bpycuda\b|\bsandbox\.cuda\b|ContextNotDefined"
-    r"|\bconfig\.device\b|requires GPU|(?:[Cc]u)?(?:DNN|dnn)\b.* not available|requires cuDNN"
+    r"|requires GPU|(?:[Cc]u)?(?:DNN|dnn)\b.* not available|requires cuDNN"
 )
 _FAILS_ON_ANY_CARD = re.compile(r"old GPU back-end|No module named|^SyntaxError", re.MULTILINE)
 
@@ -89,20 +89,24 @@ def run(project, device, work):
 def _failure(outcome, events, device):
     # type: (Outcome, Events, str) -> Outcome | None
     """Return how the command or one of its processes failed, or None."""
-    status, errors = outcome.value, events.values("error")
+    status = outcome.value
+    errors = events.values("error") or ([] if events.values("enough") else events.values("caught"))
     lost = events.unfinished() and not events.values("enough")
     if status == -signal.SIGKILL or (outcome.out_of_memory and (status or lost or errors)):
         return isolate.killed(signal.SIGKILL, outcome.out_of_memory)
     if status < 0:
         return isolate.killed(-status)
-    launcher = "" if status else "The command exited 0, but a process that it started "
+    launcher = "" if status else "The command exited 0, but a process or a thread that it started "
     if errors:
-        trace, context = errors[0]
+        trace, test = errors[0]
         reason = last_exception(trace)
-        if device == "cpu" and _NEEDS_CARD.search(trace + context) and not _FAILS_ON_ANY_CARD.search(trace):
+        needs_card = _NEEDS_CARD.search(trace + test) or re.search(r"\bconfig\.device\b", test)
+        if device == "cpu" and needs_card and not _FAILS_ON_ANY_CARD.search(trace):
             return Outcome("not-run", "The project needs a card. Without one it stops with: " + reason)
         if reason not in outcome.output:  # the launcher sent it to a file
             outcome.output += "\n" + trace
+        if launcher and not events.values("error"):
+            return Outcome("fail", "The command exited 0, but only by catching: " + reason)
         return Outcome("fail", (launcher and launcher + "failed: " + reason) or reason)
     if status:
         return Outcome("fail", last_exception(outcome.output) or "Exit status %d." % status)
@@ -112,36 +116,49 @@ def _failure(outcome, events, device):
     return Outcome("fail", launcher + "exited with status %d." % statuses[0]) if statuses else None
 
 
-def _success(events, device):
-    # type: (Events, str) -> Outcome
-    """Judge a command that ended well by what it did with Theano."""
-    places, steps = events.values("compiled"), sum(events.values("steps"))
-    ending = "was stopped, as `steps` asks," if events.values("enough") else "completed"
-    trained = " It took %d training step%s." % (steps, "s" * (steps != 1)) if steps else ""
-    if not places and not events.values("start"):
-        return Outcome("fail", "The command exited 0, but never imported Theano.")
-    if "device" in places:
-        return Outcome("pass", "The command %s with GPU ops in its functions.%s" % (ending, trained))
-    if device != "cpu" and places:
-        detail = "Theano fell back to the CPU: the command exited 0, but none of its functions held a GPU op."
-        return Outcome("fail", detail)
-    if device != "cpu":
-        return Outcome("fail", "The command exited 0, but was not seen to compile a Theano function.")
-    if places:
-        return Outcome("pass", "The command %s on the CPU.%s" % (ending, trained))
-    if any(asked.startswith(("gpu", "cuda")) for _, asked in events.values("exit")):
+def _computed_nothing(outcome, events, device):
+    # type: (Outcome, Events, str) -> Outcome
+    """Judge a command that ended well, and called no function of its own."""
+    said = [line.strip() for line in outcome.output.splitlines() if line.strip()][-1:]
+    ending = "".join(" Its last line is: " + line[:200] for line in said)
+    if not events.values("start"):
+        return Outcome("fail", "The command exited 0, but never imported Theano." + ending)
+    if device == "cpu" and any(asked.startswith(("gpu", "cuda")) for _, asked in events.values("exit")):
         return Outcome("not-run", "The project needs a card: it asked for one, and computed nothing without.")
-    return Outcome("pass", "The command completed on the CPU. It imported Theano, but compiled no function.")
+    return Outcome("fail", "The command exited 0, but called no Theano function." + ending)
+
+
+def _success(outcome, events, device):
+    # type: (Outcome, Events, str) -> Outcome
+    """Judge a command that ended well by what it did with Theano."""
+    places, steps = events.values("called"), sum(events.values("steps"))
+    if not places:
+        return _computed_nothing(outcome, events, device)
+    if device != "cpu" and "device" not in places:
+        detail = "Theano fell back to the CPU: the command exited 0, but called no function with a GPU op."
+        return Outcome("fail", detail)
+    counted = "%d training step%s" % (steps, "s" * (steps != 1))
+    if steps and "step" not in events.values("finite"):
+        return Outcome(
+            "fail", "It took %s, and the loss or the weights were not finite after each." % counted
+        )
+    if not events.values("finite"):
+        return Outcome("fail", "The command exited 0, but its Theano functions gave only NaN.")
+    ending = "was stopped, as `steps` asks," if events.values("enough") else "completed"
+    where = "with GPU ops in its functions" if "device" in places else "on the CPU"
+    seen = "It took %s." % counted if steps else "It called its functions, and took no training step."
+    diverged = " The loss of the last was not finite." * bool(events.values("diverged"))
+    return Outcome("pass", "The command %s %s. %s%s" % (ending, where, seen, diverged))
 
 
 def interpret(outcome, device, work):
     # type: (Outcome, str, str) -> Outcome
     """Return the check's outcome, given that of `run`."""
     events = Events(work)
-    if outcome.status == "timeout" and events.values("compiled"):
+    if outcome.status == "timeout" and events.values("called"):
         outcome.detail += " Theano was running: raise `timeout`, or set `steps` to stop it early."
     if outcome.status != "pass":
         return outcome
-    result = _failure(outcome, events, device) or _success(events, device)
+    result = _failure(outcome, events, device) or _success(outcome, events, device)
     result.output = outcome.output
     return result

@@ -96,10 +96,11 @@ def _project(session, job, out):
     device = device_run.theano_device(device, job.get("backend", ""), ordinal)
     step = partial(project.run, job["project"], device, session.work)
     folder, limit = native(job["project"]["folder"]), job["project"].get("keep")
-    before = written.states(folder) if limit else {}
+    before = written.states(folder, [out, session.work]) if limit else {}
     outcome = project.interpret(session.run(step, job["project"]["timeout"]), device, session.work)
     if limit and outcome.status == "pass":
-        outcome.detail += written.set_aside(folder, before, os.path.join(out, "written"), limit)
+        after = written.states(folder, [out, session.work])
+        outcome.detail += written.set_aside(folder, before, after, os.path.join(out, "written"), limit)
     evidence = "gpu" if session.report.card and device != "cpu" else "cpu"
     session.keep("project on " + device, [measured("project", evidence, outcome)], outcome.output)
 

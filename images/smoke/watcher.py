@@ -1,130 +1,153 @@
-"""Loaded into every Python that a project's command starts. It notes what the process does with Theano.
+"""Loaded into every Python that a project's command starts. It notes how the process ends.
 
 Each event is a line of JSON in the file GPUMATRIX_EVENTS: a process id, a kind and a value.
-    start     it began to import Theano
-    compiled  it made a function for the "device" or the "host"
-    steps     it has taken this many training steps. At GPUMATRIX_STEPS it notes `enough`, and exits
-    error     it ended with this traceback
+    start     it began to import Theano. From then on `computing` notes what it computes
+    error     it, or a thread or worker of its own, ended with this traceback, raised under this condition
     exit      it ended, with this status and this `device` setting
 """
 
 import atexit
+import linecache
+import multiprocessing
 import os
+import re
+import signal
 import sys
+import threading
+import traceback
+
+from smoke import computing
+from smoke.computing import note
 
 MYPY = False
 if MYPY:
-    from typing import Any  # noqa: F401
+    from typing import Any, Callable  # noqa: F401
 
-_EVENTS = os.environ["GPUMATRIX_EVENTS"]
-_MAX_STEPS = int(os.environ.get("GPUMATRIX_STEPS") or 0)
-_HOMES = ("theano.compile.function_module", "theano.compile.function.types")  # the second is Theano-PyMC's
 _PID, _os_exit, _sys_exit = os.getpid(), os._exit, sys.exit
+_NOT_THE_PROJECTS = tuple(
+    form(folder)
+    for folder in (sys.prefix, os.environ.get("GPUMATRIX_STACK", sys.prefix))
+    for form in (str, os.path.realpath)
+)
+_FAULTS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
 
 
 class _State(object):
-    started = watching = False
-    steps = status = 0
-    places = set()  # type: set[str]
+    started = finished = False
+    status = 0
 
 
-def _note(kind, value=None):
-    # type: (str, Any) -> None
-    import json
-
-    descriptor = os.open(_EVENTS, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    os.write(descriptor, (json.dumps([os.getpid(), kind, value]) + "\n").encode())
-    os.close(descriptor)
+def _is_the_projects(path):
+    # type: (str) -> bool
+    return not os.path.normpath(path).startswith(_NOT_THE_PROJECTS) and "/extras" not in os.path.realpath(
+        path
+    )
 
 
-def _computes_on_device(node):
-    # type: (Any) -> bool
-    on_device = any(type(out.type).__name__ in ("GpuArrayType", "CudaNdarrayType") for out in node.outputs)
-    return on_device and type(node.op).__name__ != "GpuFromHost"
+def _script():
+    # type: () -> str
+    """Return the script that this Python was told to run, or nothing. sys.argv may not be set yet."""
+    with open("/proc/self/cmdline", "rb") as stream:
+        words = [word if isinstance(word, str) else os.fsdecode(word) for word in stream.read().split(b"\0")]
+    first = next((word for word in words[1:] if word in ("-c", "-m") or not word.startswith("-")), "")
+    return first if first.endswith(".py") else ""
 
 
-def _is_self_test():
-    # type: () -> bool
-    """Theano compiles as it is imported and as its old backend starts. Neither is the project's doing."""
-    frame = sys._getframe()  # type: Any
-    while frame:
-        name, module = frame.f_code.co_name, str(frame.f_globals.get("__name__"))
-        if name == "test_nvidia_driver1" or (name == "<module>" and module.partition(".")[0] == "theano"):
-            return True
-        frame = frame.f_back
-    return False
-
-
-def _count_step():
-    # type: () -> None
-    _State.steps += 1
-    if _State.steps == _MAX_STEPS:
-        sys.stdout.flush()
-        _note("steps", _State.steps)
-        _note("enough")
-        _os_exit(0)
-
-
-def _watch(maker, function):
-    # type: (Any, Any) -> None
-    create, call = maker.__dict__["create"], function.__dict__["__call__"]
-
-    def creating(self, *arguments, **options):
-        # type: (Any, *Any, **Any) -> Any
-        place = "device" if any(map(_computes_on_device, self.fgraph.apply_nodes)) else "host"
-        if place not in _State.places and not _is_self_test():
-            _State.places.add(place)
-            _note("compiled", place)
-        created = create(self, *arguments, **options)
-        # A random stream updates its state too, by default.
-        updated = [item.variable for item in self.inputs if item.update is not None]
-        created.gpumatrix_trains = any(getattr(item, "default_update", None) is None for item in updated)
-        return created
-
-    def calling(*arguments, **options):  # no `self`, which an input may be named
-        # type: (*Any, **Any) -> Any
-        result = call(*arguments, **options)
-        _State.status = 0  # a SystemExit was caught
-        if getattr(arguments[0], "gpumatrix_trains", False):
-            _count_step()
-        return result
-
-    maker.create, function.__call__ = creating, calling
-
-
-def _report(kind, error, trace):
-    # type: (Any, BaseException, Any) -> None
-    """Note a traceback, with the lines before the one that raised: they often hold the test that failed."""
-    import linecache
-    import traceback
-
+def _described(kind, error, trace):
+    # type: (Any, Any, Any) -> list[str]
+    """Return a traceback, and the test that led to its `raise` or `assert`, if there is one."""
     frames = traceback.extract_tb(trace)
     path, number = tuple(frames[-1])[:2] if frames else ("", 0)
-    context = [linecache.getline(path, line) for line in range(number - 2, number)]
-    texts = ["".join(lines) for lines in (traceback.format_exception(kind, error, trace), context)]
-    _note("error", [(t.decode("utf-8", "replace") if isinstance(t, bytes) else t)[-8000:] for t in texts])
+    lines = [linecache.getline(path, line).strip() for line in range(number - 2, number + 1)]
+    is_meant = re.search(r"(^|: *)(raise|assert)\b", lines[-1])
+    tests = [line for line in lines if is_meant and re.match(r"(if|elif|assert)\b", line)]
+    texts = ["".join(traceback.format_exception(kind, error, trace)), "\n".join(tests)]
+    return [(t.decode("utf-8", "replace") if isinstance(t, bytes) else t)[-8000:] for t in texts]
 
 
 def _finish():
     # type: () -> None
-    if getattr(sys, "last_value", None) is not None:  # set by an exception that nothing caught
-        _report(sys.last_type, sys.last_value, sys.last_traceback)  # type: ignore[arg-type]
-    _note("steps", _State.steps)
-    device = getattr(getattr(sys.modules.get("theano"), "config", None), "device", "")
-    _note("exit", [_State.status, str(device)])
+    """A Python without Theano counts if it is a script of the project's, and not a probe or a tool."""
+    main = getattr(sys.modules.get("__main__"), "__file__", _SCRIPT)
+    if not _State.finished and (_State.started or (main and _is_the_projects(main))):
+        if getattr(sys, "last_value", None) is not None:  # set by an exception that nothing caught
+            note("error", _described(sys.last_type, sys.last_value, sys.last_traceback))
+        computing.finish()
+        device = getattr(getattr(sys.modules.get("theano"), "config", None), "device", "")
+        note("exit", [_State.status if computing.Seen.is_ending else 0, str(device)])
+    _State.finished = True
 
 
 def _exiting(status=None):
     # type: (Any) -> None
     _State.status = status if isinstance(status, int) else int(status is not None)
+    computing.Seen.is_ending = True
     _sys_exit(status)
 
 
 def _exiting_at_once(status):
     # type: (int) -> None
     _State.status = status if os.getpid() == _PID else 0  # a forked worker's status is its parent's to judge
+    computing.Seen.is_ending = True
     _finish()
     _os_exit(status)
+
+
+def _watch_run(cls, starter):
+    # type: (Any, str) -> None
+    """Note an exception that ends the `run` of a thread or a process, since the program goes on without."""
+    start = getattr(cls, starter)
+
+    def starting(self, *arguments, **options):
+        # type: (Any, *Any, **Any) -> Any
+        run = self.run
+
+        def running():
+            # type: () -> Any
+            try:
+                return run()
+            except Exception as error:
+                is_cut_off = isinstance(error, EOFError) or "Broken pipe" in repr(
+                    error
+                )  # its reader has ended
+                if (
+                    _State is not None and not _State.finished and not is_cut_off
+                ):  # Python 2 empties modules at exit
+                    note("error", _described(*sys.exc_info()))
+                raise
+
+        self.run = running
+        return start(self, *arguments, **options)
+
+    setattr(cls, starter, starting)
+
+
+def _watch_join(cls):
+    # type: (Any) -> None
+    join = cls.join
+
+    def joining(self, *arguments, **options):
+        # type: (Any, *Any, **Any) -> None
+        join(self, *arguments, **options)
+        if self.exitcode and -self.exitcode in _FAULTS:
+            note("error", ["RuntimeError: a worker process crashed with signal %d" % -self.exitcode, ""])
+
+    cls.join = joining
+
+
+def _watch_printing():
+    # type: () -> None
+    """A program that catches an error mostly prints its traceback, by `traceback` or by `logging`."""
+    show = traceback.print_exception  # type: Callable[..., None]
+
+    def showing(*arguments, **options):
+        # type: (*Any, **Any) -> None
+        trace = sys.exc_info()[2]
+        if trace and _is_the_projects(trace.tb_frame.f_code.co_filename):
+            computing.Seen.caught = _described(*sys.exc_info())
+        show(*arguments, **options)
+
+    traceback.print_exception = showing
 
 
 class _Finder(object):
@@ -135,16 +158,21 @@ class _Finder(object):
         if not _State.started and name.startswith("theano."):  # so not a mere search for Theano
             _State.started = True
             if os.getpid() == _PID:  # a forked worker may be terminated by design
-                _note("start")
-            atexit.register(_finish)
-            sys.exit, os._exit = _exiting, _exiting_at_once  # type: ignore[assignment]
-        if _State.started and not _State.watching:
-            for home in map(sys.modules.get, _HOMES):
-                if home and hasattr(home, "FunctionMaker"):
-                    _State.watching = True
-                    _watch(home.FunctionMaker, home.Function)
+                note("start")
+        if _State.started:
+            computing.watch_what_is_loaded(lambda: _described(*sys.exc_info()))
 
     find_module = find_spec  # its name on Python 2
 
 
+_SCRIPT = _script()
+if _SCRIPT and not os.path.exists(_SCRIPT):  # Python then ends with no traceback
+    note("error", ["IOError: No such file or directory: %r" % _SCRIPT, ""])
+atexit.register(_finish)
+sys.exit, os._exit = _exiting, _exiting_at_once  # type: ignore[assignment]
+_PROCESS = getattr(sys.modules["multiprocessing.process"], "BaseProcess", multiprocessing.Process)
+_watch_run(threading.Thread, "start")
+_watch_run(_PROCESS, "_bootstrap")  # in the child, so that the process can still be pickled
+_watch_join(_PROCESS)
+_watch_printing()
 sys.meta_path.insert(0, _Finder())

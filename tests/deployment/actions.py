@@ -129,8 +129,10 @@ class Actions:
                 subprocess.run(
                     ["git", "clone", "-q", "--depth=1", self.origin.as_uri(), workspace], check=True
                 )
-            case "upload-artifact" if (workspace / options["path"]).exists():
-                shutil.copytree(workspace / options["path"], self.artifacts / options["name"])
+            case "upload-artifact" if (workspace / options["path"].split()[0]).exists():
+                folder, *left_out = options["path"].split()
+                ignore = shutil.ignore_patterns(*(path.removeprefix(f"!{folder}/") for path in left_out))
+                shutil.copytree(workspace / folder, self.artifacts / options["name"], ignore=ignore)
             case "download-artifact":
                 for artifact in self.artifacts.glob(options["pattern"]):
                     shutil.copytree(artifact, workspace / options["path"] / artifact.name)

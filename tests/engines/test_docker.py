@@ -30,6 +30,7 @@ from gpumatrix.util.paths import DEFAULT_MATRIX
 from gpumatrix.util.settings import Settings
 from installer import download, driver_link
 from support import (
+    COMPUTE,
     QUICK,
     SMALL,
     BackgroundRun,
@@ -120,7 +121,7 @@ def test_a_real_cell_runs_confined_and_gets_the_local_engines_verdicts(
 ):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/check.sh").write_text(
-        '[ "$(id -u)" = 65534 ] && [ "$(ls /sys/class/net)" = lo ] && touch new && python -c "import theano"'
+        f'[ "$(id -u)" = 65534 ] && [ "$(ls /sys/class/net)" = lo ] && touch new && python -c "{COMPUTE}"'
     )
     env = cache | {"http_proxy": proxy}
     running = BackgroundRun(
@@ -158,7 +159,13 @@ def test_a_rendered_folder_builds_the_image_that_is_tested_and_theano_convolves_
     cell = f"{SMALL}-patched"
     command = gpumatrix("render", "--only", cell, "--out", tmp_path / "out", env=cache).stdout.split()
     docker_cli(*command[1:], buildkit=True)
-    assert docker_cli("run", "--rm", "--user=1234", cell, "python", "-c", CONVOLVE) == "cuda 9.0\n"
+    stopped = subprocess.run(
+        ["docker", "run", "--rm", cell, "python", "-c", CONVOLVE], capture_output=True, text=True
+    )
+    assert (stopped.returncode, stopped.stdout) == (1, "") and "device is cuda" in stopped.stderr
+    assert "--gpus all" in stopped.stderr and "THEANO_FLAGS=device=cpu" in stopped.stderr
+    on_cpu = ["--user=1234", "--env=THEANO_FLAGS=device=cpu"]
+    assert docker_cli("run", "--rm", *on_cpu, cell, "python", "-c", CONVOLVE) == "cpu 9.0\n"
     # No driver: only the few hundred bytes that lead libgpuarray to the host's.
     found = docker_cli("run", "--rm", cell, "find", "/", "-xdev", "-name", "libcuda.*", "-printf", "%p %s")
     assert found == f"/opt/stack/python/lib/libcuda.so {len(driver_link.library())}"

@@ -13,7 +13,7 @@ import docker
 import pytest
 
 from gpumatrix.engines.docker import storage
-from support import SMALL, build_from, header_commands, results, write_files
+from support import COMPUTE, SMALL, build_from, header_commands, results, write_files
 
 pytestmark = pytest.mark.stack
 RUN = ["run", "--engine", "docker"]
@@ -55,7 +55,7 @@ def size_of(folder):
 
 @on("containerd", "podman")
 def test_a_real_cell_runs_a_project_and_a_shell_keeps_files(gpumatrix, engine, tmp_path):
-    write_files(tmp_path / "paper", {"train.py": "import theano"})
+    write_files(tmp_path / "paper", {"train.py": COMPUTE})
     project = ["--project", "paper", "--command", "python train.py"]
     done = gpumatrix(*RUN, "--cell", SMALL, *project, env=engine.env, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -187,6 +187,7 @@ def test_apptainer_runs_a_cell_as_the_manual_says_and_a_project_as_its_header_do
     words = [
         "--nv",
         "--cleanenv",
+        "--env=THEANO_FLAGS=device=cpu",
         "--contain",
         "--workdir",
         user.home,

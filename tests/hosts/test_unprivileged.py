@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from support import QUICK, SMALL, results, write_files
+from support import COMPUTE, QUICK, SMALL, results, write_files
 from tools.bench.daemon import Daemon
 
 pytestmark = pytest.mark.stack
@@ -16,7 +16,7 @@ OFFLINE = {"GPUMATRIX_CONDA_MIRROR": "/none", "GPUMATRIX_PYPI_INDEX": "/none"}
 
 def test_a_real_cell_is_installed_and_runs_a_project_under_module_load(as_user, user):
     mine = user.home / "paper/mine"
-    script = f"import os, theano, tqdm\nassert os.system('echo gone >{mine}')"
+    script = f"import os, tqdm\n{COMPUTE}\nassert os.system('echo gone >{mine}')"
     user.own(write_files(user.home / "paper", {"train.py": script, "mine": "kept"}))
     project = ["--project", "paper", "--command", "python train.py", "--package", "tqdm==4.64.1"]
     done = as_user("run", "--engine", "local", "--cell", SMALL, *project)

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from gpumatrix.planning.matrix import Project
+from gpumatrix.project import trial
 from gpumatrix.project.files import content_digest, snapshot
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.output_folders import create_output_folder
@@ -95,6 +96,7 @@ def test_what_git_ignores_is_private(tmp_path):
     paper = write_files(tmp_path / "paper", dict.fromkeys(files, "") | {".gitignore": rules})
     write_files(tmp_path, {".gitignore": "*.h5\n", "paper/src/.gitignore": "!m.pkl\n*.npz\n!b.h5"})
     commit(tmp_path, "2020-01-01")
+    subprocess.run(["git", "add", "--force", "data/x/y"], cwd=paper, check=True)
     tracked = subprocess.run(["git", "ls-files"], cwd=paper, capture_output=True, text=True).stdout.split()
     found = snapshot(Project(paper, ()))
     assert names(found.shared) == set(tracked) > {"keep.pkl", "src/m.pkl", "src/b.h5"}
@@ -108,7 +110,7 @@ def test_a_project_in_an_ignored_folder_is_still_shared(tmp_path):
 
 def test_what_docker_ignores_is_private(tmp_path):
     files = dict.fromkeys(["a.py", "m.pkl", "src/m.pkl", "big/x", "big/small/y", "src/z.h5"], "")
-    write_files(tmp_path, files | {".dockerignore": "# data\n*.pkl\nbig\n!big/small/y\n**/*.h5\n"})
+    write_files(tmp_path, files | {".dockerignore": "# data\n[z-a]\n*.pkl\nbig\n!big/small/y\n**/*.h5\n"})
     found = snapshot(Project(tmp_path, ()))
     assert names(found.private) == {"m.pkl", "big/x", "src/z.h5"}
     assert {"big", "big/small", "big/small/y"} < {entry.name for entry in found.shared}
@@ -139,3 +141,25 @@ def test_credentials_are_private_wherever_they_are(tmp_path):
 def test_a_local_packages_hash_is_that_which_stored_locks_are_named_by(tmp_path):
     write_files(tmp_path, {"setup.py": "1", ".gitignore": "*.c", "tool/fast.c": "2"})
     assert content_digest(tmp_path) == "11fd20493e6631b240e873a96e9c3e557380eec9f8335081b75dfe9f83bc174f"
+
+
+def test_a_link_out_of_an_ignored_folder_is_passed_over(tmp_path):
+    write_files(tmp_path, {".gitignore": "wandb", "wandb/a": ""})
+    (tmp_path / "wandb/debug.log").symlink_to(__file__)
+    assert names(snapshot(Project(tmp_path, ())).private) == {"wandb/a"}
+
+
+def test_data_that_cannot_be_read_is_passed_over(tmp_path, monkeypatch):
+    write_files(tmp_path, {"paper/a.py": "", "data/x": "", "data/theirs": ""})
+    monkeypatch.setattr(os, "access", lambda path, _: not path.endswith("theirs"))  # root can read any file
+    assert names(snapshot(Project(tmp_path / "paper", (), data={"d": tmp_path / "data"})).data) == {"d/x"}
+
+
+def test_data_of_very_many_files_is_linked_by_the_folder(tmp_path):
+    write_files(
+        tmp_path, {f"data/train/{n % 3}/{n}": "" for n in range(1200)} | {"paper/a.py": "", "data/a": ""}
+    )
+    project = Project(tmp_path / "paper", (), data={"data": tmp_path / "data"})
+    trial.copy(trial.lay_out(snapshot(project), 1000, lambda _: "").entries, tmp_path / "copy")
+    assert [path.name for path in (tmp_path / "copy/data/train").iterdir() if path.is_symlink()] == ["0"]
+    assert len(list((tmp_path / "copy").glob("data/train/*/*"))) == 1200

@@ -105,7 +105,8 @@ def test_the_header_mounts_all_that_the_image_lacks_in_few_words(render, tmp_pat
         render()
         return re.findall(r":/work(\S*?)\"? ", header_commands(tmp_path / "docker" / SMALL)["docker run"])
 
-    assert mounted() == ["", "/data", "/old/m.npz", "/runs"]
+    assert mounted() == ["", "/data", "/runs"]
+    assert "paper/old/m.npz work/old/m.npz" in header_commands(tmp_path / "docker" / SMALL)["cp -Ru"]
     write_files(tmp_path / "paper", {f"old/{n}.npz": "" for n in range(20)})
     assert mounted() == ["", "/data", "/old", "/runs"]
     write_files(tmp_path / "paper", {f"{n}.npz": "" for n in range(20)})
@@ -113,6 +114,16 @@ def test_the_header_mounts_all_that_the_image_lacks_in_few_words(render, tmp_pat
         mounted() == [""]
         and "realpath ../../paper)" in (tmp_path / "docker" / SMALL / "Dockerfile").read_text()
     )
+
+
+def test_links_that_lead_nowhere_do_not_break_the_headers_commands(render, tmp_path):
+    write_files(tmp_path, {"real/x": "", "paper/.gitignore": "latest"})
+    for name in ("data", "latest"):
+        (tmp_path / "paper" / name).symlink_to(f"/home/author/{name}")
+    render(data={"data/mnist": "real"})
+    header = header_commands(tmp_path / "docker" / SMALL)
+    subprocess.run(header["cp -Ru"], shell=True, cwd=tmp_path / "docker" / SMALL, check=True)
+    assert "latest" not in header["docker run"]
 
 
 def test_a_lock_that_was_named_for_an_indexs_login_is_still_used(render, tmp_path):

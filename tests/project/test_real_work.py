@@ -89,6 +89,8 @@ w = theano.shared(0.0)
 theano.function([], updates=[(w, w + 1)], mode="FAST_COMPILE")()
 for name in ("model.pkl", "models/best.pkl", "data/cache", "runs/log", os.path.expanduser("~/history")):
     open(name, "w").write(open("data/x").read() + open("words.txt").read() + getpass.getuser())
+open("new", "w").write("4")
+os.rename("new", "words.txt")
 """
     files = {
         "train.py": script,

@@ -29,6 +29,12 @@ from support import ROOT, SMALL, build_from, header_commands, on_hosts, serving,
         ("HF_TOKEN=made-up-1 python a.py", "env HF_TOKEN=${HF_TOKEN} python a.py"),
         ("python a.py mysql://me:pw@db/x", "python a.py ${CREDENTIAL}"),
         ("sh -c 'export API_KEY=\"a b\"; a --token made-up-1'", None),
+        ("a --api-key Xyz12345 -k Xyz12345", "a --api-key ${SECRET_API_KEY} -k ${SECRET_API_KEY}"),
+        ("env DB_PASS=a MYSQL_PWD=$e1 a", "env DB_PASS=${DB_PASS} MYSQL_PWD=${MYSQL_PWD} a"),
+        (
+            "a --gh-token-ro abcDEF123 eyJhbGc.eyJzdWI.abc",
+            "a --gh-token-ro ${SECRET_GH_TOKEN_RO} ${CREDENTIAL}",
+        ),
         ("a --key made-up-1 --key made-up-2", "a --key ${SECRET_KEY} --key ${SECRET_KEY_2}"),
     ],
 )
@@ -44,6 +50,8 @@ def test_a_secret_among_the_arguments_is_stored_by_name(monkeypatch, command, st
 
 def test_the_fields_own_words_are_no_secrets():
     command = "a --sort-key accuracy --unk_token <unknown> --max_tokens 100000000 --key data/x1.pkl --pass 2"
+    command += " --key validation_accuracy --key conv1_1/W --data-key train_set_x1 --unk_token UNKNOWN_WORD"
+    command += " --secret_size 1000 --passwords data/rockyou.txt hf_cg_max_iterations_2"
     env = {"TOKENIZER": "moses-3.0", "API_KEY_FILE": "key.txt", "EOS_TOKEN": "</s>", "USE_SECRET": "0"}
     whole = Project(Path(), (*command.split(), "git+ssh://git@host/x", "${HOME}"), env=env)
     assert secrets.removed(whole) == whole and secrets.command(whole) == list(whole.command)
@@ -151,7 +159,9 @@ def test_planted_secrets_reach_nothing_that_is_written(host, tmp_path, private_s
         "deploy.sh": "login --password pl4nted-dotenv",
         "private/patients.csv": "pl4nted-git-ignored",
         "notes.txt": "pl4nted-docker-ignored",
-        ".gitignore": "private/",
+        "tool/local_settings.py": "WORD = 'pl4nted-ignored-module'",
+        "tool/keys.py": "KEY = 'ghp_pl4ntedpl4ntedpl4nted'",
+        ".gitignore": "private/\nlocal_settings.py",
         ".dockerignore": "notes.txt",
     }
     write_files(tmp_path / "paper", files)

@@ -122,7 +122,7 @@ def test_a_host_that_cannot_confine_copies_the_data_or_refuses(host, tmp_path):
 
 @on_hosts("bubblewrap", "docker")
 def test_what_a_trial_wrote_is_kept_up_to_the_limit_and_never_replaced(host, tmp_path):
-    script = "import os\nopen('/tmp/fixed-path', 'w')\nos.mkdir('m')\nos.symlink('/etc/passwd', 'm/link')\n"
+    script = "import os\nopen('/tmp/.fixed-path', 'w')\nos.mkdir('m')\nos.symlink('/etc/passwd', 'm/link')\n"
     script += "open('m/best.pkl', 'w').write(os.environ['N'])\nopen('huge', 'w').write('x' * 9000)" + STEP
     write_files(tmp_path / "paper", {"train.py": script})
     done = host.revive("--steps", 0, "--env", "N=1", GPUMATRIX_OUTPUT_LIMIT="5k")
@@ -133,10 +133,12 @@ def test_what_a_trial_wrote_is_kept_up_to_the_limit_and_never_replaced(host, tmp
         f"{SMALL}.2/m/best.pkl": b"2",
     }
     assert "outputs" in (tmp_path / "revived/.dockerignore").read_text().split()
+    write_files(tmp_path / "paper", {"train.py": "open('../final.pkl', 'w').write('3')" + STEP})
+    host.revive()
     shutil.rmtree(tmp_path / "revived/outputs")  # so the earlier run cannot stand for this one
-    host.revive(GPUMATRIX_OUTPUT_LIMIT="5k")
-    assert contents(tmp_path / "revived/outputs") == {f"{SMALL}/m/best.pkl": b"2"}
-    assert not os.path.exists("/tmp/fixed-path")
+    host.revive()
+    assert contents(tmp_path / "revived/outputs") == {f"{SMALL}/outside/final.pkl": b"3"}
+    assert not os.path.exists("/tmp/.fixed-path")
 
 
 @on_hosts("bubblewrap")

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from support import PROJECTS, checks, results, write_files
+from support import COMPUTE, PROJECTS, checks, results, write_files
 
 NEW = "cuda11.8-cudnn8.9-theano1.0.5-patched"
 OLD_8, OLD_9 = (f"cuda12.4-cudnn8.9-theano{release}-patched" for release in ("0.8.2", "0.9.0"))
@@ -123,7 +123,15 @@ def test_the_dockerfile_builds_without_the_users_disk_and_runs_the_command(reviv
     shutil.rmtree(tmp_path / "paper")
     [build] = (line.partition(":")[2] for line in done.stdout.splitlines() if line.startswith("Build"))
     subprocess.run(["env", "DOCKER_BUILDKIT=0", *shlex.split(build)], cwd=tmp_path, check=True)
-    run = ["docker", "run", "--rm", "-v", f"{tmp_path}/data:/work/data:ro", NEW]
+    run = [
+        "docker",
+        "run",
+        "--rm",
+        "--env=THEANO_FLAGS=device=cpu",
+        "-v",
+        f"{tmp_path}/data:/work/data:ro",
+        NEW,
+    ]
     assert subprocess.run(run, capture_output=True, text=True).stdout == "1\nw is 7\n"
     api.remove_image(NEW)
 
@@ -138,7 +146,7 @@ def test_the_dockerfile_builds_without_the_users_disk_and_runs_the_command(reviv
         ("false-pass", "python launch.py", NEW, ""),
         ("keras224-h5py", "python t.py", NEW, "reloaded"),
         ("lazy-cudnn-git-tag", "python net.py", OLD_8, ""),
-        ("pymc3", "python model.py", "cuda11.8-cudnn8.9-theano1.1.2-patched", "OK 3.11.5"),
+        ("pymc3", "python model.py", "cuda11.8-cudnn8.9-theano1.1.2-patched", " float64 "),
         ("setup-py", "python train.py", OLD_8, "Using Theano backend"),
         ("theano-1.0.4-pin", "python t.py", "cuda11.8-nocudnn-theano1.0.4", ""),
         ("theano08-pin", "python -c 'import theano'", OLD_8, ""),
@@ -146,6 +154,8 @@ def test_the_dockerfile_builds_without_the_users_disk_and_runs_the_command(reviv
 )
 def test_each_small_project_is_revived(revive, tmp_path, name, command, cell, printed):
     files = {path.name: path.read_bytes() for path in (PROJECTS / name).iterdir()}
+    if name not in ("egg-pin", "false-pass"):  # most only import, and that alone does not pass
+        files["compute.sh"], command = f'set -e\n{command}\npython -c "{COMPUTE}"\n', "sh compute.sh"
     done = revive("--command", command, "--no-suite", files=files)
     assert done.returncode == 0, done.stdout + done.stderr
     [result] = results(tmp_path / "revived").values()

@@ -18,7 +18,7 @@ os._exit(0)
 TRAIN = """
 import theano
 w = theano.shared(0.0)
-step = theano.function([], updates=[(w, w + 1)], mode="FAST_COMPILE")
+step = theano.function([], updates=[(w, w + theano.grad(w + 1, w))], mode="FAST_COMPILE")
 while True:
     step()
     print(w.get_value())
@@ -53,9 +53,9 @@ def test_a_fall_back_to_the_cpu_is_noticed(project):
     [
         ("print('fine')", {}, "fail", None, "never imported Theano"),
         ("print('fine')", {"device": None}, "fail", None, "never imported Theano"),
-        ("import theano", {}, "fail", None, "not seen to compile a Theano function"),
+        ("import theano", {}, "fail", None, "called no Theano function"),
         ((PROJECTS / "false-pass/launch.py").read_text(), {"device": None},
-         "fail", "backend-removed", "exited 0, but a process that it started failed"),
+         "fail", "backend-removed", "exited 0, but a process or a thread that it started failed"),
         ("import theano, os; os.kill(os.getpid(), 11)",
          {"device": None, "command": ["sh", "-c", "python train.py; true"]}, "crash", None, "or crashed"),
         ("import theano, time; time.sleep(1); 1 / 0",

@@ -42,6 +42,7 @@ class PackageFacts:
 
     rules: Sequence[Rule]
     unreleased: Mapping[str, Mapping[str, Any]]
+    floatx: Mapping[str, Sequence[str]]
     imports: Mapping[str, str]
     libraries: Mapping[str, str]
     programs: Mapping[str, str]

@@ -6,6 +6,7 @@
 #   limits      constraints on other packages, where those are installed too
 #   apt         Debian packages that they load or run
 #   says        why, as the end of a sentence that starts with the package
+# floatx: the precision that the users of a package work in
 # unreleased: a repository that people installed from, and the date from which they mostly did
 # imports: the package that provides a module. Any other is looked for under its own name.
 # libraries, programs: the Debian package that provides a shared library or a program
@@ -19,6 +20,9 @@ sources:
   pymc3: each release's requirements.txt, and what `import pymc3` does with later packages
   dates: upload times on the package index, and python.org's release dates
   debian: Debian 12's file lists
+floatx:
+  float32: [blocks, keras, lasagne, nolearn, pylearn2, scikit-neuralnetwork, theanets]
+  float64: [pymc3, theano-pymc]
 rules:
   - {package: "Keras<0.3.3", current: [2015-03-01, 2016-03-31], theano: "<0.9",
      says: "imports downsample, which Theano 0.9 removed"}

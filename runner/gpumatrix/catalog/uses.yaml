@@ -12,6 +12,7 @@
 #   patched   it needs the old backend, or a patched release of the new one
 #   needs     the checks that must not fail
 #   packages, apt, keras   what the project gets. With `beside`, only if it has that package
+#   floatx    the precision that it wants
 #   path      a folder for PYTHONPATH
 #   flags     what THEANO_FLAGS gets
 #   older     a requirement that replaces the project's own of that name
@@ -72,7 +73,17 @@ code:
     says: draws a Keras 2 model, which takes pydot
     packages: [pydot]
     beside: keras
+  - &float32
+    match: '(?i)floatX[''"]?\s*==?\s*[''"]?float32'
+    says: asks for float32
+    floatx: float32
+  - &float64
+    match: '(?i)floatX[''"]?\s*=\s*[''"]?float64'
+    says: asks for float64
+    floatx: float64
 prose:
+  - {<<: *float32, strength: 1}
+  - {<<: *float64, strength: 1}
   - match: 'image_dim_ordering\W+th\b|image_data_format\W+channels_first'
     says: has Keras put channels first
     keras: {image_dim_ordering: th}
@@ -116,6 +127,9 @@ failures:
   - match: 'isn.t a symbolic tensor.*SparseVariable'
     says: gave Keras a sparse input, which it refuses on Theano from 2.0.5
     older: Keras<2.0.5
+  - match: '(TypeError|ValueError|AssertionError)\b.*(float64.*float32|float32.*float64)'
+    says: mixed float64 with float32, so it gets float32
+    floatx: float32
   - match: 'environ\b.*\n(.*\n){0,5}.*KeyError'
     says: reads a variable that is not set. Give it with --env, or under `env` in the matrix
     final: true
@@ -132,6 +146,9 @@ failures:
     final: true
   - match: '(?m)^\s*usage: '
     says: was given the wrong arguments. Correct --command
+    final: true
+  - match: 'called no Theano function|gave only NaN|not finite after each'
+    says: computed nothing. Check --command and its data
     final: true
   - match: 'Still running after.*$'
     says: ran out of time. Raise --project-timeout, or lower --steps

@@ -20,6 +20,7 @@ from gpumatrix.util.errors import HostError, InputError
 )
 def command(selection: Selection, out: Path) -> None:
     """Write each cell's Dockerfile with its context, for plain `docker build`."""
+    from gpumatrix.advice.project import precision
     from gpumatrix.engines.docker.plain_build import plain_build
     from gpumatrix.project.files import snapshot
     from gpumatrix.stacks import dockerfile
@@ -37,7 +38,7 @@ def command(selection: Selection, out: Path) -> None:
             raise InputError(f"{folder} holds files that gpumatrix did not write. Choose another --out.")
     if not out.is_dir():
         create_output_folder(out)
-    project = snapshot(matrix.project) if matrix.project else None
+    project = snapshot(precision.settled(matrix.project)) if matrix.project else None
     resolver = LockfileResolver(selection.path, settings, say)
     build = plain_build(settings)
     failures, with_login = [], set()

@@ -37,7 +37,7 @@ def _apply(given: dict[str, Any], project: Project) -> Project:
     others = [text for text in project.packages if name_of(text) not in map(name_of, packages)]
     mounts = (_pair("--data", text) if "=" in text else ("", text) for text in given["data"])
     checks: dict[str, Any] = {"command": values.command, "as_of": values.day}
-    checks |= {"steps": values.steps, "timeout": values.seconds}
+    checks |= {"steps": values.steps, "timeout": values.seconds, "floatx": values.floatx}
     by_name = [
         values.variable(text, "")[0] for text in given["env"] if "=" not in text and text in os.environ
     ]
@@ -75,6 +75,7 @@ def _apply(given: dict[str, Any], project: Project) -> Project:
 )
 @click.option("--keras", metavar="NAME=VALUE", multiple=True, help="A setting of keras.json.")
 @click.option("--data", metavar="[TARGET=]PATH", multiple=True, help="Data that appears inside the project.")
+@click.option("--floatx", metavar="TYPE", help="Theano's floatX. Default: what the project shows.")
 @click.option("--steps", metavar="N", help="Stop after N training steps, or 0 for never. Default: 1000.")
 @click.option("--project-timeout", "timeout", metavar="SECONDS", help="For each attempt. Default: 1800.")
 @click.option("--tries", type=click.IntRange(1, 50), default=6, show_default=True, help="The most attempts.")

@@ -1,5 +1,6 @@
 """`gpumatrix shell`: opens a shell or runs a command in a cell."""
 
+import os
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from gpumatrix.util.console import say
 def command(selection: Selection, cell: str, words: tuple[str, ...], engine: str) -> int:
     """Build CELL, and open a shell or run a command in it."""
     from gpumatrix import engines
+    from gpumatrix.advice.project import precision
     from gpumatrix.stacks.locking import LockfileResolver
     from gpumatrix.util import process
     from gpumatrix.util.log import Log
@@ -36,5 +38,8 @@ def command(selection: Selection, cell: str, words: tuple[str, ...], engine: str
         )
         runner.prepare([locked])
         runner.build(locked, Log(say))
-        status = runner.shell(locked, words, matrix.project or Project(Path.cwd(), ()))
+        if not matrix.project and "floatX" not in os.environ.get("THEANO_FLAGS", ""):
+            say("floatX is float32 in a cell with no project. For another, set THEANO_FLAGS=floatX=float64.")
+        bare = Project(Path.cwd(), (), floatx="float32")
+        status = runner.shell(locked, words, precision.settled(matrix.project or bare))
     return status if status >= 0 else 128 - status

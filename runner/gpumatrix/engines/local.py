@@ -27,7 +27,7 @@ from gpumatrix.engines.base import (
 )
 from gpumatrix.engines.cards import Card
 from gpumatrix.planning.matrix import Project
-from gpumatrix.project import secrets, trial
+from gpumatrix.project import trial
 from gpumatrix.project.files import ProjectSnapshot
 from gpumatrix.project.links import data_linked
 from gpumatrix.stacks import environment, sizes
@@ -246,7 +246,9 @@ class LocalEngine(Engine):
         variables = clean_environment() | self._variables(locked)
         variables |= environment.pip_variables(locked.cell, str(project.folder), variables["PATH"])
         variables["PS1"] = f"({locked.cell.id}) \\w\\$ "
-        variables |= environment.project_variables(project, str(project.folder)) | secrets.variables(project)
+        variables |= environment.shell_variables(
+            project, locked.cell, str(project.folder), bool(cards.detect())
+        )
         argv = argv or ["bash", "--norc"]
         with data_linked(project):
             # Leave Ctrl-C to the command. A handler, unlike SIG_IGN, is not inherited.

@@ -1,5 +1,6 @@
 """Turns the suite's report into one Check per check name, for one GPU."""
 
+import re
 from dataclasses import dataclass, field
 
 from gpumatrix.catalog import Gpu
@@ -16,6 +17,8 @@ _HOST_CAUSES = {
     "no-gpu-visible": "The stack cannot reach the card",
 }
 _TITLES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
+# Every cell has a compiler. Theano says this where a project has turned it off, and then goes on.
+_COMPILER_OFF = re.compile(r"(?m)^.*(WARNING .*g\+\+ not (detected|available)|there is no c\+\+ compiler).*")
 _ONLY_ON_A_CARD = {check.name: "Needs a card." for check in registry.CHECKS if check.whole_card}
 
 
@@ -36,6 +39,7 @@ def _check(measurement: Measurement, versions: dict[str, str]) -> Check:
     if measurement.status == "fail" and not cause:
         # The detail may be the suite's own message, which is not in the output.
         output = measurement.output if detail in measurement.output else f"{measurement.output}\n{detail}"
+        output = _COMPILER_OFF.sub("", output) if measurement.name == PROJECT_CHECK else output
         if finding := explain(output, versions) or explain(detail, versions):
             cause = finding.id
             line = " ".join(finding.line.split())

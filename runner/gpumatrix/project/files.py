@@ -3,8 +3,9 @@
 import hashlib
 import os
 import posixpath
+import re
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ PIP_FOLDER = ".gpumatrix-pip"  # what pip installs in a shell, by cell
 HOME_FOLDER = ".gpumatrix-home"  # the home of a shell in a container
 _SKIPPED = {".git", ".hg", ".nox", ".tox", "__pycache__", "gpumatrix-locks", PIP_FOLDER, HOME_FOLDER}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_FOR_THE_BUILD = re.compile(r"(^|/)(setup\.\w+|pyproject\.toml|[^/]*requirements[^/]*)$")
 _LARGEST_SEARCHED = 1 << 20  # bytes. A larger file is not searched for secrets
 
 
@@ -85,15 +87,26 @@ def _reading() -> Iterator[None]:
         raise InputError(f"Cannot read the project: {error}.") from None
 
 
-def _require_link_inside(path: Path, root: Path) -> None:
-    """Raise InputError if a link leads to something that a copy of `root` would lack."""
-    with suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # it leads nowhere here either
-        path.stat()  # raises for a loop of links
-        if not path.resolve().is_relative_to(root) or path.readlink().is_absolute():
-            name = path.relative_to(root)
+def _leads_out(entry: Entry, root: Path) -> bool:
+    """Whether it is a link to something that a copy of `root` would lack."""
+    if entry.link:
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # it leads nowhere here either
+            os.stat(entry.source)  # raises for a loop of links
+            return os.path.isabs(entry.link) or not Path(entry.source).resolve().is_relative_to(root)
+    return False
+
+
+def _usable(root: Path, entries: Iterable[Entry], ignored: Container[str]) -> Iterator[Entry]:
+    """Yield what a copy can have. A link that leads out is an InputError, except in an ignored folder."""
+    for entry in entries:
+        if not _leads_out(entry, root):
+            if entry.link or entry.name not in ignored or os.access(entry.source, os.R_OK):
+                yield entry
+        elif posixpath.dirname(entry.name) not in ignored:
             raise InputError(
-                f"The project's {name} is a link that would lead out of its copy. Make the link relative, "
-                f"or list it under `data` as `{name}: {path.resolve()}`. `revive` takes that as --data."
+                f"The project's {entry.name} is a link that would lead out of its copy. Make it relative, "
+                f"or list it under `data` as `{entry.name}: {Path(entry.source).resolve()}`. "
+                "`revive` takes that as --data."
             )
 
 
@@ -106,9 +119,8 @@ def _own_entries(project: Project) -> Iterator[Entry]:
         folders[:] = sorted(set(folders).intersection(path.name for path in kept))
         for path in kept:
             entry = Entry.of(str(path.relative_to(project.folder)), path)
-            if entry.link:
-                _require_link_inside(path, project.folder)
-            if entry.link or entry.is_file or entry.is_folder:
+            makes_way = entry.link and not path.exists() and any(path in other.parents for other in mounted)
+            if (entry.link or entry.is_file or entry.is_folder) and not makes_way:
                 yield entry
 
 
@@ -116,12 +128,12 @@ def _data_entries(name: str, source: str, above: tuple[str, ...] = ()) -> Iterat
     """Yield what some data has. Its links are followed, so that no copy leads back to the user's files."""
     if os.path.islink(source):
         source = os.path.realpath(source)
-    if source in above or not os.path.exists(source):
+    if source in above or not os.access(source, os.R_OK):
         return
     entry = Entry.of(name, source)
     if entry.is_file or entry.is_folder:
         yield entry
-    if entry.is_folder and os.access(source, os.R_OK | os.X_OK) and not _is_ours(Path(source), above):
+    if entry.is_folder and os.access(source, os.X_OK) and not _is_ours(Path(source), above):
         for child in sorted(os.listdir(source)):
             yield from _data_entries(f"{name}/{child}", os.path.join(source, child), (*above, source))
 
@@ -140,20 +152,30 @@ def _contents(entries: Iterable[Entry]) -> bytes:
 
 
 def _text(entry: Entry) -> str:
-    is_searched = entry.is_file and entry.size <= _LARGEST_SEARCHED
-    return Path(entry.source).read_text("utf-8", "replace") if is_searched else ""
+    content = Path(entry.source).read_bytes() if entry.is_file and entry.size <= _LARGEST_SEARCHED else b""
+    return "" if b"\0" in content else content.decode(errors="replace")
+
+
+def _holds_a_secret(entry: Entry) -> bool:
+    return redact.has_hidden(text := _text(entry)) or bool(secrets.credentials(text))
+
+
+def _ignored_by_git(rules: IgnoreFiles, entries: Sequence[Entry]) -> set[str]:
+    """Return the paths that git ignores, and those of credentials."""
+    listed: set[str] = set()
+    for entry in entries:
+        if posixpath.dirname(entry.name) in listed or rules.by_git(entry.name, entry.is_folder):
+            listed.add(entry.name)
+    return (listed and listed - rules.tracked) | {
+        entry.name for entry in entries if is_credential(entry.name)
+    }
 
 
 def _ignored_names(root: Path, entries: Sequence[Entry]) -> set[str]:
     """Return the paths that an ignore file lists, and those of credentials."""
-    rules, whole = IgnoreFiles(root), set()
-    for entry in entries:
-        name = entry.name
-        if posixpath.dirname(name) in whole or is_credential(name) or rules.by_git(name, entry.is_folder):
-            whole.add(name)
-    names = whole | {
-        entry.name for entry in entries if entry.name not in whole and rules.by_docker(entry.name)
-    }
+    rules = IgnoreFiles(root)
+    names = _ignored_by_git(rules, entries)
+    names |= {entry.name for entry in entries if entry.name not in names and rules.by_docker(entry.name)}
     for entry in reversed(entries):  # a file that is taken back needs its folders
         if entry.name not in names:
             names.discard(posixpath.dirname(entry.name))
@@ -168,13 +190,13 @@ def snapshot(project: Project) -> ProjectSnapshot:
     with _reading():
         entries = list(_own_entries(project))
         ignored = _ignored_names(project.folder, entries)
+        entries = list(_usable(project.folder, entries, ignored))
         redact.hide(secrets.values(project))
         for entry in entries:
             if is_credential(entry.name):
                 redact.hide(value for _, value in secrets.found_in(_text(entry)))
-        texts = ((entry.name, _text(entry)) for entry in entries if entry.name not in ignored)
         with_secrets = [
-            name for name, text in texts if redact.has_hidden(text) or secrets.CREDENTIAL.search(text)
+            entry.name for entry in entries if entry.name not in ignored and _holds_a_secret(entry)
         ]
         ignored.update(with_secrets)
         shared = [entry for entry in entries if entry.name not in ignored]
@@ -190,9 +212,12 @@ def snapshot(project: Project) -> ProjectSnapshot:
 
 
 def package_entries(folder: Path) -> list[Entry]:
-    """Return what a package is built from: all of its folder but the files of credentials."""
+    """Return what a package is built from: what a clone would have, less what could bring it a secret."""
     with _reading():
-        return [entry for entry in _own_entries(Project(folder, ())) if not is_credential(entry.name)]
+        entries = list(_own_entries(Project(folder, ())))
+        ignored = _ignored_by_git(IgnoreFiles(folder), entries)
+        kept = (entry for entry in _usable(folder, entries, ignored) if entry.name not in ignored)
+        return [entry for entry in kept if _FOR_THE_BUILD.search(entry.name) or not _holds_a_secret(entry)]
 
 
 def content_digest(path: Path) -> str:

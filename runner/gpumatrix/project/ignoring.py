@@ -1,6 +1,9 @@
 """Says which of a project's paths stay out of what is shared: ignored ones, and files of credentials."""
 
+import os
 import re
+import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -23,14 +26,20 @@ def is_credential(name: str) -> bool:
     return bool(_CREDENTIALS.search(name))
 
 
-def _lines(path: Path) -> list[str]:
-    return path.read_text("utf-8-sig", "surrogateescape").splitlines() if path.is_file() else []
+def _rules(path: Path, parse: Callable[[list[str]], object]) -> list[str]:
+    """Return an ignore file's lines, less those that `parse` cannot take."""
 
+    def is_sound(line: str) -> bool:
+        with suppress(ValueError, re.error):
+            parse([line])
+            return True
+        return False
 
-def _is_pattern(line: str) -> bool:
-    with suppress(ValueError, re.error):  # git passes over a malformed line too
-        return bool(GitIgnoreSpec.from_lines([line]))
-    return False
+    return (
+        list(filter(is_sound, path.read_text("utf-8-sig", "surrogateescape").splitlines()))
+        if path.is_file()
+        else []
+    )
 
 
 class IgnoreFiles:
@@ -40,12 +49,17 @@ class IgnoreFiles:
         from docker.utils.build import PatternMatcher
 
         self._root, self._specs = root, dict[Path, GitIgnoreSpec]()
-        lines = (line.strip() for line in _lines(root / ".dockerignore"))
+        lines = (
+            line.strip()
+            for line in _rules(root / ".dockerignore", lambda one: PatternMatcher(one).matches("a"))
+        )
         self._docker = PatternMatcher([line for line in lines if line and not line.startswith("#")])
 
     def _spec(self, folder: Path) -> GitIgnoreSpec:
         if folder not in self._specs:
-            self._specs[folder] = GitIgnoreSpec.from_lines(filter(_is_pattern, _lines(folder / ".gitignore")))
+            self._specs[folder] = GitIgnoreSpec.from_lines(
+                _rules(folder / ".gitignore", GitIgnoreSpec.from_lines)
+            )
         return self._specs[folder]
 
     def _ignored_below(self, top: Path, path: Path, is_folder: bool) -> bool:
@@ -64,6 +78,24 @@ class IgnoreFiles:
         top = next((folder for folder in folders if (folder / ".git").exists()), self._root)
         inside = folders[: folders.index(top)]
         return self._root if any(self._ignored_below(top, folder, True) for folder in inside) else top
+
+    @cached_property
+    def tracked(self) -> set[str]:
+        """Return the paths that git tracks, and their folders. No .gitignore applies to them."""
+        git = [
+            "git",
+            "-c",
+            "core.fsmonitor=",
+            "ls-files",
+            "-z",
+            "--ignored",
+            "--cached",
+            "--exclude-standard",
+        ]
+        with suppress(OSError):  # there may be no git
+            names = os.fsdecode(subprocess.run(git, cwd=self._root, capture_output=True).stdout).split("\0")
+            return {str(path) for name in filter(None, names) for path in (name, *Path(name).parents)}
+        return set()
 
     def by_git(self, name: str, is_folder: bool) -> bool:
         """Whether git ignores this path. All below such a folder is ignored too."""

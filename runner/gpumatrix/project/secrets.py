@@ -10,46 +10,64 @@ from urllib.parse import unquote
 from gpumatrix.planning.matrix import Project
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import InputError
-from gpumatrix.util.redact import without_credentials
+from gpumatrix.util.redact import is_distinctive, without_credentials
 
-_SURE_NAME = re.compile(r"(?i)secret|passw(or)?d|passphrase|(api|access|private|auth)[_-]?(key|token)")
-# These are as often a word of the field: --sort-key, UNK_TOKEN. So the value must look the part too.
-_LIKELY_NAME = re.compile(r"(?i)token$|(\b|_)(key|pass|pwd|pat|auth|credentials?|cookie|dsn|webhook(.url)?)$")
-_OPAQUE = re.compile(r"(?![<\[]|.*\.[a-z]\w{0,3}$)((?![a-z_]*$).{8,}|.{16,})")
-_NAMES_A_PLACE = re.compile(r"(?i)[_-](file|path|dir|name)$")
-# What is a credential wherever it stands. Its group is the part to hide.
-CREDENTIAL = re.compile(
-    r"://[\w.%+-]{0,200}:((?:[\w.~+=!*,-]|%[0-9A-F]{2}){1,2000})@"
-    r"|https?://([\w-]{16,2000})@"
-    r"|[?&][\w-]{0,40}(?i:token|password|secret|signature|api_?key)=([\w.~+/=-][\w.~+/=%-]{5,})"
-    r"|\b((?:hf_|gh[opsur]_|github_pat_|glpat-|sk-|xox[abp]-|AKIA)(?=[\w-]*\d)[\w-]{16,})"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s+([\w+/]{20,})"
+_SURE_NAME = re.compile(
+    r"(?i)secret|passw(or)?d(?!s)|passphrase|(api|access|private|auth)[_-]?(key|token)|[a-z][_-](pass|pwd)$"
 )
+_LIKELY_NAME = re.compile(
+    r"(?i)token(\b|_)|(\b|_)(key|pass|pwd|pat|auth|credentials?|cookie|dsn|webhook(.url)?)$"
+)
+# In this field a key or a token is as often a word: --sort-key, UNK_TOKEN, --key val_loss.
+_OF_THE_FIELD = re.compile(
+    r"(?i)[_-](file|path|dir|name|size|len|length|type|level)$"
+    r"|(\b|_)(sort|data|label|unk|eos|bos|sos|pad|mask|sep|start|end|stop)[_-](key|token)$"
+)
+_NOT_OPAQUE = re.compile(r".{0,5}|[<\[].*|[\w./-]+\.[a-z]\w{0,3}")
+_WORDS = re.compile(r"[A-Za-z]+\d{0,2}([_/][A-Za-z]*\d{0,2})*")
+# What is a credential wherever it stands. Each starts with plain text, which is quick to search for.
+_CREDENTIALS = [
+    re.compile(pattern)
+    for pattern in (
+        r"://[\w.%+-]{0,200}:((?:[\w.~+=!*,-]|%[0-9A-F]{2}){1,2000})@",
+        r"://([\w-]{16,2000})@",
+        r"://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,})",
+        r"[?&][\w-]{0,40}(?i:token|password|secret|signature|api_?key)=([\w.~+/=-][\w.~+/=%-]{5,})",
+        r"PRIVATE KEY-----\s+([\w+/]{20,})",
+        r"(eyJ[\w-]{4,2000}\.eyJ[\w.-]{4,})",
+        *(
+            rf"({start}(?<![\w-]{start})(?=[\w-]{{0,60}}[^\W_]{{16}})[\w-]+)"
+            for start in ("hf_", "gh[opsur]_", "github_pat_", "glpat-", "sk-", "xox[abp]-", "AKIA")
+        ),
+    )
+]
 _SETTING = re.compile(
     r"""(?=(?<![\w.-])([\w.-]{1,80})["']?[=: ] ?=? ?(?:"([^"]+)"|'([^']+)'|([^\s;&|"']+)))"""
 )
 
 
+def credentials(text: str) -> list[str]:
+    """Return the parts of a text that are credentials by their form."""
+    return [found for pattern in _CREDENTIALS for found in pattern.findall(text)]
+
+
 def is_secret(name: str, value: str) -> bool:
     """Whether a variable or an option with this value is a secret."""
-    if not value or value.startswith("$") or value.lower() in ("0", "1", "true", "false", "none"):
+    if re.fullmatch(r"(?i)\d{0,3}|true|false|none|\$\{\w+\}|(?-i:\$[A-Z_\d]+)", value):
         return False
-    if CREDENTIAL.search(value):
-        return True
-    is_named = _SURE_NAME.search(name) or (_LIKELY_NAME.search(name) and _OPAQUE.fullmatch(value))
-    return bool(is_named) and not _NAMES_A_PLACE.search(name)
-
-
-def _credentials(text: str) -> list[str]:
-    return ["".join(groups) for groups in CREDENTIAL.findall(text)]
+    is_word = name.startswith("-") and name.lower().endswith("key") and _WORDS.fullmatch(value)
+    is_likely = _LIKELY_NAME.search(name) and not _NOT_OPAQUE.fullmatch(value) and not is_word
+    return bool(
+        credentials(value) or ((_SURE_NAME.search(name) or is_likely) and not _OF_THE_FIELD.search(name))
+    )
 
 
 def found_in(text: str) -> Iterator[tuple[str, str]]:
     """Yield the name and value of each secret in a script or a file of settings."""
     for name, *forms in _SETTING.findall(text):
-        if is_secret(name, value := "".join(forms)) and not CREDENTIAL.search(value):
+        if is_secret(name, value := "".join(forms)) and not credentials(value):
             yield name, value
-    yield from (("CREDENTIAL", value) for value in _credentials(text))
+    yield from (("CREDENTIAL", value) for value in credentials(text))
 
 
 def _in_command(command: tuple[str, ...]) -> Iterator[tuple[int, str, str]]:
@@ -77,8 +95,11 @@ def _named(project: Project) -> Project:
         free = (f"{stem}_{number}".removesuffix("_1") for number in count(1))
         name = next(name for name in free if env.setdefault(name, value) == value)
         names.append(name)
-        head, found, tail = command[position].rpartition(value)
-        command[position] = f"{head}${{{name}}}{tail}" if found else tail
+        place = rf"(^|{re.escape(option)}\W{{1,4}}){re.escape(value)}(?!\w)"
+        command[position] = re.sub(place, rf"\1${{{name}}}", command[position])
+    for name in [name for name in names if is_distinctive(env.get(name, ""))]:  # wherever else it stands
+        command = [word.replace(env[name], f"${{{name}}}") for word in command]
+        names += [other for other, value in env.items() if env[name] in value]
     return replace(project, env=env, command=tuple(command), secrets=tuple(dict.fromkeys(names)))
 
 
@@ -106,7 +127,7 @@ def values(project: Project) -> set[str]:
     """Return every text that must not be shared."""
     given = list(variables(project).values())
     addresses = (*project.packages, *project.constraints, *project.indexes, *project.find_links)
-    parts = _credentials("\n".join([*given, *addresses]))
+    parts = credentials("\n".join([*given, *addresses]))
     return {*given, *parts, *map(unquote, parts)}
 
 

@@ -53,7 +53,10 @@ class Part:
         project = self.project.project
         keep = parse_size(self.context.settings.output_limit)
         own = {"folder": folder, "timeout": project.timeout, "steps": project.steps, "keep": keep}
-        own |= {"command": list(secrets.removed(project).command), "env": project_variables(project, folder)}
+        own |= {
+            "command": list(secrets.removed(project).command),
+            "env": project_variables(project, self.locked.cell, folder),
+        }
         return make_job(stack, [], device, own)
 
     @property

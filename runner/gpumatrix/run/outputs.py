@@ -38,7 +38,7 @@ def keep(written: Path, out: Path, cell: str, log: Log) -> Path | None:
         name = path.relative_to(written)
         path.chmod(path.stat().st_mode & 0o777 | 0o600)
         if path.stat().st_size and _mask(path):
-            log.write(f"{name} held a secret, which is overwritten with asterisks.\n".encode())
+            log.step(f"the project wrote a secret to {name}, where it is overwritten with asterisks")
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path, folder / name)
     log.step(f"what the project wrote is kept in {OUTPUTS}/{folder.name}")

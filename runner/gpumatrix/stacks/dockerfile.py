@@ -162,7 +162,7 @@ class BuildContext:
             "run": self.run_commands,
             "project_variables": {
                 name: _literal(value)
-                for name, value in environment.project_variables(project, "/work").items()
+                for name, value in environment.project_variables(project, cell, "/work").items()
             },
         }
 

@@ -1,17 +1,20 @@
 """The variables and the theanorc that make a folder of components into a working Theano."""
 
 import json
+import os
 from pathlib import PurePosixPath
 
 from gpumatrix.planning.cell import Cell, id_with_cudnn
-from gpumatrix.planning.matrix import Project
+from gpumatrix.planning.matrix import FLOATS, Project
 from gpumatrix.project import secrets
 from gpumatrix.project.files import PIP_FOLDER
 from gpumatrix.stacks.templates import template
+from gpumatrix.util.console import say
 from gpumatrix.util.versions import series
 
 IMAGE_ROOT = "/opt/stack"
 _ORDERINGS = {"th": "channels_first", "tf": "channels_last"}
+_PRESETS = {"cpu": "device = cpu", **{name: f"floatX = {name}" for name in FLOATS}}
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -62,16 +65,25 @@ def image_variables(cell: Cell) -> dict[str, str]:
 
 
 def theanorc_files(cell: Cell, root: str = IMAGE_ROOT, compiled: str = "/tmp/theano") -> dict[str, bytes]:
-    """Return the cell's Theano settings by file name. `compiled` is the folder for compiled modules."""
-    return {
+    """Return the cell's Theano settings by file name. `compiled` is the folder for compiled modules.
+
+    GPUMATRIX_PRESETS names those of the one-line files that count. A program's own settings override them.
+    """
+    return {f"theanorc-{name}": f"[global]\n{line}\n".encode() for name, line in _PRESETS.items()} | {
         name: template(f"{name}.j2").render(cell=cell, root=root, compiled=compiled).encode()
         for name in ("theanorc", "theanorc-paths")
     }
 
 
+def default_floatx(cell: Cell) -> str:
+    """Return the floatX of a project that shows no wish for one."""
+    return "float32" if cell.backend == "old" else "float64"
+
+
 def _keras_json(project: Project) -> str:
     """Return the text of keras.json for Keras 1 and 2."""
-    settings: dict[str, str | float] = {"backend": "theano", "floatx": "float32", **project.keras}
+    settings: dict[str, str | float] = {"backend": "theano", "floatx": project.floatx or "float32"}
+    settings |= project.keras
     settings["epsilon"] = float(settings.get("epsilon", 1e-7))
     for old, new in _ORDERINGS.items():
         if {old, new} & set(project.keras.values()):
@@ -79,15 +91,27 @@ def _keras_json(project: Project) -> str:
     return json.dumps(settings, sort_keys=True)
 
 
-def project_variables(project: Project, folder: str) -> dict[str, str]:
+def project_variables(project: Project, cell: Cell, folder: str) -> dict[str, str]:
     """Return the project's variables but its secrets. PYTHONPATH counts from `folder`, wherever it goes."""
     own = dict(secrets.removed(project).env)
+    own["GPUMATRIX_PRESETS"] = project.floatx or default_floatx(cell)
     if project.keras:  # for the cell's Python, which hands it to Keras
         own["GPUMATRIX_KERAS"] = _keras_json(project)
     if "PYTHONPATH" in own:
         own["PYTHONPATH"] = ":".join(
             str(PurePosixPath(folder, path)) for path in own["PYTHONPATH"].split(":")
         )
+    return own
+
+
+def shell_variables(project: Project, cell: Cell, folder: str, has_card: bool) -> dict[str, str]:
+    """Return a project's variables for a shell: with its secrets, the user's THEANO_FLAGS, and a device."""
+    own = project_variables(project, cell, folder) | secrets.variables(project)
+    if flags := ",".join(filter(None, (source.get("THEANO_FLAGS") for source in (own, os.environ)))):
+        own["THEANO_FLAGS"] = flags
+    if not has_card:
+        own["GPUMATRIX_PRESETS"] += ",cpu"
+        say("No card is here for this cell, so Theano's device is the CPU.")
     return own
 
 

@@ -10,10 +10,12 @@ from pathlib import Path
 
 from gpumatrix.project import secrets
 from gpumatrix.project.files import Entry, ProjectSnapshot
+from gpumatrix.project.ignoring import is_credential
 from gpumatrix.util.output_folders import WORK
 
 AS_USER = '--user "$(id -u):$(id -g)"'
 _MOST_MOUNTS = 12
+_LARGEST_COPY = 10**9
 _CLUTTER = re.compile(r"(\.py[co]|~|\.sw[op]|\.egg-info|\.DS_Store|\.idea|\.vscode|_checkpoints|_history)$")
 _PLACEHOLDER = re.compile(r"(?i)(^|/)(\.[^/]*|readme[^/]*)$")
 
@@ -33,12 +35,12 @@ def _outermost(names: set[str]) -> set[str]:
     return {name for name in names if names.isdisjoint(map(str, Path(name).parents))}
 
 
-def _private_mounts(project: ProjectSnapshot) -> set[str]:
-    """Return the paths to mount so that the command has all that its image lacks of the project's folder.
+def _lacking(project: ProjectSnapshot) -> set[str]:
+    """Return the paths that give the command all that its image lacks of the project's folder.
 
     A folder with nothing else of note is mounted whole. So are others, if there would be too many mounts.
     """
-    private = {entry.name for entry in project.private}
+    private = {entry.name for entry in project.private if not entry.link or os.path.exists(entry.source)}
     noted: list[Entry] = [entry for entry in project.shared if not _PLACEHOLDER.search(entry.name)]
     mixed = {"", *(posixpath.dirname(entry.name) for entry in noted)}
     names = {name for name in private if posixpath.dirname(name) not in private and not _CLUTTER.search(name)}
@@ -58,23 +60,30 @@ class RunCommands:
     context: Path
 
     @cached_property
+    def _copies(self) -> dict[str, Path]:
+        """Return the ignored files that are copied, since no file can be renamed over a mounted one."""
+        if not self.project:
+            return {}
+        lacking = _lacking(self.project) - set(self.project.with_secrets)
+        files = (
+            e for e in self.project.private if e.name in lacking and e.is_file and e.size <= _LARGEST_COPY
+        )
+        return {entry.name: Path(entry.source) for entry in files if not is_credential(entry.name)}
+
+    @cached_property
     def _sources(self) -> dict[str, Path]:
         """Return what is mounted, by its path from the project's folder."""
         if not self.project:
             return {}
-        folder, data = self.project.project.folder, self.project.project.data
-        return dict(
-            sorted(({name: folder / name for name in _private_mounts(self.project)} | {**data}).items())
-        )
+        project = self.project.project
+        own = {name: project.folder / name for name in _lacking(self.project) - set(self._copies)}
+        return dict(sorted({**own, **project.data}.items()))
 
     @property
-    def work_folder(self) -> Path:
-        """Return where the command's files go."""
-        return self._sources.get(".", self.context / WORK)
-
-    @property
-    def work_name(self) -> str:
-        return "the project's own folder" if "." in self._sources else f"{WORK}/"
+    def where(self) -> str:
+        """Return the words for where the command's files go."""
+        own = "the project's own folder" if "." in self._sources else f"{WORK}/"
+        return own + ", and in your originals of what is mounted" * bool(self._sources.keys() - {"."})
 
     def _relative(self, path: Path) -> str:
         return os.path.join(".", os.path.relpath(path, self.context.resolve())).replace("./../", "../", 1)
@@ -103,7 +112,7 @@ class RunCommands:
 
         It makes the mount points too, which an engine would make in root's name.
         """
-        work = self._relative(self.work_folder.resolve()).removeprefix("./")
+        work = self._relative(self._sources.get(".", self.context.resolve() / WORK)).removeprefix("./")
         points = {
             posixpath.join(work, name): source.is_dir()
             for name, source in self._sources.items()
@@ -114,6 +123,10 @@ class RunCommands:
         steps = [] if "." in self._sources else [f"cp -Ru --backup=numbered project/. {WORK}"]
         for program, paths in (("mkdir -p", sorted(folders - {work})), ("touch -a", files)):
             steps += [" ".join([program, *map(_quoted, paths)])] if paths else []
+        for name, source in self._copies.items():
+            steps.append(
+                f"cp -u --backup=numbered {_quoted(self._relative(source))} {_quoted(f'{work}/{name}')}"
+            )
         return " && ".join(steps) or "true"
 
     def _engine(self, start: str) -> str:

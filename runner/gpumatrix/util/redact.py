@@ -10,14 +10,18 @@ _RULES = [
     (r"(://[^/\s]{1,300}/t/)[^/\s]+", r"\1***"),  # conda's tokens sit in the path
     (rf"(?i)([?&]{_IN_QUERY})[^&\s\"']+", r"\1***"),
 ]
-_TOO_COMMON = re.compile(r"(?s).{0,5}|[a-z]{6,9}|[\d.]{6,7}")  # hiding these would garble other text
+_TOO_COMMON = re.compile(r"(?s).{0,5}|[a-z]{6,9}|[\d.]{6,15}")  # hiding these would garble other text
 _hidden: list[str] = []  # longest first, since one may hold another
+
+
+def is_distinctive(value: str) -> bool:
+    """Whether a text is unlikely to turn up by chance."""
+    return not _TOO_COMMON.fullmatch(value)
 
 
 def hide(values: Iterable[str]) -> None:
     """Have `redact` remove these texts too, for as long as this process runs."""
-    distinctive = {value for value in values if not _TOO_COMMON.fullmatch(value)}
-    _hidden[:] = sorted(distinctive.union(_hidden), key=len, reverse=True)
+    _hidden[:] = sorted({*filter(is_distinctive, values), *_hidden}, key=len, reverse=True)
 
 
 def hidden() -> list[str]:

@@ -100,7 +100,7 @@ COPY --from=cuda /opt/stack/cuda /opt/stack/cuda
 COPY --from=python /opt/stack/python /opt/stack/python
 COPY --from=theano /opt/stack/theano /opt/stack/theano
 WORKDIR /work
-COPY theanorc theanorc-paths /opt/stack/
+COPY theanorc* /opt/stack/
 COPY smoke /opt/stack/suite/smoke
 ENV GPUMATRIX_STACK=/opt/stack \
     PATH=/opt/stack/python/bin:/opt/stack/toolchain/bin:/opt/stack/cuda/bin:/opt/stack/tools/bin:/opt/stack/extras/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \

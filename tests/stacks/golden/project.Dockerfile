@@ -5,7 +5,7 @@
 #   cp -Ru --backup=numbered project/. work
 #   docker run --rm --gpus all --user "$(id -u):$(id -g)" -v "$PWD/work:/work" -e USER -e HOME=/work cuda12.4-nocudnn-theano1.0.5
 #
-# The command works in work/, so what it writes is on your disk, and is yours.
+# What the command writes is kept in work/, and is yours.
 # With rootless Docker, leave out --user. With Podman, build likewise, and end with:
 #
 #   podman run --rm --device nvidia.com/gpu=all -v "$PWD/work:/work" -e USER -e HOME=/work cuda12.4-nocudnn-theano1.0.5
@@ -118,7 +118,7 @@ COPY --from=cuda /opt/stack/cuda /opt/stack/cuda
 COPY --from=theano /opt/stack/theano /opt/stack/theano
 COPY --from=extras /opt/stack/extras /opt/stack/extras
 WORKDIR /work
-COPY theanorc theanorc-paths /opt/stack/
+COPY theanorc* /opt/stack/
 COPY smoke /opt/stack/suite/smoke
 ENV GPUMATRIX_STACK=/opt/stack \
     PATH=/opt/stack/python/bin:/opt/stack/toolchain/bin:/opt/stack/cuda/bin:/opt/stack/tools/bin:/opt/stack/extras/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
@@ -133,6 +133,7 @@ ENV GPUMATRIX_STACK=/opt/stack \
     NVIDIA_VISIBLE_DEVICES=all \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     NVIDIA_REQUIRE_CUDA="cuda>=12.4"
+ENV GPUMATRIX_PRESETS="float32"
 COPY project .
 RUN find . -type d -exec chmod a+w {} +
 CMD ["python", "train.py"]

@@ -28,6 +28,7 @@ class Clue:
     beside: str = ""
     apt: Sequence[str] = ()
     keras: Mapping[str, str] = field(default_factory=dict)
+    floatx: str = ""
     path: str = ""
     flags: str = ""
     older: str = ""

@@ -44,6 +44,10 @@ def package_clues(packages: Mapping[str, str], as_of: date | None) -> Iterator[C
     """Yield the clues in packages, which are given with their places."""
     for package, place in packages.items():
         name, specifier, pin = name_of(package), Requirement(package).specifier, pinned_version(package)
+        for floatx, names in package_facts.load().floatx.items():
+            if name in names:
+                strength = REQUIRED if floatx == "float64" else PREFERRED  # a sampler's error would not show
+                yield Clue(f"has {name}, which works in {floatx}", place, package, strength, floatx=floatx)
         if name == "theano-pymc":
             yield Clue("asks for Theano-PyMC", place, package, theano="==1.1.*")
         elif name == "theano" and pin:

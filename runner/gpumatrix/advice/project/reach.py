@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from gpumatrix.advice.project.sources import Source
 from gpumatrix.catalog import packages as package_facts
+from gpumatrix.util.errors import InputError
 
 _USES_THEANO = re.compile(r"(?m)^\s*(from|import)\s.*\b(theano|keras|lasagne|pymc3|blocks|pylearn2)\b")
 _SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|ipynb)\b|(?<=-m )[\w.]+")
 _STARTS_PROCESSES = re.compile(r"\bos\.(system|popen|exec)|\bsubprocess\b|\bexecfile\(|\brunpy\b")
 _USUAL_NAMES = re.compile(r"(?i)(run_)?train|main|run|demo|example")
-IMPORT_ONLY = ("python", "-c", "import theano")
 
 
 def is_supplied(name: str) -> bool:
@@ -107,4 +107,6 @@ def guess_command(sources: Mapping[str, Source]) -> tuple[str, ...]:
     with_theano = [name for name in scripts if any(uses_theano(sources[n]) for n in reached(sources, [name]))]
     for name in [*with_theano, *runs_python, *(name for name in scripts if name.endswith(".py"))]:
         return ("python" if name.endswith(".py") else "bash", name)
-    return IMPORT_ONLY
+    raise InputError(
+        "The project has no script to run. Give a command that computes something, with --command."
+    )

@@ -17,7 +17,7 @@ from gpumatrix.engines.docker.client import DEFAULT_TIMEOUT, Client
 from gpumatrix.engines.docker.containers import Container, ContainerManager
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.matrix import Project
-from gpumatrix.project import secrets, trial
+from gpumatrix.project import trial
 from gpumatrix.project.files import HOME_FOLDER, ProjectSnapshot, snapshot
 from gpumatrix.project.links import data_linked
 from gpumatrix.stacks import environment
@@ -186,8 +186,8 @@ class ContainerRunner:
             say(f"The engine is on another host, so it cannot see {project.folder}. No file is kept.")
         copy = None if is_local or not project.command else self._lay_out(snapshot(project))
         own = environment.pip_variables(cell, "/work", environment.image_variables(cell)["PATH"])
-        own |= {"TERM": os.environ.get("TERM", "dumb")} | secrets.variables(project)
-        own |= environment.project_variables(project, PROJECT if copy else "/work")
+        own |= {"TERM": os.environ.get("TERM", "dumb")}
+        own |= environment.shell_variables(project, cell, PROJECT if copy else "/work", bool(uuids))
         user, group = self._user()
 
         host |= self._devices.host_config(image, uuids)

@@ -8,6 +8,7 @@ from pathlib import Path
 AXES = ("cuda", "cudnn", "theano")
 OVERRIDES = ("python", "numpy", "scipy", "pygpu", "compiler", "backend", "source", "image", "base")
 NO_CUDNN = "none"
+FLOATS = ("float16", "float32", "float64")
 DEFAULT_GPUS = ("T4", "A100")
 MAX_COMBINATIONS = 100_000
 
@@ -36,6 +37,7 @@ class Project:
     as_of: date | None = None
     apt: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    floatx: str = ""  # empty for what its files show
     secrets: tuple[str, ...] = ()  # variables whose values are never stored
     keras: Mapping[str, str] = field(default_factory=dict)
     data: Mapping[str, Path] = field(default_factory=dict)  # by the path at which the command sees it

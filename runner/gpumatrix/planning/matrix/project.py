@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path, PurePosixPath
 
-from gpumatrix.planning.matrix import Project
+from gpumatrix.planning.matrix import FLOATS, Project
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import quoted
 
@@ -84,6 +84,12 @@ def day(text: str) -> date:
         )
     except ValueError:
         raise InputError(f"the date cannot be {quoted(text)}. Write it as 2017-02-28.") from None
+
+
+def floatx(text: str) -> str:
+    if text.strip() not in FLOATS:
+        raise InputError(f"`floatx` cannot be {quoted(text)}. Choose from {', '.join(FLOATS)}.")
+    return text.strip()
 
 
 def apt_package(text: str) -> str:

@@ -36,6 +36,7 @@ def read_project(reader: Reader, node: Node) -> Project | None:
         "folder": lambda text: values.folder(here / text),
         "timeout": values.seconds,
         "steps": values.steps,
+        "floatx": values.floatx,
         "as_of": values.day,
     }
     lists: dict[str, Callable[[str], str]] = {

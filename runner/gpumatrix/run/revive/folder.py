@@ -23,9 +23,10 @@ from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.files import flock, unused_path, write_atomic
 from gpumatrix.util.output_folders import OUTPUT_MARK, REVIVE_STATE, create_output_folder
+from gpumatrix.util.text import one_line
 
 _LOCK = ".revive.lock"
-_DATE = ":as_of"  # among the names of packages
+_DATE, _FLOATX = ":as_of", ":floatx"  # among the names of packages
 _HEAD = "# Written by `gpumatrix revive`. Edit it, and then use `gpumatrix run -f`, or revive again.\n"
 
 
@@ -96,6 +97,7 @@ class ReviveFolder:
         read = self._state.get("read", [])
         packages = tuple(text for text in project.packages if name_of(text) not in read)
         as_of = None if _DATE in read else project.as_of
+        project = replace(project, floatx="") if _FLOATX in read else project
         return replace(project, packages=packages, constraints=(), indexes=(), find_links=(), as_of=as_of)
 
     def earlier(self, folder: Path) -> tuple[Project | None, list[str]]:
@@ -107,7 +109,7 @@ class ReviveFolder:
     def note_reading(self, given: Project, read: Project) -> None:
         """Note what reading added to a project, which the next revive reads afresh."""
         names = set(map(name_of, read.packages)) - set(map(name_of, given.packages))
-        self._state["read"] = sorted(names) + [_DATE] * (not given.as_of)
+        self._state["read"] = sorted(names) + [_DATE] * (not given.as_of) + [_FLOATX] * (not given.floatx)
 
     def _relative(self, path: Path | str) -> str:
         return os.path.relpath(path, self.path.resolve())
@@ -141,9 +143,17 @@ class ReviveFolder:
         }
 
     def write_matrix(
-        self, project: Project, gpu: str, cells: Sequence[str], others: Sequence[str] = ()
+        self,
+        project: Project,
+        floatx: tuple[str, str],
+        gpu: str,
+        cells: Sequence[str],
+        others: Sequence[str] = (),
     ) -> None:
-        """Write the matrix, with `others` as comments. An edited one is first kept under a new name."""
+        """Write the matrix, with `others` and the reason for `floatx` as comments.
+
+        An edited one is first kept under a new name.
+        """
         lines = [f"gpus: [{json.dumps(gpu)}]", "include:", *(f"  {_entry(cell)}" for cell in cells)]
         lines += [f"  # {_entry(cell)}" for cell in others if cell not in cells]
         section = yaml.safe_dump(
@@ -152,6 +162,7 @@ class ReviveFolder:
             allow_unicode=True,
             width=1000,
         )
+        section += f"  floatx: {floatx[0]}  # {one_line(floatx[1])}\n"
         text = (_HEAD + "\n".join(lines) + "\n" + section).encode()
         if self._is_changed():
             backup = unused_path(self.path / "matrix.yaml.orig")

@@ -12,12 +12,12 @@ import click
 from gpumatrix import engines
 from gpumatrix.advice import candidates, recommend_output
 from gpumatrix.advice.fit import Requirements
-from gpumatrix.advice.project import choosing, reach, reading, remedies
+from gpumatrix.advice.project import choosing, precision, reach, reading, remedies
 from gpumatrix.advice.project.sources import list_sources
 from gpumatrix.engines.base import Engine
 from gpumatrix.engines.cards import Card
 from gpumatrix.planning.matrix import Project
-from gpumatrix.planning.plan import Plan
+from gpumatrix.planning.plan import Plan, cell_from_id
 from gpumatrix.project import secrets
 from gpumatrix.project.files import snapshot
 from gpumatrix.run import assignments
@@ -84,6 +84,9 @@ class _Revival:
         own = [] if any(attempt.clues for attempt in self._attempts) else self._own_cells
         yield from dict.fromkeys([*own, *(item.result.cell for item in ranked)])
 
+    def _floatx(self, cell: str) -> tuple[str, str]:
+        return precision.choose(self._reading.project, self._reading.clues, cell_from_id(cell))
+
     def plan(self) -> bool:
         """Print what was read, and write the matrix. Return False if no stack suits the project."""
         advice = choosing.advise_project(self._results, self._options.requirements, self._reading)
@@ -94,19 +97,20 @@ class _Revival:
             for item in advice.closest:
                 click.echo("\n".join(recommend_output.recommendation_lines(item, "-  ")))
             return False
-        self._out.write_matrix(self._reading.project, self._gpu, names)
+        self._out.write_matrix(self._reading.project, self._floatx(names[0]), self._gpu, names)
         if self._options.plan_only:
             best, notes = fitting.with_pins(names[0], self._reading.pins, self._resolver)
             names = list(dict.fromkeys([best.id, *names]))[: self._options.tries]
-            self._out.write_matrix(self._reading.project, self._gpu, names)
+            self._out.write_matrix(self._reading.project, self._floatx(names[0]), self._gpu, names)
             click.echo("\n".join(["Candidates, best first:", *(f"  {text}" for text in (*names, *notes))]))
             click.echo(f"Wrote {self._out.matrix}.")
         return True
 
     def _next(self, tried: set[str]) -> Attempt | None:
         """Return the best try that has not been made, with its packages locked, or None."""
-        project = self._reading.project
         for name in self._names():
+            floatx = self._floatx(name)
+            project = replace(self._reading.project, floatx=floatx[0])
             for pins in (self._reading.pins, {}):
                 cell, notes = fitting.with_pins(name, pins, self._resolver)
                 if (key := repr((cell.id, project))) not in tried:
@@ -117,13 +121,15 @@ class _Revival:
                     try:
                         fitted, changes = fitting.fit_packages(cell, project, self._resolver)
                     except ConflictError as error:
-                        return Attempt(cell, project, notes, obstacle=str(error))
-                    return Attempt(cell, fitted, notes + changes)
+                        return Attempt(cell, project, floatx, notes, obstacle=str(error))
+                    return Attempt(cell, fitted, floatx, notes + changes)
         return None
 
     def _run(self, attempt: Attempt, engine: Engine, cards: Sequence[Card], with_suite: bool) -> str:
         """Run one try, set its result, and return its log. Raise HostError if the host failed."""
-        self._out.write_matrix(attempt.project, self._gpu, [attempt.cell.id], list(self._names()))
+        self._out.write_matrix(
+            attempt.project, attempt.floatx, self._gpu, [attempt.cell.id], list(self._names())
+        )
         assigned = assignments.assign([cards[0].gpu.name if cards else self._gpu], cards)
         pool, project = assignments.CardPool(assigned, 1), snapshot(attempt.project)
         context = RunContext(
@@ -181,13 +187,14 @@ class _Revival:
         yield from (f"The trial wrote:  {out / OUTPUTS / kept.name}" for kept in attempt.outputs)
         yield f"Build its image:  {build.command(attempt.cell.id, out)}"
         yield f"Run it:           (cd {shlex.quote(str(out))} && {run.prepare()} && {start})"
-        yield f"{'':18}It writes to {run.work_folder}. The Dockerfile's header has Podman and Apptainer."
+        yield f"{'':18}It writes in {run.where}."
+        yield f"{'':18}The Dockerfile's header has the same for Podman and Apptainer."
         yield f"Work in it:       gpumatrix shell {attempt.cell.id} -f {shlex.quote(str(self._out.matrix))}"
 
     def finish(self, best: Attempt) -> int:
         """Leave the best try in the folder, print the outcome, and return the exit status."""
         out = self._out.path
-        self._out.write_matrix(best.project, self._gpu, [best.cell.id], list(self._names()))
+        self._out.write_matrix(best.project, best.floatx, self._gpu, [best.cell.id], list(self._names()))
         if best.succeeded:
             lines = [
                 *summary.success(best, self._gpu, self._options.with_suite),

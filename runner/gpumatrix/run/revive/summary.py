@@ -20,6 +20,7 @@ class Attempt:
 
     cell: Cell
     project: Project
+    floatx: tuple[str, str]  # with the reason
     notes: list[str] = field(default_factory=list)
     result: Result | None = None
     outputs: list[Path] = field(default_factory=list)
@@ -59,6 +60,7 @@ def success(attempt: Attempt, gpu: str, with_suite: bool) -> Iterator[str]:
     else:
         yield f"{attempt.cell.id} took it as far as it goes without a card."
     yield paragraph(check.detail, "  ")
+    yield paragraph("floatX is {}: {}.".format(*attempt.floatx), "  ")
     failed = [other.name for other in result.checks if other.status in FAILED]
     if not with_suite:
         yield "  The suite was not run."
