@@ -6,6 +6,8 @@ from gpumatrix.results.records import CHECKS, Check, Failure, PlannedCell, Resul
 
 CELL = "cuda11.8-cudnn8.9-theano1.0.5"
 START = datetime(2026, 1, 1, tzinfo=timezone.utc)
+FUTURE = 73 * 365  # a day in 2098
+SIMULATED = "580.65.06-simulated"
 HOSTILE = (
     "</script><script>window.pwned=1</script><img src=x onerror='window.pwned=1'> \"&amp; ]]> <!-- | `x` "
     "[link](javascript:alert(1)) {{ 7*7 }} [bold red]x[/nothing] \x1b[31m\x1b]0;title\x07\x00\n# heading"
@@ -28,6 +30,8 @@ def record(cell=CELL, gpu="T4", evidence="compile", day=0, digest="a", statuses=
         )
         for name, status in (dict.fromkeys(CHECKS, "pass") | dict(statuses)).items()
     ]
+    if evidence == "gpu":
+        fields = {"device": "Invented card", "driver": "535.104.05", **fields}
     fields = {"checks": checks, "rerun": f"gpumatrix run --only {cell}", **fields}
     verdict = verdict_of(fields["checks"], fields.get("failure"))
     return Result(cell=cell, gpu=gpu, verdict=verdict, date=on(day), digest=digest, **fields)

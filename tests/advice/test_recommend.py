@@ -15,6 +15,7 @@ from gpumatrix.results.cells import stack_of
 from gpumatrix.results.merging import merge
 from gpumatrix.results.records import FAILED, Check, Failure, Result, Results, verdict_of
 from gpumatrix.util.versions import parts
+from invented import START
 
 STOCK = "cuda10.2-cudnn7.6-theano1.0.5"
 PLAIN = "cuda11.8-nocudnn-theano1.0.5"
@@ -34,6 +35,8 @@ def measured(cell, gpu, evidence="compile", fails=(), **fields):
     for check in predictions.predict(stack, card(gpu)):
         status = "fail" if check.name in fails else check.status.replace("not-run", "pass")
         checks.append(Check(name=check.name, status=status, evidence=evidence, cause=check.cause))
+    if evidence == "gpu":
+        fields = {"device": gpu, "driver": "535.104.05", "date": START, **fields}
     verdict = verdict_of(checks, fields.get("failure"))
     return Result(cell=cell, gpu=gpu, verdict=verdict, checks=checks, stack=stack, **fields)
 

@@ -30,7 +30,7 @@ def test_results_pass_through_report_unchanged(gpumatrix, tmp_path, name):
         for plan in file.get("planned", []):
             plan["gpus"].sort()
     assert contains(new, old)
-    assert "works** (on card, older suite)" in (tmp_path / "compatibility.md").read_text()
+    assert "works (simulated, older suite)" in (tmp_path / "compatibility.md").read_text()
 
 
 def test_the_spreadsheets_columns_keep_their_places(gpumatrix, tmp_path):

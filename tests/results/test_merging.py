@@ -7,13 +7,13 @@ from gpumatrix.results import history
 from gpumatrix.results.baseline import compare
 from gpumatrix.results.merging import merge
 from gpumatrix.results.records import CHECKS, ExcludedCell
-from invented import CELL, error, file, plan, record
+from invented import CELL, FUTURE, SIMULATED, error, file, plan, record
 
 FAILS = {"gemm": "fail"}
 
 common = {
     "cell": st.sampled_from([CELL, "host"]),
-    "day": st.sampled_from([None, 0, 1, 2]),
+    "day": st.sampled_from([None, 0, 1, 2, FUTURE]),
     "digest": st.sampled_from(["", "a", "b"]),
 }
 gpus = st.sampled_from(["K40", "Tesla K40m", "sm_35", "Unknown 9"])
@@ -22,6 +22,8 @@ records = st.builds(error, gpu=gpus, **common) | st.builds(
     gpu=gpus,
     card=st.sampled_from(["", "K40"]),
     evidence=st.sampled_from(["gpu", "compile", "rule"]),
+    device=st.sampled_from([None, "Invented card", "Invented card"]),
+    driver=st.sampled_from(["535.104.05", SIMULATED]),
     statuses=st.sampled_from([{}, FAILS]),
     log=st.sampled_from(["", "http://me:secret@proxy/", "http://***@proxy/", "\x1b\x1b[0m[0m\r\n"]),
     rerun=st.sampled_from(["", "gpumatrix run"]),

@@ -13,9 +13,11 @@ from gpumatrix.planning.cell_ids import format_id, parse_id
 from gpumatrix.planning.matrix import NO_CUDNN
 from gpumatrix.results import predictions
 from gpumatrix.results.cells import stack_of
+from gpumatrix.results.doubts import counted, notices
 from gpumatrix.results.identity import find_gpu, key_of, strength_of
 from gpumatrix.results.records import STRENGTH, Result, Results, Stack, verdict_of
 from gpumatrix.util import paths
+from gpumatrix.util.console import say
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.versions import series
 
@@ -36,28 +38,32 @@ def _fill_in_stack(result: Result) -> Result:
 
 
 def load_results(files: Sequence[Path] = ()) -> list[Result]:
-    """Return the records to rank on, from these files or from the shipped one."""
+    """Return the records to rank on, from these files or the shipped one, and warn of those left out."""
     from gpumatrix.judging.loading import load
     from gpumatrix.results.merging import merge
 
     loaded: list[Results] = [load(path) for path in files]
     if not files and paths.SHIPPED_RESULTS.exists():
         loaded = [load(paths.SHIPPED_RESULTS)]
-    return records_of(merge(loaded))
+    merged = merge(loaded)
+    for notice in notices(merged):
+        say(f"warning: {notice}")
+    return records_of(merged)
 
 
 def records_of(merged: Results) -> list[Result]:
     """Return the records to rank on: the current ones, and what was compiled for a card that has since run.
 
-    An installation that already existed is no stack to build, and is left out.
+    An installation that already existed is no stack to build, and is left out. So is a doubted record.
     """
-    ran = {key_of(result) for result in merged.results if ran_on_card(result)}
+    current = counted(merged.results)
+    ran = {key_of(result) for result in current if ran_on_card(result)}
     compiled = {
         key_of(record): record
-        for record in merged.history  # oldest first
+        for record in counted(merged.history)  # oldest first
         if key_of(record) in ran and is_usable(record) and not ran_on_card(record)
     }
-    return [_fill_in_stack(r) for r in (*merged.results, *compiled.values()) if r.engine != "host"]
+    return [_fill_in_stack(r) for r in (*current, *compiled.values()) if r.engine != "host"]
 
 
 def ran_on_card(result: Result) -> bool:

@@ -10,6 +10,7 @@ from gpumatrix.judging.judge import judge
 from gpumatrix.judging.suite_report import ArchiveRun, ReportedCard, SuiteReport, read
 from gpumatrix.planning.cell_ids import format_id
 from gpumatrix.planning.matrix import NO_CUDNN
+from gpumatrix.results.doubts import DOUBTS, doubt_of
 from gpumatrix.results.records import Result, Stack, verdict_of
 from gpumatrix.util.log import clip
 from gpumatrix.util.versions import series
@@ -52,6 +53,12 @@ def _gpu_of(card: ReportedCard | None) -> Gpu:
     return gpu if gpu and gpu.capability == card.capability else Gpu(card.name, card.capability)
 
 
+def _with_doubt_noted(result: Result) -> Result:
+    if not (doubt := doubt_of(result)):
+        return result
+    return result.model_copy(update={"notes": [*result.notes, f"This does not count. {DOUBTS[doubt]}"]})
+
+
 @dataclass(frozen=True)
 class HostRun:
     """One run of the suite on an existing installation. `report` is the suite's raw report."""
@@ -65,6 +72,10 @@ class HostRun:
     notes: Sequence[str] = ()
 
     def records(self, suffix: str) -> list[Result]:
+        """Return the records of a run just made. Each that does not count says why in a note."""
+        return [_with_doubt_noted(result) for result in self.judged(suffix)]
+
+    def judged(self, suffix: str) -> list[Result]:
         """Return a record for each target, and one for the card if it is none of the targets."""
         report, targets = read(self.report), self.targets
         stack, card = _observed_stack(report), report.card if report else None
@@ -107,4 +118,4 @@ def archive_records(run: ArchiveRun) -> list[Result]:
         targets[name] = catalog.load().gpus.find(name) or Gpu(name, f"{arch[:-1]}.{arch[-1]}")
     targets = targets or {run.device: Gpu(run.device, "")}
     raw = run.report.model_dump_json().encode()
-    return HostRun(raw, targets, card is not None, run.log, run.date, notes=run.notes).records("portable")
+    return HostRun(raw, targets, card is not None, run.log, run.date, notes=run.notes).judged("portable")

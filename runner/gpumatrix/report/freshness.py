@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from gpumatrix.report import folders, repository
+from gpumatrix.results.doubts import notices
 from gpumatrix.results.identity import ResultKey
 from gpumatrix.results.records import Results
 from gpumatrix.util.digests import digest, folder_digest
@@ -17,11 +18,11 @@ from gpumatrix.util.paths import IMAGES, PACKAGE
 
 
 def inputs(merged: Results, logs: Mapping[ResultKey, str], missed: Mapping[ResultKey, datetime]) -> str:
-    """Return a hash of all that the pages are made from. The dates of plans reach them only as `missed`."""
+    """Return a hash of all that the pages are made from. Plans' dates count only in `missed` and notices."""
     undated = to_json(merged, exclude={"planned": {"__all__": {"date"}}})
     offered = filter(None, map(folders.folder_for, sorted({result.cell for result in merged.results})))
     program = folder_digest(PACKAGE), folder_digest(IMAGES), repository.address()
-    return digest(undated, logs, missed, [folder.locked.digest for folder in offered], program)
+    return digest(undated, logs, missed, notices(merged), [f.locked.digest for f in offered], program)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def _test_case(check: Check) -> _TestCase:
 
 def _test_cases(entry: TableEntry) -> list[_TestCase]:
     if entry.result.verdict != "error":
-        return [_test_case(check) for check in entry.result.checks]
+        return [_test_case(check) for check in entry.checks]
     return [
         ("run", "error", f'<error type="{_escape(problem.phase)}" message="{_escape(problem.sentence)}"/>')
         for problem, _ in problems_of(entry)
@@ -49,7 +49,7 @@ def render(table: Table) -> str:
         cases = _test_cases(entry)
         tags = Counter(tag for _, tag, _ in cases)
         total.update(tags)
-        name = escape(f"{entry.cell} on {entry.card}{' (outdated)' if entry.result.outdated else ''}")
+        name = escape(f"{entry.cell} on {entry.where}{' (outdated)' if entry.result.outdated else ''}")
         lines.append(f'<testsuite name="{name}" {_counts(tags)}>')
         lines += [
             f'<testcase classname="{name}" name="{_escape(check)}">{outcome}</testcase>'

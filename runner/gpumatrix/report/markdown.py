@@ -10,7 +10,6 @@ from gpumatrix.advice.ranking import Entry
 from gpumatrix.report import problems
 from gpumatrix.report.table import (
     ANY_CARD,
-    EVIDENCE,
     NO_DRIVER,
     STATES,
     SYMBOLS,
@@ -53,10 +52,12 @@ def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[st
 def render(table: Table, comparison: Comparison | None = None) -> str:
     """Return the text of compatibility.md."""
     lines = ["# Theano on GPUs: compatibility", "", f"{table.scope}. **{table.caveat}**", ""]
+    for notice in table.notices:
+        lines += [escape(notice), ""]
     if table.kept:
         lines += [table.kept, ""]
     lines += [*_best(table), *(_comparison(comparison) if comparison else _news(table)), *_overview(table)]
-    lines += [*_legend(), *_failures(table), *_checks(table), *_excluded(table), *_models(table)]
+    lines += [*_legend(table), *_failures(table), *_checks(table), *_excluded(table), *_models(table)]
     return "\n".join(lines).rstrip() + "\n"
 
 
@@ -132,7 +133,7 @@ def _overview(table: Table) -> Iterator[str]:
         yield from _table(heading, rows)
 
 
-def _legend() -> Iterator[str]:
+def _legend(table: Table) -> Iterator[str]:
     # The legend leaves out the word "works", so that a search for it finds only what a card ran.
     verdicts = ([f"{SYMBOLS[s]} {s.replace('-', ' ')}", meaning] for s, meaning in list(STATES.items())[1:])
     yield from ["## How to read it", ""]
@@ -140,7 +141,7 @@ def _legend() -> Iterator[str]:
     yield from [f"*{NO_DRIVER}* means that the card's last driver is older than the stack needs.", ""]
     yield from _table(["Verdict", "Means"], verdicts)
     yield from _table(
-        ["Evidence", "Means"], ([f"{words} (`{e}`)", why] for e, (words, why) in EVIDENCE.items())
+        ["Evidence", "Means"], ([f"{words} (`{e}`)", why] for e, (words, why) in table.legend.items())
     )
 
 
@@ -176,9 +177,9 @@ def _checks(table: Table) -> Iterator[str]:
     rows = []
     for cell, row in table.rows.items():
         alike: dict[tuple[str, ...], list[str]] = {}
-        for card, entry in row.items():
-            statuses = {check.name: format_status(check) for check in entry.result.checks}
-            alike.setdefault(tuple(statuses.get(name, "") for name in table.checks), []).append(escape(card))
+        for entry in row.values():
+            statuses = {check.name: format_status(check) for check in entry.checks}
+            alike.setdefault(tuple(statuses.get(n, "") for n in table.checks), []).append(escape(entry.where))
         rows += [[escape(cell), ", ".join(cards), *statuses] for statuses, cards in alike.items()]
     yield from _table(["Cell", "Cards", *map(escape, table.checks)], rows)
 

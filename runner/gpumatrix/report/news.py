@@ -7,6 +7,7 @@ from typing import Literal
 
 from gpumatrix.results import history
 from gpumatrix.results.baseline import Comparison, compare
+from gpumatrix.results.doubts import counted, credible_date
 from gpumatrix.results.identity import UNDATED, ResultKey, find_gpu, key_of
 from gpumatrix.results.records import FAILED, Result, Results
 
@@ -33,7 +34,7 @@ class News:
 
 def _comparisons(merged: Results) -> Iterator[Comparison]:
     """Yield the recent changes of the history, newest first, each by the rule for a baseline."""
-    newest = max((result.date or UNDATED for result in merged.results), default=UNDATED)
+    newest = max((result.date or UNDATED for result in counted(merged.results)), default=UNDATED)
     for change in history.changes(merged):
         if (newest - (change.after.date or UNDATED)).days <= NEWS_DAYS:
             yield compare(Results(results=[change.before]), Results(results=[change.after]))
@@ -61,22 +62,19 @@ def missed(files: Iterable[Results]) -> dict[ResultKey, datetime]:
     planned: dict[ResultKey, datetime] = {}
     arrived: dict[ResultKey, datetime] = {}
     for file in files:
-        dates = {plan.id: plan.date or UNDATED for plan in file.planned}
+        dates = {plan.id: credible_date(plan) for plan in file.planned}
         for plan in file.planned:
             for key in ((plan.id, find_gpu(gpu).name) for gpu in plan.gpus):
                 planned[key] = max(planned.get(key, UNDATED), dates[plan.id])
         for result in (result for result in file.results if result.verdict != "error"):
             key = key_of(result)
-            dated = max(dates.get(result.cell, UNDATED), result.date or UNDATED)
+            dated = max(dates.get(result.cell, UNDATED), credible_date(result))
             arrived[key] = max(arrived.get(key, UNDATED), dated)
     return {key: date for key, date in planned.items() if key in arrived and date - arrived[key] > SAME_RUN}
 
 
 def failed_since(merged: Results) -> dict[ResultKey, Result]:
     """Return the last attempt at each result, where that ended in an error and so left an earlier one."""
-    standing = {key_of(result) for result in merged.results if result.verdict != "error"}
-    return {
-        key: records[-1]
-        for key, records in history.timelines(merged).items()
-        if key in standing and records[-1].verdict == "error"
-    }
+    standing = {key_of(result) for result in counted(merged.results) if result.verdict != "error"}
+    last = {key: record for key, line in history.timelines(merged).items() for record in counted(line)}
+    return {key: record for key, record in last.items() if key in standing and record.verdict == "error"}

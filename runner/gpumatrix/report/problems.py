@@ -89,7 +89,7 @@ class Occurrence:
 
     @property
     def title(self) -> str:
-        return f"{self.entries[0].cell} on {', '.join(entry.card for entry in self.entries)}"
+        return f"{self.entries[0].cell} on {', '.join(entry.where for entry in self.entries)}"
 
     @property
     def log(self) -> str | None:
@@ -110,6 +110,6 @@ def group(entries: Iterable[TableEntry]) -> dict[Problem, list[Occurrence]]:
         for problem, detail in problems_of(entry):
             occurrence = occurrences.setdefault(problem, {}).setdefault(entry.cell, Occurrence([], {}))
             occurrence.entries.append(entry)
-            occurrence.details.setdefault(detail, []).append(entry.card)
+            occurrence.details.setdefault(detail, []).append(entry.where)
     order = sorted(occurrences, key=lambda problem: (bool(problem.checks), -len(occurrences[problem])))
     return {problem: list(occurrences[problem].values()) for problem in order}

@@ -104,7 +104,7 @@ def _entry(tile: Tile, pool: _Pool, timelines: Mapping[ResultKey, list[Result]])
         "date": day(result.date),
         "outdated": result.outdated,
         "failure": result.failure and (result.failure.phase, result.failure.message),
-        "checks": pool.of_checks(result.checks),
+        "checks": pool.of_checks(shown.checks),
         "drivers": pool[
             drivers and (drivers.least, drivers.below, drivers.why_least, drivers.why_below, str(drivers))
         ],
@@ -148,6 +148,8 @@ def as_json(table: Table, views: Sequence[View]) -> str:
             fails = tile.ranked and (tile.shown.failed or tile.shown.driver_conflict)
             nearest = neighbours.nearest(tile.shown.result.stack) if fails else None
             entry = _entry(tile, pool, timelines)
+            if tile.shown.doubt:  # the same cell may also have a tile that counts
+                entry["link"] = f"{tile.shown.cell}~{tile.shown.doubt}"
             entry["nearest"] = nearest and number[id(nearest)]
             entry["remarks"] = pool[tuple(_remarks(table, view, tile))]
             entry["folder"] = pool[_folder(tile.shown.result) if tile.shown.cell in table.rows else None]

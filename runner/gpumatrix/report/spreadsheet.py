@@ -41,7 +41,7 @@ def _fixed_columns(entry: TableEntry) -> dict[str, str]:
 
 
 def _check_columns(entry: TableEntry, first: Sequence[str], later: Sequence[str]) -> list[str]:
-    checks = {check.name: (check.status, check.evidence) for check in entry.result.checks}
+    checks = {check.name: (check.status, check.evidence) for check in entry.checks}
     before, after = (
         [value for name in names for value in checks.get(name, ("", ""))] for names in (first, later)
     )

@@ -1,10 +1,11 @@
-"""Renders an SVG summary for a README: a bar per GPU, split by verdict."""
+"""Renders an SVG summary for a README: a bar per GPU and doubt, split by verdict."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from gpumatrix.report.pages import environment
 from gpumatrix.report.table import STATES, Table, TableEntry
+from gpumatrix.results.doubts import DOUBTS
 from gpumatrix.util.text import one_line
 
 BAR_WIDTH = 560
@@ -25,7 +26,12 @@ def _segments(entries: Sequence[TableEntry]) -> Iterator[dict[str, object]]:
 
 
 def render(table: Table) -> str:
-    bars = [(one_line(card, 16), list(_segments(entries))) for card, entries in table.columns.items()]
+    bars = [
+        (one_line(card, 16), doubt, list(_segments(entries)))
+        for card, column in table.columns.items()
+        for doubt in (None, *DOUBTS)
+        if (entries := [entry for entry in column if entry.doubt == doubt])
+    ]
     present = {entry.state for entry in table.entries}
     states = [state for state in STATES if state in present]
     return environment().get_template("summary.svg.j2").render(table=table, bars=bars, states=states)

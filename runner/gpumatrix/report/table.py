@@ -14,6 +14,7 @@ from gpumatrix.catalog import Gpu
 from gpumatrix.planning.cell_ids import parse_id
 from gpumatrix.report.news import SAME_RUN, News, failed_since, news_of
 from gpumatrix.results.baseline import Comparison
+from gpumatrix.results.doubts import DOUBTS, counted, doubt_of, notices
 from gpumatrix.results.identity import ResultKey, gpu_sort_key, key_of, strength_of
 from gpumatrix.results.records import (
     CHECKS,
@@ -21,7 +22,6 @@ from gpumatrix.results.records import (
     PROJECT_CHECK,
     STRENGTH,
     Check,
-    Evidence,
     Result,
     Results,
     is_from_older_suite,
@@ -43,11 +43,13 @@ STATES = {
     "not-run": "It was planned, and no record arrived.",
 }
 SYMBOLS = {"works": "✓", "unverified": "○", "partial": "◐", "broken": "✕", "error": "!", "not-run": "–"}
-EVIDENCE: dict[Evidence, tuple[str, str]] = {
+EVIDENCE = {
     "gpu": ("on card", "It was tried on the NVIDIA card itself."),
     "compile": ("compile only", "The stack's own compilers were tried for the card; nothing ran on one."),
     "cpu": ("CPU only", "It ran on a CPU, which says nothing about a card."),
     "rule": ("predicted", "It follows from the catalog; nothing was tried."),
+    # Every format shows a doubt in the place of the evidence, so none can take it for a card's.
+    **{doubt: (doubt, f"{why} It does not count.") for doubt, why in DOUBTS.items()},
 }
 
 _BY_STRENGTH = {strength: evidence for evidence, strength in STRENGTH.items()}
@@ -77,14 +79,18 @@ class TableEntry:
         self.result, self._gpu = result, gpu
         self.log = log  # the full log's path relative to the output folder, if it exists
         self.cell, self.card = key_of(result)
+        self.doubt, self.checks = doubt_of(result), result.checks
+        if self.doubt:
+            shown = {"evidence": self.doubt}
+            self.checks = [c.model_copy(update=shown) if c.evidence == "gpu" else c for c in result.checks]
         is_error = result.verdict == "error"
-        self.failed = [] if is_error else [check for check in result.checks if check.status in FAILED]
+        self.failed = [] if is_error else [check for check in self.checks if check.status in FAILED]
         self.state: str = result.verdict
         if is_error and result.failure and result.failure.phase == "not-run":
             self.state = "not-run"
-        self.evidence = None if is_error else self._evidence()
+        self.evidence = self.doubt or (None if is_error else self._evidence())
 
-    def _evidence(self) -> Evidence:
+    def _evidence(self) -> str:
         """Return the evidence for the verdict. For a failure, that of the passes beside it does not count."""
         decisive = [check for check in self.failed if check.name == "device"] or self.failed
         strengths = [STRENGTH[check.evidence] for check in decisive]
@@ -92,7 +98,17 @@ class TableEntry:
 
     @cached_property
     def on_card(self) -> bool:
-        return strength_of(self.result) == STRENGTH["gpu"]
+        return not self.doubt and strength_of(self.result) == STRENGTH["gpu"]
+
+    @property
+    def where(self) -> str:
+        """Return the card's name, with the doubt if there is one."""
+        return f"{self.card} ({self.doubt})" if self.doubt else self.card
+
+    @property
+    def stands_apart(self) -> bool:
+        """Whether the ranking leaves it out, so that only its own card shows it."""
+        return bool(self.doubt) or self.result.engine == "host"
 
     @property
     def gpu(self) -> Gpu:
@@ -101,7 +117,7 @@ class TableEntry:
     @cached_property
     def driver_conflict(self) -> str:
         """Return why no driver runs both the card and a stack that would otherwise start on it."""
-        starts = self.state in ("unverified", "partial")
+        starts = self.state in ("unverified", "partial") and not self.doubt
         return fit.drivers(self.result, self.gpu).conflict if starts else ""
 
     @property
@@ -122,7 +138,7 @@ class TableEntry:
     @property
     def wording(self) -> str:
         """Return `brief`, with a caveat for a partial result that no card ran."""
-        if self.state == "partial" and not self.on_card:
+        if self.state == "partial" and strength_of(self.result) < STRENGTH["gpu"]:
             return f"{self.brief}; the rest not run on a card"
         return self.brief
 
@@ -148,7 +164,7 @@ class TableEntry:
 
     @cached_property
     def project(self) -> Check | None:
-        return next((check for check in self.result.checks if check.name == PROJECT_CHECK), None)
+        return next((check for check in self.checks if check.name == PROJECT_CHECK), None)
 
     @cached_property
     def versions(self) -> tuple[str, str, str] | None:
@@ -159,12 +175,6 @@ class TableEntry:
         if stack.cuda and stack.theano:
             return series(stack.cuda), series(stack.cudnn or "none"), stack.theano
         return versions_in(self.cell)
-
-
-def tally(entries: Iterable[TableEntry]) -> dict[str, int]:
-    """Return how many entries are in each state, best state first."""
-    counts = Counter(entry.state for entry in entries)
-    return {state: counts[state] for state in STATES if counts[state]}
 
 
 @dataclass
@@ -218,7 +228,7 @@ class Table:
         counts, cards = Counter(gpu.capability for gpu in self.gpus.values()), {}
         for name, gpu in self.gpus.items():
             alone = counts[gpu.capability] == 1 and gpu.capability in catalog.load().gpus.capabilities
-            own = any(entry.on_card or entry.result.engine == "host" for entry in self.columns[name])
+            own = any(entry.on_card or entry.stands_apart for entry in self.columns[name])
             cards[name] = self.any_card(gpu.capability) if alone and not own else self.ranking.card(gpu)
         return cards
 
@@ -274,12 +284,12 @@ class Table:
 
     @cached_property
     def newest(self) -> datetime | None:
-        return max((entry.result.date for entry in self.entries if entry.result.date), default=None)
+        return max((result.date for result in counted(self.merged.results) if result.date), default=None)
 
     def is_old(self, entry: TableEntry) -> bool:
         """Whether the entry is over OLD_AFTER_DAYS older than the newest result.
 
-        It does not use the clock, so that the same records always give the same files.
+        It does not use the clock, so that the same records give the same files as they age.
         """
         date = entry.result.date
         return bool(date and self.newest and (self.newest - date).days > OLD_AFTER_DAYS)
@@ -292,7 +302,23 @@ class Table:
 
     @property
     def totals(self) -> str:
-        return ", ".join(f"{n:,} {state.replace('-', ' ')}" for state, n in tally(self.entries).items())
+        counts = Counter((entry.state, entry.doubt) for entry in self.entries)
+        return ", ".join(
+            f"{counts[state, doubt]:,} {state.replace('-', ' ')}{f' ({doubt})' if doubt else ''}"
+            for doubt in (None, *DOUBTS)
+            for state in STATES
+            if counts[state, doubt]
+        )
+
+    @cached_property
+    def notices(self) -> list[str]:
+        return notices(self.merged)
+
+    @cached_property
+    def legend(self) -> dict[str, tuple[str, str]]:
+        """Return EVIDENCE, less the doubts that no entry has."""
+        unused = DOUBTS.keys() - {entry.doubt for entry in self.entries}
+        return {name: words for name, words in EVIDENCE.items() if name not in unused}
 
     @cached_property
     def ran_on_cards(self) -> int:
@@ -301,7 +327,7 @@ class Table:
     @property
     def caveat(self) -> str:
         """Return a sentence on how many results came from a real card."""
-        if not self.ran_on_cards:
+        if not self.ran_on_cards and not any(entry.doubt for entry in self.entries):
             return "No GPU has run any of these: they were only compiled, run on a CPU or predicted."
         return f"{self.ran_on_cards:,} of {pluralize(len(self.entries), 'result')} came from a real card."
 

@@ -12,6 +12,7 @@ from gpumatrix.report import logs, problems
 from gpumatrix.report.problems import Occurrence, Problem
 from gpumatrix.report.table import EVIDENCE, SYMBOLS, Table, TableEntry, project_status, standing
 from gpumatrix.results.baseline import Comparison
+from gpumatrix.results.doubts import DOUBTS
 from gpumatrix.results.merging import merge
 from gpumatrix.results.records import PROJECT_CHECK, Results
 from gpumatrix.util.text import one_line, pluralize
@@ -23,7 +24,7 @@ MAX_DIFFERENCES = 200
 _PIPE_WIDTH = 160  # a log file has no width of its own
 
 _COLOURS = {"works": "green", "unverified": "cyan", "partial": "yellow", "broken": "red", "error": "magenta"}
-_LETTERS = {"gpu": "G", "compile": "c", "cpu": "h", "rule": "p", None: ""}
+_LETTERS = {"gpu": "G", "compile": "c", "cpu": "h", "rule": "p", None: ""} | {d: d[0] for d in DOUBTS}
 _ASCII = str.maketrans("✓○◐✕–…", "+o~x-.")
 
 Column = list[Text]  # a heading, then one text per cell
@@ -62,7 +63,7 @@ def show_table(table: Table, console: Console, out: Path | None = None) -> None:
     grid = list(_grid(table, width))
     lines = [*_best(table, width), *([Text(), *grid] if grid else []), *_failures(table, out), Text()]
     lines += [Text(f"{table.scope}: {table.totals}.", "bold"), Text(table.caveat)]
-    _print(console, [*lines, Text(table.kept)] if table.kept else lines)
+    _print(console, [*lines, *map(Text, filter(None, [*table.notices, table.kept]))])
 
 
 def _best(table: Table, width: int) -> Iterator[Text]:

@@ -18,7 +18,7 @@ class Tile:
     """One stack on one card."""
 
     shown: TableEntry
-    ranked: Entry | None  # None for an installation that is no stack to build
+    ranked: Entry | None  # None for a record that the ranking leaves out
     stored: TableEntry | None  # the record whose log and history are this card's too
 
     @property
@@ -55,8 +55,10 @@ class View:
         self.recorded = [self._tile(entry) for entry in card.recorded.values()]
         self.predicted = [self._tile(entry) for entry in card.shortlist if not entry.source]
         own = table.columns[column] if column else []
-        self.installations = [Tile(entry, None, entry) for entry in own if entry.result.engine == "host"]
-        self.tiles = [*self.recorded, *self.predicted, *self.installations]
+        apart = [Tile(entry, None, entry) for entry in own if entry.stands_apart]
+        self.installations = [tile for tile in apart if not tile.shown.doubt]
+        self.doubted = [tile for tile in apart if tile.shown.doubt]
+        self.tiles = [*self.recorded, *self.predicted, *apart]
         by_entry = {id(tile.ranked): tile for tile in self.tiles}
         self.shortlist = [by_entry[id(entry)] for entry in card.shortlist]
 

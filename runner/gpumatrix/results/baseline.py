@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from gpumatrix.results.doubts import counted
 from gpumatrix.results.identity import key_of
 from gpumatrix.results.records import FAILED, STRENGTH, Check, Result, Results
 from gpumatrix.util.text import pluralize
@@ -42,11 +43,12 @@ class Comparison:
 def compare(baseline: Results, current: Results) -> Comparison:
     """Return the regressions and fixes between two merged results files.
 
-    A check with weaker evidence than the baseline's is ignored, and so is an `error` on either side.
+    A check with weaker evidence than the baseline's is ignored, and so is an `error` or a doubted record
+    on either side.
     """
-    earlier = {key_of(result): result for result in baseline.results if result.verdict != "error"}
+    earlier = {key_of(result): result for result in counted(baseline.results) if result.verdict != "error"}
     comparison = Comparison()
-    for result in current.results:
+    for result in counted(current.results):
         if result.verdict == "error" or (before := earlier.get(key_of(result))) is None:
             continue
         comparison.compared += 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from gpumatrix.results.doubts import counted, doubt_of
 from gpumatrix.results.identity import UNDATED, ResultKey, key_of, strength_of
 from gpumatrix.results.records import Check, Result, Results
 
@@ -43,10 +44,10 @@ def _outcome(result: Result) -> tuple[object, ...]:
 def _changes_in(timeline: Sequence[Result]) -> Iterator[Change]:
     """Yield each change of the current result, by replaying the merging rule.
 
-    Errors, weaker records and late runs of old locks change nothing.
+    Errors, doubted or weaker records and late runs of old locks change nothing.
     """
     current = None
-    for record in timeline:
+    for record in counted(timeline):
         if record.verdict == "error":
             continue
         if current:
@@ -75,7 +76,8 @@ def thin_history(merged: Results) -> Results:
     for timeline in timelines(merged).values():
         series: dict[object, list[Result]] = defaultdict(list)
         for record in timeline:
-            series[record.digest, strength_of(record), record.engine, record.driver].append(record)
+            kind = record.digest, strength_of(record), record.engine, record.driver, doubt_of(record)
+            series[kind].append(record)
         for records in series.values():
             for _, run in groupby(records, key=_outcome):
                 alike = list(run)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from gpumatrix.results.doubts import doubt_of, is_future
 from gpumatrix.results.identity import (
     UNDATED,
     ResultKey,
@@ -85,7 +86,10 @@ def _current_plan(plans: Sequence[PlannedCell]) -> PlannedCell:
     """Return the newest plan, with the GPUs of all the plans: each host may plan for its own cards."""
     newest = plans[0]
     if len(plans) > 1:
-        newest = max(plans, key=lambda plan: (plan.date or UNDATED, plan.model_dump_json(exclude={"gpus"})))
+        newest = max(
+            plans,
+            key=lambda p: (not is_future(p.date), p.date or UNDATED, p.model_dump_json(exclude={"gpus"})),
+        )
     gpus = sorted({gpu for plan in plans for gpu in plan.gpus}, key=gpu_sort_key)
     return newest if gpus == newest.gpus else newest.model_copy(update={"gpus": gpus})
 
@@ -93,15 +97,18 @@ def _current_plan(plans: Sequence[PlannedCell]) -> PlannedCell:
 def _current_digests(
     records: dict[ResultKey, list[Result]], planned: dict[str, PlannedCell]
 ) -> dict[str, str]:
-    """Return each cell's current digest: that of its plan, or else that of its newest record."""
-    newest: dict[str, tuple[datetime, str]] = {}
+    """Return each cell's current digest: that of its plan, or else that of its newest record.
+
+    A plan from the future names none, and a doubted record only where no other record does.
+    """
+    newest: dict[str, tuple[bool, datetime, str]] = {}
     for (cell, _), group in records.items():
         for record in group:
             if record.digest:
-                candidate = record.date or UNDATED, record.digest
+                candidate = not doubt_of(record), record.date or UNDATED, record.digest
                 newest[cell] = max(newest.get(cell, candidate), candidate)
-    digests = {cell: digest for cell, (_, digest) in newest.items()}
-    return digests | {cell: plan.digest for cell, plan in planned.items() if plan.digest}
+    digests = {cell: digest for cell, (*_, digest) in newest.items()}
+    return digests | {p.id: p.digest for p in planned.values() if p.digest and not is_future(p.date)}
 
 
 def _pick_current(records: list[Result], digest: str) -> tuple[Result, list[Result]]:
@@ -119,7 +126,7 @@ def _pick_current(records: list[Result], digest: str) -> tuple[Result, list[Resu
     }
     newest_first = [distinct[key] for key in sorted(distinct, reverse=True)]
     best = max(
-        newest_first, key=lambda record: (record.verdict != "error", not record.outdated, strength_of(record))
+        newest_first, key=lambda r: (r.verdict != "error", not doubt_of(r), not r.outdated, strength_of(r))
     )
     return best, [record for record in reversed(newest_first) if record is not best]
 

@@ -178,7 +178,7 @@ function render() {
     if (panel) {
       filter(panel, wanted);
       tiles.forEach(markAge);
-      for (const tile of tiles) tile.dataset.cell = entryOf(tile).cell;
+      for (const tile of tiles) tile.dataset.cell = entryOf(tile).link ?? entryOf(tile).cell;
       for (const link of all("a[data-cell]", panel)) link.href = `${base}&cell=${encodeURIComponent(link.dataset.cell)}`;
       one("#best").replaceChildren(...bestBox(wanted).filter(Boolean));
     }
@@ -186,7 +186,7 @@ function render() {
   }
   drawn = base;
 
-  const open = tiles.find((tile) => tile.dataset.cell === given.cell);
+  const open = tiles.find((tile) => tile.dataset.cell === given.cell) ?? tiles.find((tile) => entryOf(tile).cell === given.cell);
   const notices = [
     ...(card?.notes ?? []),
     panel && !one(".grid, .outside", panel) && `Nothing was measured for capability ${card.capability}, so this answer comes from the catalog's rules alone.`,
