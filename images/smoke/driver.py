@@ -77,8 +77,9 @@ def _release():
     try:
         with open("/proc/driver/nvidia/version") as stream:
             words = stream.readline().split()
-    except EnvironmentError:
-        return ""
+    except EnvironmentError:  # as under WSL
+        smi, query = program("nvidia-smi"), ["--query-gpu=uuid,name,driver_version", "--format=csv,noheader"]
+        words = output_of([smi] + query)[1].split() if smi else []
     return next((word for word in words if word[:3].isdigit() and "." in word), "")
 
 

@@ -67,6 +67,7 @@ def run(project, device, work):
     _write_settings(device, work)
     os.environ["GPUMATRIX_EVENTS"] = os.path.join(work, "events")
     os.environ["GPUMATRIX_STEPS"] = str(project.get("steps", 0))
+    os.environ.pop("GPUMATRIX_PRESETS", None)  # a shell's, which would override the device
     os.environ["PYTHONUNBUFFERED"] = "1"  # or a command that is stopped leaves no output
     os.environ.update({native(name): native(value) for name, value in project.get("env", {}).items()})
     # Any user of a host can read a job, so a command with secrets comes by the environment.

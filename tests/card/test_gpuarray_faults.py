@@ -193,10 +193,10 @@ def test_only_the_card_that_ran_has_gpu_evidence(run_suite):
     assert "gpu" not in {check.evidence for name in ("A100", "T4") for check in run.checks(name).values()}
 
 
-def test_a_driver_that_does_not_give_its_version_can_still_be_used(run_suite):
+def test_a_driver_with_no_proc_file_gives_its_version_through_nvidia_smi(run_suite):
     run = run_suite(PATCHED, ["A100"], "cuda", {"*": "none"}, card={"faults": "no-proc"}, checks=["device"])
     assert run.checks("A100", on_card=True)["device"].status == "pass"
-    assert json.loads(run.report)["card"]["driver"] == ""
+    assert json.loads(run.report)["card"]["driver"].endswith("-simulated")
 
 
 def test_a_project_runs_on_the_card(on_card):

@@ -38,7 +38,7 @@ def project(run_suite, opencl, tmp_path):
 
 def test_functions_on_the_device_pass(project):
     check, log = project(NETWORK)
-    assert (check.status, check.evidence) == ("pass", "cpu")
+    assert (check.status, check.evidence) == ("pass", "cpu"), log
     assert "result opencl0:0 [-1. -1.]" in log
 
 

@@ -178,7 +178,8 @@ def main(work):
     _run_suite(job, found, work, write)
     for result in records:
         reason = ". " + result["failure"]["message"] if result["failure"] else ""
-        text.say("%s on %s: %s%s" % (result["cell"], result["gpu"], result["verdict"], reason))
+        label = " (simulated)" * (result.get("driver") or "").endswith("-simulated")
+        text.say("%s on %s: %s%s%s" % (result["cell"], result["gpu"], result["verdict"], label, reason))
     text.say("Wrote %s. `gpumatrix report` judges it, and names the causes." % text.decode(arguments.out))
     return max(_EXIT.get(result["verdict"], 0) for result in records)
 

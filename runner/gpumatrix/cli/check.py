@@ -23,8 +23,10 @@ def _wrapped(text: str) -> str:
 def _format_result(result: "Result") -> list[str]:
     """Return the lines that show one record: each check, with the cause and fix of a failure."""
     from gpumatrix.diagnosis import describe
+    from gpumatrix.results.doubts import doubt_of
 
-    lines = [f"{result.cell} on {result.gpu}: {click.style(result.verdict, bold=True)}"]
+    label = f" ({doubt})" if (doubt := doubt_of(result)) else ""
+    lines = [f"{result.cell} on {result.gpu}: {click.style(result.verdict, bold=True)}{label}"]
     if result.failure:
         return [*lines, _wrapped(result.failure.message)]
     for check in result.checks:

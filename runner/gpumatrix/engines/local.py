@@ -116,7 +116,13 @@ class LocalEngine(Engine):
         # NVIDIA's forward-compatibility package puts a newer driver library in front of the kernel's driver.
         detected = cards.detect()
         library = _driver_library_version() if detected else ""
-        return [replace(card, driver=max(card.driver, library, key=parts)) for card in detected]
+        # A simulated card's version keeps its suffix, which marks its records.
+        return [
+            replace(
+                card, driver=max(card.driver, library + "".join(card.driver.partition("-")[1:]), key=parts)
+            )
+            for card in detected
+        ]
 
     def image_key(self, locked: LockedCell) -> str:
         keys = [component.key for component in locked.components]
