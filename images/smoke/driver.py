@@ -78,7 +78,9 @@ def _release():
         with open("/proc/driver/nvidia/version") as stream:
             words = stream.readline().split()
     except EnvironmentError:  # as under WSL
-        smi, query = program("nvidia-smi"), ["--query-gpu=uuid,name,driver_version", "--format=csv,noheader"]
+        beside_driver = ["/usr/lib/wsl/lib"] + os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+        smi = program("nvidia-smi", beside_driver)
+        query = ["--query-gpu=uuid,name,driver_version", "--format=csv,noheader"]
         words = output_of([smi] + query)[1].split() if smi else []
     return next((word for word in words if word[:3].isdigit() and "." in word), "")
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import QUICK, ROOT, SMALL, checks, private_cache, results, write_files
+from support import COMPUTE, QUICK, ROOT, SMALL, checks, private_cache, results, write_files
 
 pytestmark = pytest.mark.stack
 LOCAL = ["--engine", "local"]
@@ -160,13 +160,24 @@ def test_a_shell_with_packages_works_in_the_users_folder(gpumatrix, installed, t
 
 
 def test_a_changed_project_reruns_alone_and_keeps_its_own_out_folder(gpumatrix, cache, tmp_path):
-    write_files(tmp_path / "paper", {"out/weights.npz": "saved weights", "a.sh": "cat out/*"})
+    write_files(
+        tmp_path / "paper", {"out/weights.npz": "saved weights", "a.sh": f'cat out/*; python -c "{COMPUTE}"'}
+    )
 
     def run():
         done = gpumatrix(
-            "run", *LOCAL, "--cell", QUICK, "--command", "sh a.sh", cwd=tmp_path / "paper", env=cache
+            "run",
+            *LOCAL,
+            "--cell",
+            SMALL,
+            "--gpu",
+            "T4",
+            "--command",
+            "sh a.sh",
+            cwd=tmp_path / "paper",
+            env=cache,
         )
-        assert "saved weights" in (tmp_path / f"paper/out/logs/{QUICK}.log").read_text()
+        assert "saved weights" in (tmp_path / f"paper/out/logs/{SMALL}.log").read_text()
         return [f"running the {part}" in done.stderr for part in ("suite", "project")]
 
     assert [run(), run()] == [[True, True], [False, False]]

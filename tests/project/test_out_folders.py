@@ -220,7 +220,7 @@ def test_a_folder_of_the_last_release_is_revived_again_and_loses_nothing(host, t
     before, stored = contents(out), section(tmp_path)
     done = host.revive()
     assert "Locked" not in done.stderr and "w is 7" in next(out.glob("logs/*")).read_text()
-    assert section(tmp_path) == stored | {"env": {"RATE": "7"}, "secrets": ["HF_TOKEN"]}
+    assert section(tmp_path) == stored | {"env": {"RATE": "7"}, "secrets": ["HF_TOKEN"], "floatx": "float64"}
     assert contents(out / "project").keys() == {"train.py", "requirements.txt"}  # and no copy of .env
     assert (out / "replaced/Dockerfile").read_bytes() == before["Dockerfile"]
     assert {(out / name).read_text() for name in ("project/train.py", "patches/mine.patch")} == {"mine"}

@@ -204,7 +204,7 @@ def test_planted_secrets_reach_nothing_that_is_written(host, tmp_path, private_s
         for chunk in api.get_image(SMALL):  # every layer, as plain tar, and the image's settings
             assert b"pl4nted" not in (tail := tail[-10:] + chunk)
         header = header_commands(tmp_path / "revived")
-        script = f"{header['cp -Ru']} && {header['docker run']}"
+        script = f"{header['cp -Ru']} && {header['docker run'].replace('--rm', '--rm -e THEANO_FLAGS')}"
         variables = os.environ | host.variables | given | {"THEANO_FLAGS": "device=cpu"}
         ran = subprocess.run(
             ["sh", "-c", script], cwd=tmp_path / "revived", env=variables, capture_output=True

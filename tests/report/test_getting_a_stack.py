@@ -144,6 +144,7 @@ def test_the_commands_of_the_best_box_build_an_image_in_which_theano_runs(visit,
             "print(theano.config.device, theano.function([x], (x * x).sum())([1, 2]))\n"
         )
         # This host has no terminal to attach and no card to pass in.
-        assert bash(f"{run.replace(' -it --gpus all', '')} python mine.py") == "cuda 5.0\n"
+        on_cpu = run.replace("-it --gpus all", "-e THEANO_FLAGS=device=cpu")
+        assert bash(f"{on_cpu} python mine.py") == "cpu 5.0\n"
     finally:
         subprocess.run(["docker", "rmi", "theano", "site-base"], capture_output=True)

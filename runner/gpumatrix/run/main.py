@@ -10,7 +10,6 @@ from pathlib import Path
 from rich.console import Console
 
 from gpumatrix import engines
-from gpumatrix.advice.project import precision
 from gpumatrix.engines.base import Engine, PushingEngine
 from gpumatrix.engines.cards import Card, driver_error
 from gpumatrix.planning import plan
@@ -179,7 +178,11 @@ def run(selection: Selection, options: RunOptions, settings: Settings) -> int:
     full_plan = selection.nonempty_plan(matrix)
     engine_name = _pushing_engine(options.engine, settings) if options.push else options.engine
     output.prepare_folder(options.out)
-    project = snapshot(precision.settled(matrix.project)) if matrix.project else None
+    project = None
+    if matrix.project:
+        from gpumatrix.advice.project import precision
+
+        project = snapshot(precision.settled(matrix.project))
     if matrix.project and not options.build_only:
         secrets.announce(matrix.project)
     engine, why = engines.choose(engine_name, settings, options.jobs)
