@@ -75,7 +75,11 @@ def test_bad_input_is_named(gpumatrix, arguments, says):
 @pytest.mark.parametrize(
     ("cell", "command", "cause"),
     [
-        ("cuda12.4-nocudnn-theano0.9.0", "nvcc --version; THEANO_FLAGS=device=gpu python -c 'import theano'", "nvcc-version"),
+        (
+            "cuda12.4-nocudnn-theano0.9.0",
+            "nvcc --version; THEANO_FLAGS=device=gpu python -c 'import theano'",
+            "nvcc-version",
+        ),
         ("cuda12.4-nocudnn-theano0.9.0", "nvcc -arch=sm_35 -x cu -c /dev/null -o /dev/null", "arch-mismatch"),
         (
             "cuda11.8-nocudnn-theano1.0.5",
