@@ -157,6 +157,9 @@ def rendered(gpumatrix, engine, user):
 
     yield context, run
     engine.api.remove_image(SMALL)
+    if not classic:  # the cache of a user's own build is not for `clean` to remove
+        prune = ["docker", "builder", "prune", "--all", "--force"]
+        subprocess.run(prune, env=os.environ | engine.env, capture_output=True, check=True)
 
 
 @on("podman")
