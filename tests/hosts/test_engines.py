@@ -127,9 +127,9 @@ for name in ("model.pkl", "data/cache", "runs/log", os.path.expanduser("~/histor
 
 
 @pytest.fixture
-def rendered(gpumatrix, engine, user):
+def rendered(gpumatrix, engine, user, tmp_path):
     """A project's image, and a function that runs a command of its header as a user and checks its files."""
-    top = user.home / engine.folder.name
+    top = user.home / tmp_path.name
     matrix = "cuda: 10.2\ncudnn: none\ntheano: 1.0.5\n"
     matrix += "project: {folder: paper, command: python save.py, data: {data: real}, secrets: [API_KEY]}"
     files = {"save.py": SAVE, "runs/old": "", "words.txt": "2", ".gitignore": "runs\n*.txt"}
@@ -137,8 +137,8 @@ def rendered(gpumatrix, engine, user):
     for words in ([*RUN, "--build-only"], ["render"]):
         assert gpumatrix(*words, "--out", "out", env=engine.env, cwd=top).returncode == 0
     [image] = engine.api.images(f"gpumatrix:{SMALL}-????????????")
-    context, classic = top / "out" / SMALL, {"DOCKER_BUILDKIT": "0"} if "podman" in str(top) else {}
-    build_from(context, image["RepoTags"][0], SMALL, engine.env | classic)
+    context = top / "out" / SMALL
+    build_from(context, image["RepoTags"][0], SMALL, engine.env | {"DOCKER_BUILDKIT": "0"})
     user.own(top)
 
     def run(command, env):
@@ -157,9 +157,6 @@ def rendered(gpumatrix, engine, user):
 
     yield context, run
     engine.api.remove_image(SMALL)
-    if not classic:  # the cache of a user's own build is not for `clean` to remove
-        prune = ["docker", "builder", "prune", "--all", "--force"]
-        subprocess.run(prune, env=os.environ | engine.env, capture_output=True, check=True)
 
 
 @on("podman")
@@ -169,7 +166,7 @@ def test_podman_keeps_a_projects_files_as_the_header_says(engine, rendered):
     rendered[1]("podman run", own | {"CONTAINERS_CONF_OVERRIDE": str(engine.folder / "offline.conf")})
 
 
-@on("containerd")
+@on("podman")
 def test_apptainer_runs_a_cell_as_the_manual_says_and_a_project_as_its_header_does(
     engine, user, need, rendered
 ):
