@@ -78,6 +78,13 @@ def upstream(session: nox.Session) -> None:
 
 
 @nox.session
+def sweep(session: nox.Session) -> None:
+    """Compare every GPU op of each patched release with the CPU, on the host's card or the simulated one."""
+    session.install("-e", ".")
+    session.run("python", "tests/patches/sweep.py", *session.posargs)
+
+
+@nox.session
 def portable(session: nox.Session) -> None:
     """Write the archive for a GPU host with no network."""
     session.install("-e", ".")

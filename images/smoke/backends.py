@@ -111,7 +111,7 @@ class Backend(object):
         return TF32 if self.cudnn and int(version.split(".")[0]) >= 8 and not forbidden else FLOAT32
 
     def function(self, inputs, outputs, ops, updates=None):
-        # type: (list[Any], list[Any], Sequence[str], list[Any] | None) -> Any
+        # type: (list[Any], list[Any], Sequence[str] | None, list[Any] | None) -> Any
         return theano.function(inputs, outputs, updates=updates, mode=self.mode())
 
     def convolve(self, images, filters):
@@ -170,9 +170,10 @@ class Device(Backend):
         return importlib.import_module(self.package + "." + name)
 
     def function(self, inputs, outputs, ops, updates=None):
-        # type: (list[Any], list[Any], Sequence[str], list[Any] | None) -> Any
+        # type: (list[Any], list[Any], Sequence[str] | None, list[Any] | None) -> Any
         run = Backend.function(self, inputs, outputs, ops, updates)
-        require_ops(nodes_of(run), ops)
+        if ops is not None:
+            require_ops(nodes_of(run), ops)
         return run
 
     def require_cudnn(self):

@@ -29,6 +29,7 @@ class CheckSpec(object):
     library       the library that must hold code for the card, besides cuDNN
     whole_card    whether it takes nearly all of the card's memory
     all_kernels   whether gpuarray also compiles the elementwise kernels that it never launches
+    faults        functions of cases/faults.py, each with its backends. They follow the case on a card
     since         the edition of the suite that added it. A record is judged by the checks of its own edition
     """
 
@@ -44,13 +45,14 @@ class CheckSpec(object):
         library=None,  # type: str | None
         whole_card=False,  # type: bool
         all_kernels=False,  # type: bool
+        faults=(),  # type: Sequence[tuple[str, Sequence[str]]]
         since=1,  # type: int
     ):
         # type: (...) -> None
         self.name, self.case, self.routes, self.cudnn_after = name, case, routes, cudnn_after
         self.on_cpu, self.on_opencl, self.compiled_for = on_cpu, on_opencl, compiled_for
         self.library, self.whole_card, self.since = library, whole_card, since
-        self.all_kernels = all_kernels
+        self.all_kernels, self.faults = all_kernels, faults
 
     @property
     def needs_cudnn(self):
@@ -59,6 +61,21 @@ class CheckSpec(object):
 
 
 _BOTH = (GPUARRAY, OLD)
+# A stack that fails `reduce` or `gemm` is of use to nobody, so their ops' rare faults go with other checks.
+_SOFTMAX_FAULTS = ("argmax_under_cross_entropy", _BOTH), ("masked_rows", [GPUARRAY]), ("reversed_rows", [OLD])
+_SCAN_FAULTS = (
+    ("negative_index_arrays", [GPUARRAY]),
+    ("product_over_no_terms", _BOTH),
+    ("empty_diagonal", [GPUARRAY]),
+    ("sparse_blocks_of_a_view", _BOTH),
+)
+_POOL_FAULTS = (
+    ("sum_pooling_gradient", _BOTH),
+    ("volume_pooling_gradient", [GPUARRAY]),
+    ("pooling_second_derivative", [OLD]),
+)
+_BATCHNORM_FAULTS = [("batchnorm_of_a_view", _BOTH)]
+_MRG_FAULTS = ("no_uniforms", [OLD]), ("choice_from_a_view", [GPUARRAY])
 CHECKS = (
     CheckSpec("device", "arrays.device"),
     CheckSpec("transfer", "arrays.transfer"),
@@ -73,11 +90,37 @@ CHECKS = (
     CheckSpec(
         "curand-pressure", "generators.curand_pressure", on_cpu=False, on_opencl=False, whole_card=True
     ),
-    CheckSpec("mrg", "generators.mrg", compiled_for=(GPUARRAY,)),
-    CheckSpec("pool", "layers.pool", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
-    CheckSpec("softmax", "layers.softmax", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
-    CheckSpec("batchnorm", "layers.batchnorm", (USUAL,), on_opencl=False, compiled_for=(GPUARRAY,), since=2),
-    CheckSpec("scan", "networks.scan", (USUAL,), cudnn_after="reduce", on_opencl=False, since=2),
+    CheckSpec("mrg", "generators.mrg", compiled_for=(GPUARRAY,), faults=_MRG_FAULTS),
+    CheckSpec(
+        "pool",
+        "layers.pool",
+        (USUAL,),
+        on_opencl=False,
+        compiled_for=(GPUARRAY,),
+        faults=_POOL_FAULTS,
+        since=2,
+    ),
+    CheckSpec(
+        "softmax",
+        "layers.softmax",
+        (USUAL,),
+        on_opencl=False,
+        compiled_for=(GPUARRAY,),
+        faults=_SOFTMAX_FAULTS,
+        since=2,
+    ),
+    CheckSpec(
+        "batchnorm",
+        "layers.batchnorm",
+        (USUAL,),
+        on_opencl=False,
+        compiled_for=(GPUARRAY,),
+        faults=_BATCHNORM_FAULTS,
+        since=2,
+    ),
+    CheckSpec(
+        "scan", "networks.scan", (USUAL,), cudnn_after="reduce", on_opencl=False, faults=_SCAN_FAULTS, since=2
+    ),
     CheckSpec("train", "networks.train", routes=(USUAL,), cudnn_after="conv-cudnn"),
 )
 NAMES = tuple(check.name for check in CHECKS)

@@ -73,9 +73,9 @@ def _optimised(action):
     return []
 
 
-def graph_of(name, backend):
-    # type: (str, Device) -> tuple[list[Any], Sequence[str]]
-    """Return the nodes of a check's first function, optimised, and the ops that the check expects."""
+def graph_of(case, backend):
+    # type: (Callable[[Device], Any], Device) -> tuple[list[Any], Sequence[str]]
+    """Return the nodes of a case's first function, optimised, and the ops that the case expects."""
     _keep_constants_on_host()
 
     def function(inputs, outputs, ops, updates=None):
@@ -100,16 +100,16 @@ def graph_of(name, backend):
 
     vars(backend)["function"] = function
     try:
-        cases.run(name, backend)
+        case(backend)
     except _Optimised as graph:
         return graph.args[0], graph.args[1]
-    raise AssertionError("%s compiled no function" % name)
+    raise AssertionError("%s compiled no function" % case.__name__)
 
 
 def nodes_of(name, backend):
     # type: (str, Device) -> list[Any]
     """The device nodes of a check's optimised graph: those of the ops that it expects."""
-    nodes, ops = graph_of(name, backend)
+    nodes, ops = graph_of(cases.of(name), backend)
     require_ops(nodes, ops)
     return [node for node in nodes if on_device(node) and type(node.op).__name__ in ops]
 
@@ -132,6 +132,12 @@ def build(node):
     alone = node.clone_with_new_inputs(inputs)
     graph = internals.find("FunctionGraph")(inputs, alone.outputs)
     internals.find("CLinker")().accept(graph).compile_cmodule()
+
+
+def precompile(name, backend, compilers):
+    # type: (str, Device, Any) -> None
+    for case in [cases.of(name)] + cases.faults_of(name, backend):
+        build_unloaded(graph_of(case, backend)[0], compilers)
 
 
 def build_unloaded(nodes, compilers):

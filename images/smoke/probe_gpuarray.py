@@ -156,4 +156,4 @@ def precompile(name, setup, arch, cudnn):
         backend.require_cudnn()
     if not BY_NAME[name].all_kernels:
         quick.compile_kernels_on_demand()
-    dry.build_unloaded(dry.graph_of(name, backend)[0], internals.find("cmodule"))
+    dry.precompile(name, backend, internals.find("cmodule"))

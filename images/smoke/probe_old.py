@@ -210,7 +210,7 @@ def precompile(name, setup, arch, cudnn):
     if cudnn:
         backend.require_cudnn()  # which links a function, so it cannot wait for the optimiser to ask
     compiler = backend.module("nvcc_compiler")
-    dry.build_unloaded(dry.graph_of(name, backend)[0], compiler)
+    dry.precompile(name, backend, compiler)
     if name == "conv-cudnn":  # in this backend the search is part of an op's C
         for _ in each_search():
-            dry.build_unloaded(dry.graph_of(name, backend)[0], compiler)
+            dry.precompile(name, backend, compiler)

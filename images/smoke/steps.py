@@ -13,7 +13,7 @@ if MYPY:
     from smoke.evidence import Measurement  # noqa: F401
 
 
-def _start(setup, cache, device, cudnn, pool=False):
+def start(setup, cache, device, cudnn, pool=False):
     # type: (dict[str, Any], str, str, bool, bool) -> Device
     settings.for_device(cache, setup["backend"], device, cudnn, pool)
     try:
@@ -46,7 +46,7 @@ def import_for_later_steps(name):
 
 def on_device(name, setup, cache, device, cudnn):
     # type: (str, dict[str, Any], str, str, bool) -> str
-    backend = _start(setup, cache, device, cudnn, pool=BY_NAME[name].whole_card)
+    backend = start(setup, cache, device, cudnn, pool=BY_NAME[name].whole_card)
     from smoke import cases, quick
 
     if setup["backend"] == GPUARRAY and not BY_NAME[name].all_kernels:
@@ -57,7 +57,7 @@ def on_device(name, setup, cache, device, cudnn):
 def start_cudnn(setup, cache, device):
     # type: (dict[str, Any], str, str) -> bool
     """Start the backend as a user's program would, and return whether Theano then uses cuDNN."""
-    backend = _start(setup, cache, device, cudnn=True)
+    backend = start(setup, cache, device, cudnn=True)
     if backend.cudnn_refusal() is not None:
         return False
     backend.start_cudnn()

@@ -75,11 +75,30 @@ def test_the_shipped_record_gives_each_card_a_stack_that_fits(gpumatrix, gpu, dr
         assert entry["evidence"] == "gpu" or "works" not in entry["why"].lower()
 
 
-def test_stock_with_cudnn_comes_first_and_a_failing_feature_last():
+def test_patched_with_cudnn_comes_first_and_a_failing_feature_last():
     found = ask("T4")
-    assert cells(found.stacks) == [STOCK, PATCHED, NEWER, PLAIN, OLD, NO_CONV]
+    assert cells(found.stacks) == [PATCHED, NEWER, STOCK, PLAIN, OLD, NO_CONV]
     assert {stack.evidence for stack in found.stacks} == {"compile"}
     assert "conv-cudnn fails (cudnn-version" in found.stacks[-1].why
+
+
+@pytest.mark.parametrize("gpu", ["K80", "V100", "T4", "A100"])
+def test_the_shipped_record_gives_a_card_a_patched_stack(gpu):
+    best = Ranking(candidates.load_results()).card(card(gpu)).best()
+    assert best.result.stack.theano == "1.0.5-patched"
+
+
+@pytest.mark.parametrize("evidence", ["compile", "gpu"])
+def test_a_stock_stack_follows_its_twin_if_that_is_sound(evidence):
+    """An earlier suite, which lacked the faults' cases, could give a stock stack `works`."""
+    twin, stock = f"{STOCK}-patched", measured(STOCK, "T4", evidence)
+    found = ask("T4", [stock, measured(twin, "T4")]).stacks
+    assert cells(found) == [twin, STOCK]
+    assert [one.cautions for one in found] == [
+        [],
+        ["Some of its GPU ops return wrong values; 1.0.5-patched mends them."],
+    ]
+    assert cells(ask("T4", [stock, measured(twin, "T4", fails=["pool"])]).stacks) == [STOCK, twin]
 
 
 def test_what_a_card_ran_outranks_the_rest():
@@ -108,7 +127,7 @@ def test_needs_and_backend_are_respected():
 
 
 def test_old_code_on_an_old_card_is_pointed_at_a_legacy_stack():
-    legacy = "cuda8.0-cudnn5.1-theano0.9.0"
+    legacy = "cuda10.2-cudnn7.6-theano0.9.0-patched-runfile"
     found = ask("K40", backend="old")
     assert (found.stacks[0].result.cell, found.stacks[0].evidence) == (legacy, "rule")
     assert "not been tried" in found.stacks[0].cautions[0]
@@ -293,7 +312,7 @@ def test_the_stock_old_backend_is_a_risk_from_cuda_9_on_any_card():
     stacks = ask("K80", [], backend="old").stacks
     risky = {item.result.stack.cuda for item in stacks if any("wrong sums" in c for c in item.cautions)}
     assert min(risky, key=parts) == "9.0.176"
-    assert stacks[0].result.stack.cuda == "8.0.61"
+    assert next(item for item in stacks if item.result.stack.theano == "0.9.0").result.stack.cuda == "8.0.61"
 
 
 def test_a_warning_of_wrong_results_is_shown_and_ranks_a_stack_lower():

@@ -18,10 +18,10 @@ def outcome(check):
 
 
 def test_stock_theano_cannot_convolve_with_cudnn_8(on_card):
-    verdict, checks, _, _ = on_card(STOCK, "conv-cudnn", "pool")
+    verdict, checks, _, _ = on_card(STOCK, "conv-cudnn", "reduce")
     assert verdict == "partial"
     assert outcome(checks["conv-cudnn"]) == ("fail", "gpu", "cudnn-version")
-    assert checks["pool"].status == "pass" and "through cuDNN" in checks["pool"].detail
+    assert checks["reduce"].status == "pass" and "through cuDNN" in checks["reduce"].detail
 
 
 def test_a_convolution_rounded_to_tf32_is_wrong(on_card):

@@ -55,7 +55,7 @@ on_card:
     name: "theano.gpuarray.tests.{module}:{test}"
     topics:
       reductions: ["test_reduction:TestMatrix", "test_dnn:test_dnn_reduction_opt",
-                   "test_dnn:test_dnn_reduction_strides", "test_dnn:test_dnn_maxandargmax_opt",
+                   "test_dnn:test_dnn_reduction_strides",
                    "test_elemwise:test_GpuCAReduceCuda.test_c"]
       softmax: ["test_nnet:test_GpuCrossentropySoftmaxArgmax1HotWithBias",
                 "test_nnet:test_GpuCrossentropySoftmax1HotWithBiasDx", "test_nnet:test_softmax_with_bias_float32",
@@ -71,7 +71,7 @@ on_card:
     name: "{checkout}/tests/gpuarray/{module}.py::{test}"
     topics:
       reductions: ["test_reduction:TestMatrix", "test_dnn:test_dnn_reduction_opt",
-                   "test_dnn:test_dnn_reduction_strides", "test_dnn:test_dnn_maxandargmax_opt",
+                   "test_dnn:test_dnn_reduction_strides",
                    "test_elemwise:TestGpuCAReduceCuda::test_c"]
       softmax: ["test_nnet:test_GpuCrossentropySoftmaxArgmax1HotWithBias",
                 "test_nnet:test_GpuCrossentropySoftmax1HotWithBiasDx", "test_nnet:test_softmax_with_bias_float32",

@@ -106,6 +106,7 @@ def test_it_runs_on_opencl_from_another_folder(archive, opencl, wheels, gpumatri
     [
         (["--device", "cuda", "--cuda", "."], 3, "lacks libnvrtc.so"),
         (["--cuda", "absent"], 2, "is not a folder"),
+        (["--sweep"], 3, "needs an NVIDIA card"),
         (["--gpu", "H100"], 2, "is not like sm_90"),
         (["--out", "absent/results.json"], 2, "cannot write"),
     ],
@@ -174,6 +175,17 @@ def test_the_old_backends_works_on_the_simulated_card(old_archive, simcard, stac
     assert [(r.cell, r.verdict) for r in old_archive.results()] == [
         ("cuda12.4-cudnn9.10-theano0.9.0-patched-portable", "works")
     ]
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize("which", ["archive", pytest.param("old_archive", marks=pytest.mark.slow)])
+def test_it_runs_the_sweep(request, simcard, stack, which):
+    archive, path = request.getfixturevalue(which), f"/usr/bin:/bin:{stack}/tools/bin"
+    words = ["--cuda", stack / "cuda", "--cudnn", "none", "--sweep", "*.rows_out_of_range"]
+    status, said = archive.run(*words, card=simcard(), path=path)
+    assert status == 0, said
+    [case] = json.loads((archive.folder / "sweep.json").read_text())["cases"].values()
+    assert case["calls"] == 6 and case["faults"] == []
 
 
 @pytest.mark.parametrize(

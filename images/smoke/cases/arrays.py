@@ -63,7 +63,10 @@ def reduce(backend):
         old=["GpuCAReduce"],
         old_cudnn=["GpuCAReduce"],
     )
-    run = backend.function([x, y], [x.sum(axis=list(axis)) for axis in axes] + extremes, ops)
+    # Theano gives cuDNN a sum only if it is to be added up in float32.
+    narrow = {axes[0]: "float32"} if backend.cudnn and with_argmax else {}
+    sums = [x.sum(axis=list(axis), acc_dtype=narrow.get(axis)) for axis in axes]
+    run = backend.function([x, y], sums + extremes, ops)
     for seed, shape in enumerate([(5, 7, 33, 257), (67, 3, 5, 31), (2, 2, 3, 4099)] * 4):
         random = np.random.RandomState(seed)
         terms = random.randint(1, 8, shape).astype("float32")

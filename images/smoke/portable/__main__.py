@@ -44,14 +44,17 @@ def _arguments():
     description = "Tests Theano %s on this host's CUDA." % _ARCHIVE["theano"]
     parser = argparse.ArgumentParser("run", description=description)
     add = parser.add_argument
-    add("--out", default="results.json", metavar="FILE", help="default: results.json")
+    add("--out", metavar="FILE", help="default: results.json, or sweep.json")
     pattern, examples = _DEVICES[_ARCHIVE["backend"]]
     add("--device", type=_matching(pattern, examples), help=examples + "; default: the first card, if any")
     arches = _matching("sm_[1-9][0-9]{1,2}", "sm_90")
     add("--gpu", type=arches, action="append", default=[], metavar="sm_XY", help="also compile for this card")
     add("--cuda", metavar="FOLDER", help="a toolkit, or a virtual environment with NVIDIA's wheels")
     add("--cudnn", metavar="FOLDER", help="the same for cuDNN, or `none`")
+    sweep = "in place of the suite, compare each GPU op with the CPU; a GLOB chooses cases, as in 'layers.*'"
+    add("--sweep", nargs="*", metavar="GLOB", help=sweep)
     arguments = parser.parse_args()
+    arguments.out = arguments.out or ("results.json" if arguments.sweep is None else "sweep.json")
     for folder in (arguments.cuda, arguments.cudnn != "none" and arguments.cudnn):
         if folder and not os.path.isdir(folder):
             parser.error("%s is not a folder" % folder)
@@ -139,6 +142,20 @@ def _run_suite(job, found, work, write):
     save()
 
 
+def _sweep(arguments, ordinal, found, work):
+    # type: (argparse.Namespace, str, finding.HostLibraries, str) -> int
+    command = [sys.executable, "-E", "-s", "-m", "smoke.sweep", "--card", ordinal, "--cache", work]
+    command += ["--out", os.path.abspath(arguments.out)] + ["--only=" + glob for glob in arguments.sweep]
+    command += ["--no-cudnn"] * ("cuDNN" not in found.roots)
+    sweep = subprocess.Popen(command, cwd=work, env=_environment(found, work))
+    try:
+        return sweep.wait()
+    except BaseException:
+        sweep.terminate()
+        sweep.wait()
+        raise
+
+
 def _has_a_card():
     # type: () -> bool
     """A driver that hangs or crashes counts as a card, so that the suite reports it."""
@@ -150,12 +167,16 @@ def main(work):
     arguments = _arguments()
     device = arguments.device or ("cuda" if _has_a_card() else "cpu")
     card = re.match(r"(?:cuda|gpu)(\d*)", device)
+    if arguments.sweep is not None and not card:
+        raise finding.Missing("The sweep needs an NVIDIA card, and the device is %s." % device)
     found = _find(arguments, bool(card or arguments.gpu))
     notes = [
         "%s is the host's, from %s." % (name, text.decode(root)) for name, root in sorted(found.roots.items())
     ]
     for note in notes:
         text.say(note)
+    if card and arguments.sweep is not None:
+        return _sweep(arguments, card.group(1) or "0", found, work)
     job = {
         "device": "cuda" if card else None if device == "cpu" else device,
         "ordinal": int(card.group(1) or 0) if card else 0,

@@ -117,10 +117,14 @@ def risks(result: Result, gpu: Gpu) -> list[str]:
 
 
 def cautions(result: Result, requirements: Requirements) -> list[str]:
-    """Return the warnings about a stack's driver and its source."""
+    """Return the warnings about a stack's driver, its source and its Theano."""
     least, driver, messages = drivers(result, requirements.gpu).least, requirements.driver, []
     if driver and parts(driver) < parts(least) and not is_older(driver, least):
         messages.append(f"Within branch {driver} it needs {least} or later.")
     if (caution := sources.caution_for(result.stack.source)) and result.date is None:
         messages.append(caution)
+    if result.stack.theano + PATCHED in catalog.load().theano:
+        messages.append(
+            f"Some of its GPU ops return wrong values; {result.stack.theano}{PATCHED} mends them."
+        )
     return messages

@@ -130,14 +130,14 @@ def _newest_first(version: str) -> tuple[int, ...]:
 
 @lru_cache(maxsize=4096)
 def _preference(stack: Stack) -> tuple[Any, ...]:
-    """Return a sort key that puts the more conservative stack first."""
+    """Return a sort key that puts the sounder and more conservative stack first."""
     cuda = parts(stack.cuda)
     return (
         stack.backend == "old",
         any(release.is_fork for release in catalog.load().theano.get(stack.theano, [])),
         stack.cudnn is None,
         bool(sources.caution_for(stack.source)),
-        stack.theano.endswith(PATCHED),
+        not stack.theano.endswith(PATCHED),
         _newest_first(stack.theano),
         cuda if cuda[:1] > (LAST_REPORTED_CUDA,) else (),  # the oldest of these runs on the most drivers
         _newest_first(stack.cuda),
@@ -160,6 +160,25 @@ def _order(entry: Entry) -> tuple[Any, ...]:
         _preference(result.stack),
         result.cell,
     )
+
+
+def _twins_first(entries: Sequence[Entry]) -> list[Entry]:
+    """Sort entries, with no stock stack before its patched twin if that is sound, whatever the evidence."""
+
+    def pair(entry: Entry) -> tuple[Any, ...]:
+        stack = entry.result.stack
+        return stack_key(stack.model_copy(update={"theano": stack.theano.removesuffix(PATCHED)}))
+
+    ordered = sorted(entries, key=_order)
+    firsts = {pair(entry): place for place, entry in reversed(list(enumerate(ordered)))}
+
+    def key(item: tuple[int, Entry]) -> tuple[int, bool]:
+        place, entry = item
+        result = entry.result
+        is_sound = result.stack.theano.endswith(PATCHED) and result.verdict in ("works", "unverified")
+        return (firsts[pair(entry)], False) if is_sound and not entry.obstacles else (place, True)
+
+    return [entry for _, entry in sorted(enumerate(ordered), key=key)]
 
 
 def rank_key(result: Result) -> tuple[Any, ...]:
@@ -197,7 +216,7 @@ class CardRanking:
     @cached_property
     def measured(self) -> list[Entry]:
         """Return the entries of `recorded` that say something about their stack, best first."""
-        return sorted((entry for entry in self.recorded.values() if is_usable(entry.result)), key=_order)
+        return _twins_first([entry for entry in self.recorded.values() if is_usable(entry.result)])
 
     def predicted(self, theano: str | None = None) -> list[Entry]:
         """Return the rules' entry for each other stack that can be built, best first.

@@ -1,9 +1,12 @@
 """The command line: finds a command, and turns every error into a message and an exit status."""
 
+import atexit
 import importlib
 import io
+import os
 import signal
 import sys
+from contextlib import ExitStack
 from typing import Any, NoReturn
 
 import click
@@ -46,9 +49,9 @@ def group() -> None:
     """Measure which CUDA, cuDNN and Theano work together on a GPU."""
 
 
-def _fail(message: str, status: int) -> NoReturn:
+def _fail(message: str, status: int) -> int:
     click.echo(redact(message), err=True)
-    sys.exit(status)
+    return status
 
 
 class _Output(io.FileIO):
@@ -68,22 +71,33 @@ def _outlasting_its_reader(stream: Any) -> Any:
     return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=stream.line_buffering)
 
 
+def _run() -> int:
+    try:
+        status = group.main(prog_name="gpumatrix", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except (click.Abort, KeyboardInterrupt):
+        return _fail("Interrupted.", 130)
+    except GpumatrixError as error:
+        return _fail(f"error: {error}", error.exit_status)
+    except MemoryError:
+        return _fail("error: This process ran out of memory.", 3)
+    except OSError as error:
+        return _fail(f"error: {error}", 3)
+    return status if isinstance(status, int) else 0
+
+
 def main() -> NoReturn:
     sys.stdout, sys.stderr = map(_outlasting_its_reader, (sys.stdout, sys.stderr))
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
             signal.signal(number, signal.default_int_handler)
-    try:
-        status = group.main(prog_name="gpumatrix", standalone_mode=False)
-    except click.ClickException as error:
-        error.show()
-        sys.exit(2)
-    except (click.Abort, KeyboardInterrupt):
-        _fail("Interrupted.", 130)
-    except GpumatrixError as error:
-        _fail(f"error: {error}", error.exit_status)
-    except MemoryError:
-        _fail("error: This process ran out of memory.", 3)
-    except OSError as error:
-        _fail(f"error: {error}", 3)
-    sys.exit(status if isinstance(status, int) else 0)
+    last = ExitStack()
+    atexit.register(last.close)  # before any other, so that it runs after them
+    status = _run()
+    if "rattler" in sys.modules:  # its threads can crash an interpreter that is shutting down
+        last.callback(os._exit, status)
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            last.callback(stream.flush)
+    sys.exit(status)

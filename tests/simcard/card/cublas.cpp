@@ -1,4 +1,4 @@
-// The parts of cuBLAS that Theano uses, in float32 and float64. Matrices are stored by columns.
+// The parts of cuBLAS that Theano uses. Matrices are stored by columns.
 #include <algorithm>
 #include <map>
 
@@ -57,19 +57,19 @@ template <class T> static View<T> column(T *start, int length, int step) {
 }
 
 // c = alpha a b + beta c. With beta = 0, c is not read.
-template <class T> static int multiply(int m, int n, int k, T alpha, View<T> a, View<T> b, T beta, View<T> c) {
+template <class T> static int multiply(int m, int n, int k, double alpha, View<T> a, View<T> b, double beta, View<T> c) {
     Stopwatch stopwatch;
     for (long j = 0; j < n; j++)
         for (long i = 0; i < m; i++) {
             double sum = 0;
-            for (long l = 0; l < k; l++) sum += (double)a(i, l) * b(l, j);
-            c(i, j) = alpha * sum + (beta ? beta * c(i, j) : 0);
+            for (long l = 0; l < k; l++) sum += (double)a(i, l) * (double)b(l, j);
+            c(i, j) = alpha * sum + (beta ? beta * (double)c(i, j) : 0);
         }
     return SUCCESS;
 }
 
-template <class T>
-static int gemm(void *handle, int ta, int tb, int m, int n, int k, T *alpha, T *a, int lda, T *b, int ldb, T *beta, T *c, int ldc) {
+template <class S, class T>
+static int gemm(void *handle, int ta, int tb, int m, int n, int k, S *alpha, T *a, int lda, T *b, int ldb, S *beta, T *c, int ldc) {
     if (std::min({m, n, k}) < 0 || lda < std::max(1, ta ? k : m) || ldb < std::max(1, tb ? n : k) || ldc < std::max(1, m))
         return BLAS_INVALID_VALUE;
     TRY(prepare(handle, {a, b, c}));
@@ -140,6 +140,23 @@ template <class T> static int copy(void *handle, int n, T *x, int ix, T *y, int 
     }
 BLAS(S, float)
 BLAS(D, double)
+
+// libgpuarray stores float16 and computes in float32. It names that by CUDA 10's constant.
+API int cublasGemmEx(void *h, int ta, int tb, int m, int n, int k, float *alpha, f16 *a, int a_type, int lda, f16 *b, int b_type,
+                     int ldb, float *beta, f16 *c, int c_type, int ldc, int compute_type, int) {
+    FAULTS;
+    enum { CUDA_R_32F = 0, CUDA_R_16F = 2 };
+    if (a_type != CUDA_R_16F || b_type != CUDA_R_16F || c_type != CUDA_R_16F || compute_type != CUDA_R_32F)
+        stop("cublasGemmEx in other types than libgpuarray's");
+    return gemm(h, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+}
+
+API int cublasHgemmStridedBatched(void *h, int ta, int tb, int m, int n, int k, f16 *alpha, f16 *a, int lda, long sa, f16 *b,
+                                  int ldb, long sb, f16 *beta, f16 *c, int ldc, long sc, int count) {
+    FAULTS;
+    for (int i = 0; i < count; i++) TRY(gemm(h, ta, tb, m, n, k, alpha, a + i * sa, lda, b + i * sb, ldb, beta, c + i * sc, ldc));
+    return SUCCESS;
+}
 
 static int transfer(int n, int size, const char *from, int from_step, char *to, int to_step, const void *on_device) {
     if (from_step <= 0 || to_step <= 0 || (n && !device_holding(on_device))) return BLAS_INVALID_VALUE;

@@ -1,5 +1,6 @@
 // cuDNN's pooling, softmax, batch normalisation and reductions.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "cudnn.h"
@@ -217,14 +218,15 @@ API int cudnnGetReductionWorkspaceSize(void *handle, void *, void *, void *, siz
     return SUCCESS;
 }
 
-// `chosen` is the place in the group of the first least or greatest value.
-static double reduce(int op, const Values &xs, const std::vector<long> &group, u32 *chosen) {
-    double total = op == MULTIPLY;
+// `chosen` is the place in the group of the first least or greatest value. As in the PTX of cuDNN 7.6 and 8.9, the search
+// starts from the type's finite limit and the place -1, so that both come back from a group that is all infinite.
+static double reduce(int op, double limit, const Values &xs, const std::vector<long> &group, u32 *chosen) {
+    double total = op == MAXIMUM ? -limit : op == MINIMUM ? limit : op == MULTIPLY;
     for (u32 place = 0; place < group.size(); place++) {
         double value = op == ABSOLUTE_MAXIMUM || op == NORM1 ? fabs(xs[group[place]]) : xs[group[place]];
         if (op == MINIMUM || op == MAXIMUM || op == ABSOLUTE_MAXIMUM) {
-            bool better = op == MINIMUM ? value < total : value > total;
-            if (!place || better || (std::isnan(value) && !std::isnan(total))) total = value, *chosen = place;
+            bool better = (op == MINIMUM ? value < total : value > total) || (value == total && place < *chosen);
+            if (better || (std::isnan(value) && !std::isnan(total))) total = value, *chosen = place;
         } else {
             total = op == MULTIPLY ? total * value : total + (op == NORM2 ? value * value : value);
         }
@@ -242,8 +244,8 @@ API int cudnnReduceTensor(void *handle, void *descriptor, u32 *indices, size_t i
     if (!reduces_to(x, y) || size < REDUCTION_WORKSPACE || (wants_indices && indices_size < 4ul * y.size())) return bad_param();
     Values xs = x.read(), ys;
     for (auto &group : groups_of(x, y)) {
-        u32 chosen = 0;
-        ys.push_back(reduce(op, xs, group, &chosen));
+        u32 chosen = -1;
+        ys.push_back(reduce(op, type == FLOAT64 ? DBL_MAX : FLT_MAX, xs, group, &chosen));
         if (wants_indices) indices[ys.size() - 1] = chosen;
     }
     y.blend(alpha, ys, beta);
