@@ -7,6 +7,7 @@ _OPS = [
     (r"DnnVersion|SetArchitecture|GpuDnnPoolDesc", "It computes no array."),
     (r"GpuCumsumOp|GPUAMultinomialWOReplacementFromUniform", "It is an old name of an op that has a case."),
     (r"GpuFlatten", "It is deprecated, and cannot be applied: its constructor sets none of its fields."),
+    (r"GpuConv(|Grad|Transp)3D", "Its C has syntax errors, and Theano never takes it unasked."),
     (r"GpuCAReduceCPY", "Theano takes it only on OpenCL."),
     (r"GpuDnnDropoutOp|_DropoutDescriptor", "It is unfinished, and the patched releases refuse it."),
     (
@@ -29,6 +30,7 @@ _FINDINGS = [
     ),
     (r"1\.", r"float16, (int_div|mod|round_half_\w+) \[any\]", "The op has no C for float16."),
     (r"1\.", r"between_contexts .* not one segment", "Only a contiguous array can move to another context."),
+    (r"0\.8", r"round_half_to_even \[any\] does not compile", "The op has no C in this release."),
     (r"0\.", r"erfcinv \[any\] does not compile", "The op has no C in this backend."),
     (
         r"",

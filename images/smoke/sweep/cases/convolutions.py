@@ -102,18 +102,3 @@ def legacy_planes(trial):
         ((1, 1, 70, 90), (1, 1, 3, 3)),
     ]
     _compare(trial, convolve, shapes, [{}, {"border_mode": "full"}], ["conv_gemm"])
-
-
-@case(backends=[OLD])
-def legacy_volumes(trial):
-    # type: (Trial) -> None
-    def convolve(images, filters, subsample=(1, 1, 1), filter_flip=False):
-        # type: (Any, Any, Any, bool) -> Any
-        last = [x.dimshuffle(0, 2, 3, 4, 1) for x in (images, filters)]
-        bias = T.zeros((filters.shape[0],), "float32")
-        return T.nnet.conv3D(last[0], last[1], bias, subsample).dimshuffle(0, 4, 1, 2, 3)
-
-    variants = [{"filter_flip": False}, {"filter_flip": False, "subsample": (2, 1, 3)}]  # type: list[dict[str, Any]]
-    for name in "GpuConv3D", "GpuConvGrad3D", "GpuConvTransp3D":
-        trial.backend.module(name)  # each module registers its own op
-    _compare(trial, convolve, _VOLUMES, variants, ["conv3d_gemm", "convgrad3d_gemm", "convtransp3d_gemm"])
