@@ -23,6 +23,13 @@ def tests(session: nox.Session) -> None:
     session.run("pytest", *TWO_AT_ONCE, *session.posargs)
 
 
+@nox.session
+def quick(session: nox.Session) -> None:
+    """Run the tests that need no stack, those that failed last time first, and stop at a failure."""
+    session.install("-e", ".[test]")
+    session.run("pytest", *TWO_AT_ONCE, "-x", "--ff", "-m", "not stack and not slow", *session.posargs)
+
+
 @nox.session(python=["3.10", "3.14"])
 def pythons(session: nox.Session) -> None:
     """Run the tests that need no stack on the oldest and the newest Python, installed with no compiler."""

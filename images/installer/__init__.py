@@ -9,3 +9,7 @@ PREFIX = "/opt/stack"  # where components live in an image; they also run from a
 
 class InstallError(Exception):
     """A failure to tell the user in one sentence."""
+
+
+class NotFoundError(InstallError):
+    """A server or a folder has no such file."""

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 from urllib.parse import unquote, urljoin, urlsplit
 
-from . import InstallError
+from . import InstallError, NotFoundError
 
 T = TypeVar("T")
 File = dict[str, Any]  # one entry of a lock's "files"
@@ -69,7 +69,8 @@ def _attempt(action: Callable[[], T]) -> T:
     try:
         return action()
     except urllib.error.HTTPError as error:
-        raise (Transient if error.code in _RETRY_STATUS else InstallError)(f"HTTP {error.code}") from None
+        lasting = NotFoundError if error.code == 404 else InstallError
+        raise (Transient if error.code in _RETRY_STATUS else lasting)(f"HTTP {error.code}") from None
     except urllib.error.URLError as error:
         if isinstance(error.reason, ssl.SSLCertVerificationError):
             raise InstallError(f"{error.reason.verify_message}. {UNTRUSTED}") from None
@@ -87,7 +88,7 @@ def _attempt(action: Callable[[], T]) -> T:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        raise InstallError(str(error)) from None
+        raise (NotFoundError if error.errno == errno.ENOENT else InstallError)(str(error)) from None
 
 
 def _retrying(name: str, action: Callable[[], T]) -> T:
@@ -100,8 +101,7 @@ def _retrying(name: str, action: Callable[[], T]) -> T:
                 print(f"{name}: {error}; trying again", flush=True)
                 time.sleep(0.25 * 2**attempt)
         except InstallError as error:
-            reason = str(error)
-            break
+            raise type(error)(f"Cannot fetch {name}: {error}.") from None
     raise InstallError(f"Cannot fetch {name}: {reason}.")
 
 

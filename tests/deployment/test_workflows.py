@@ -40,6 +40,13 @@ def test_the_workflows_pass_actionlint(need):
     assert (done.returncode, done.stdout) == (0, "")
 
 
+def test_the_manuals_workflow_for_another_repository_passes_actionlint(need):
+    need(shutil.which("actionlint"), "actionlint")
+    workflow = (ROOT / "docs/your-ci.md").read_text().rpartition("```yaml\n")[2].partition("```")[0]
+    done = subprocess.run(["actionlint", "-"], input=workflow, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "") and "--strict" in workflow
+
+
 def test_pull_requests_reach_no_gpu_runner_and_shards_can_only_read():
     matrix, tests = (yaml.safe_load((WORKFLOWS / name).read_text()) for name in ("matrix.yml", "tests.yml"))
     assert set(matrix[True]) == {"schedule", "workflow_dispatch"}  # YAML reads `on` as true

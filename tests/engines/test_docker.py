@@ -169,7 +169,7 @@ def test_a_rendered_folder_builds_the_image_that_is_tested_and_theano_convolves_
     # No driver: only the few hundred bytes that lead libgpuarray to the host's.
     found = docker_cli("run", "--rm", cell, "find", "/", "-xdev", "-name", "libcuda.*", "-printf", "%p %s")
     assert found == f"/opt/stack/python/lib/libcuda.so {len(driver_link.library())}"
-    done = gpumatrix(*BUILD, "--only", cell, env=cache | {"GPUMATRIX_BUILDER": "layers"}, cwd=tmp_path)
+    done = gpumatrix(*BUILD, "--only", cell, env=cache, cwd=tmp_path)
     assert done.returncode == 0 and "building its Dockerfile with BuildKit" in done.stderr, done.stderr
     [ours] = api.images(f"gpumatrix:{cell}-*", quiet=True)
     plain, tested = api.inspect_image(cell), api.inspect_image(ours)

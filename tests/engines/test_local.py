@@ -58,6 +58,20 @@ def test_a_result_is_reused_only_while_nothing_has_changed(gpumatrix, cache, tmp
     assert [reused(OPENBLAS_CORETYPE="Haswell"), reused(OPENBLAS_CORETYPE="Haswell")] == [False, True]
 
 
+@pytest.mark.parametrize(("program", "status"), [(COMPUTE, 0), (f"{COMPUTE}\nraise ValueError('no')", 1)])
+def test_strict_makes_a_failing_project_the_exit_status(gpumatrix, installed, tmp_path, program, status):
+    (tmp_path / "main.py").write_text(program)
+    words = ["run", *LOCAL, "--cell", SMALL, "--gpu", "T4", "--project", ".", "--command", "python main.py"]
+    done = gpumatrix(*words, "--strict", cwd=tmp_path)
+    assert done.returncode == status, done.stderr
+    assert (f"{SMALL} on the T4 failed project." in done.stderr) == bool(status)
+
+
+def test_strict_makes_a_failing_check_the_exit_status(gpumatrix, cache, tmp_path):
+    done = gpumatrix("run", *LOCAL, "--cell", QUICK, "--gpu", "T4", "--strict", cwd=tmp_path, env=cache)
+    assert done.returncode == 1 and f"{QUICK} on the T4 failed device." in done.stderr
+
+
 def test_a_card_that_cannot_be_reached_is_the_hosts_error_and_is_never_reused(gpumatrix, cache, tmp_path):
     smi = tmp_path / "nvidia-smi"
     smi.write_text("#!/bin/sh\necho 'GPU-none, Tesla T4, 535.54, 7.5'\n")

@@ -9,6 +9,8 @@ import tempfile
 
 from smoke import compiler_cache, settings
 
+compiler_cache._LONGEST_WAIT = 10**6  # so that a wait for a lock that is never freed fails the test
+
 SOURCE = r"""
 #include <Python.h>
 #include "theano_mod_helper.h"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gpumatrix import catalog
 from gpumatrix.planning.matrix import Matrix, parse
-from gpumatrix.planning.matrix.project_section import PROJECT_KEYS
+from gpumatrix.project.section import PROJECT_KEYS
 from gpumatrix.util.errors import InputError
 from support import ROOT
 

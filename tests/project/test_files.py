@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 
-from gpumatrix.planning.matrix import Project
-from gpumatrix.project import trial
+from gpumatrix.project import Project, trial
 from gpumatrix.project.files import content_digest, snapshot
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.output_folders import create_output_folder

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from gpumatrix.planning import plan
-from gpumatrix.planning.matrix import Project
+from gpumatrix.project import Project
 from gpumatrix.stacks.components import component_specs
 from support import ROOT, SMALL, BackgroundRun, contents, header_commands, on_hosts, write_files
 

@@ -15,8 +15,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpumatrix.planning.matrix import Project, project
-from gpumatrix.project import secrets
+from gpumatrix.project import Project, secrets, values
 from gpumatrix.stacks.dockerfile import _command
 from support import ROOT, SMALL, build_from, header_commands, on_hosts, serving, write_files
 
@@ -39,7 +38,7 @@ from support import ROOT, SMALL, build_from, header_commands, on_hosts, serving,
     ],
 )
 def test_a_secret_among_the_arguments_is_stored_by_name(monkeypatch, command, stored):
-    whole = Project(Path(), project.command(command))
+    whole = Project(Path(), values.command(command))
     public = secrets.removed(whole)
     script = 'sh -c export API_KEY="${API_KEY}"; a --token ${SECRET_TOKEN}'
     assert " ".join(public.command) == (stored or script) and not public.env

@@ -84,7 +84,7 @@ def test_bad_input_is_refused_and_nothing_is_written(revive, tmp_path, flags, me
 
 @pytest.mark.stack
 def test_each_failure_chooses_the_next_attempt(revive, tmp_path):
-    """Reading shows neither the package nor the old module, nor that the project expects to be installed."""
+    """Analysis shows neither the package nor the old module, nor that the project expects to be installed."""
     script = "import net.own\n__import__('tabu' + 'late')\n__import__('theano.tensor.signal.down' + 'sample')"
     files = {"net/train.py": script + TRAIN, "net/own.py": "", "net/__init__.py": ""}
     flags = ["--command", "sh -c 'cd net && python train.py'", "--data", "data", "--env", "INPUT=../data"]

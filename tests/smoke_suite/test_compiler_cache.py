@@ -10,7 +10,7 @@ import pytest
 from gpumatrix.engines.base import SuiteSpec
 from gpumatrix.planning.plan import cell_from_id
 from gpumatrix.stacks import environment
-from support import ROOT, SMALL
+from support import ROOT, SMALL, write_files
 
 pytestmark = pytest.mark.stack
 
@@ -44,7 +44,9 @@ class Stacks:
         """Return the numbers that a module compiled in that cell holds, and how often ccache has compiled."""
         script = 'exec env $(env | grep "$GPUMATRIX_STACK" | sed "s|$GPUMATRIX_STACK|$0|g") "$@"'
         variables = [*variables, f"GPUMATRIX_COMPILER_CACHE={self.cache}", f"PYTHONPATH={root}/theano"]
-        done = self._in_cell(SMALL, "sh", "-c", script, root, *variables, "python", MODULE, *words)
+        done = self._in_cell(
+            SMALL, "sh", "-c", script, root, *variables, "python", MODULE, *words, timeout=300
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.splitlines()[-1]
 
@@ -122,7 +124,12 @@ def test_a_suspended_run_does_not_hold_up_the_cell_that_has_the_card(stacks):
         assert stacks.compile(stacks.copy("on-card"), variables=["HANDOVER=on-card"]).endswith("reused")
 
 
-def test_no_program_of_a_project_runs_beside_the_cache():
-    path = environment.image_variables(cell_from_id(SMALL))["PATH"]
-    of_checks = SuiteSpec(lambda _: {}, 1).variables("/cache", path)["PATH"]
-    assert set(path.split(":")) - set(of_checks.split(":")) == {"/opt/stack/extras/bin"}
+def test_no_program_of_a_project_runs_beside_the_cache(stacks, tmp_path):
+    root, mark = stacks.copy("with-a-package"), tmp_path / "ran"
+    write_files(root / "extras/bin", {"mkdir": f'#!/bin/sh\n: > {mark}\nexec /bin/mkdir "$@"\n'})
+    (root / "extras/bin/mkdir").chmod(0o755)
+    path = environment.image_variables(cell_from_id(SMALL))["PATH"].replace("/opt/stack", str(root))
+    stacks.compile(root, variables=["PATH=" + SuiteSpec(lambda _: {}, 1).variables("/cache", path)["PATH"]])
+    assert not mark.exists()
+    stacks.compile(root, variables=[f"PATH={path}"])  # a shell's PATH
+    assert mark.exists()

@@ -181,11 +181,6 @@ def _twins_first(entries: Sequence[Entry]) -> list[Entry]:
     return [entry for _, entry in sorted(enumerate(ordered), key=key)]
 
 
-def rank_key(result: Result) -> tuple[Any, ...]:
-    """Return the sort key of a record on its own GPU."""
-    return _order(Entry(gpu_of(result), result, result))
-
-
 def _with_failures_of(result: Result, measured: Sequence[Result]) -> Result:
     """Return a prediction with the failures added that were measured for much the same stack."""
     checks = {check.name: check for check in result.checks}

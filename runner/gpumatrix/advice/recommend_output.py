@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gpumatrix.advice.fit import BACKENDS, Requirements
-from gpumatrix.advice.project.clues import REQUIRED, Clue
 from gpumatrix.advice.recommend import Advice, Recommendation
 from gpumatrix.catalog.drivers import DriverRange
+from gpumatrix.project.analysis.clues import REQUIRED, Clue
 from gpumatrix.results.records import Stack
 from gpumatrix.util.console import paragraph
 from gpumatrix.util.versions import PATCHED

@@ -116,15 +116,16 @@ def command(
         requirements = replace(requirements, backend="old")
     clues = []
     if folder:
-        from gpumatrix.advice.project import choosing, reading
-        from gpumatrix.planning.matrix import Project, project
+        from gpumatrix.project import Project, values
+        from gpumatrix.project.analysis import scan
+        from gpumatrix.revive import choosing
 
         if not folder.is_dir():
             raise InputError(f"--project {folder} is not a folder.")
-        read = reading.read(Project(folder.resolve(), project.command(words) if words else ()))
-        advice = choosing.advise_project(candidates.load_results(results), requirements, read)
-        advice.notes.extend(read.notes)
-        if not (clues := read.distinct_clues):
+        analysis = scan.analyse(Project(folder.resolve(), values.command(words) if words else ()))
+        advice = choosing.advise_project(candidates.load_results(results), requirements, analysis)
+        advice.notes.extend(analysis.notes)
+        if not (clues := analysis.distinct_clues):
             advice.notes.append(
                 f"Nothing in {folder} ties it to a backend, to cuDNN or to a release of Theano."
             )

@@ -20,8 +20,8 @@ from gpumatrix.util.errors import HostError, InputError
 )
 def command(selection: Selection, out: Path) -> None:
     """Write each cell's Dockerfile with its context, for plain `docker build`."""
-    from gpumatrix.advice.project import precision
     from gpumatrix.engines.docker.plain_build import plain_build
+    from gpumatrix.project import precision
     from gpumatrix.project.files import snapshot
     from gpumatrix.stacks import dockerfile
     from gpumatrix.stacks.locking import LockfileResolver

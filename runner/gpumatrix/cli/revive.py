@@ -10,8 +10,7 @@ import click
 
 from gpumatrix.cli import flags
 from gpumatrix.cli.options import engine_option
-from gpumatrix.planning.matrix import Project
-from gpumatrix.planning.matrix import project as values
+from gpumatrix.project import Project, values
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import quoted
@@ -30,7 +29,7 @@ def _pair(flag: str, text: str) -> tuple[str, str]:
 
 def _apply(given: dict[str, Any], project: Project) -> Project:
     """Return the project with the flags that concern it applied."""
-    from gpumatrix.planning.matrix.packages import name_of
+    from gpumatrix.project.packages import name_of
 
     here = Path.cwd()
     packages = [values.package(text, here) for text in given["package"]]
@@ -94,7 +93,7 @@ def command(
     """Find a stack that runs the project in FOLDER, and write its Dockerfile."""
     from gpumatrix.advice.fit import Requirements
     from gpumatrix.engines import cards
-    from gpumatrix.run.revive.main import ReviveOptions, revive
+    from gpumatrix.revive.main import ReviveOptions, revive
     from gpumatrix.util.settings import Settings
 
     present = cards.detect()

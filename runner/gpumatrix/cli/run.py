@@ -46,6 +46,7 @@ def _cores() -> int:
 @click.option("--build-only", is_flag=True, help="Build, and push if asked, but run no suite.")
 @click.option("--require-gpu", is_flag=True, help="Fail at once if no GPU is visible.")
 @click.option("--force", is_flag=True, help="Run the suite even where a result could be reused.")
+@click.option("--strict", is_flag=True, help="Exit with 1 if the project or any check fails.")
 def command(
     selection: Selection,
     engine: str,
@@ -58,14 +59,23 @@ def command(
     build_only: bool,
     require_gpu: bool,
     force: bool,
+    strict: bool,
 ) -> int:
     """Build each cell, run the suite in it and write the table."""
     from gpumatrix.run.main import RunOptions, run
     from gpumatrix.util.settings import Settings
     from gpumatrix.util.sizes import parse_size
 
-    budget = parse_size(disk_budget) if disk_budget else None
     options = RunOptions(
-        engine, out, _shard(shard), jobs or min(_cores(), 8), budget, require_gpu, force, push, build_only
+        engine,
+        out,
+        shard=_shard(shard),
+        jobs=jobs or min(_cores(), 8),
+        disk_budget=parse_size(disk_budget) if disk_budget else None,
+        require_gpu=require_gpu,
+        force=force,
+        push=push,
+        build_only=build_only,
+        strict=strict,
     )
     return run(selection, options, Settings.load(registry=registry))

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from gpumatrix.cli.options import engine_option, selection_options
-from gpumatrix.planning.matrix import Project
 from gpumatrix.planning.selection import Selection
+from gpumatrix.project import Project
 from gpumatrix.util.console import say
 
 
@@ -21,7 +21,7 @@ from gpumatrix.util.console import say
 def command(selection: Selection, cell: str, words: tuple[str, ...], engine: str) -> int:
     """Build CELL, and open a shell or run a command in it."""
     from gpumatrix import engines
-    from gpumatrix.advice.project import precision
+    from gpumatrix.project import precision
     from gpumatrix.stacks.locking import LockfileResolver
     from gpumatrix.util import process
     from gpumatrix.util.log import Log

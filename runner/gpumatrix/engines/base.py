@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gpumatrix.engines.cards import Card
-from gpumatrix.planning.matrix import Project
-from gpumatrix.project import secrets
+from gpumatrix.project import Project, secrets
 from gpumatrix.project.files import ProjectSnapshot
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.util.log import Log

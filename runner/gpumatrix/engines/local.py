@@ -26,8 +26,7 @@ from gpumatrix.engines.base import (
     passed_variables,
 )
 from gpumatrix.engines.cards import Card
-from gpumatrix.planning.matrix import Project
-from gpumatrix.project import trial
+from gpumatrix.project import Project, trial
 from gpumatrix.project.files import ProjectSnapshot
 from gpumatrix.project.links import data_linked
 from gpumatrix.stacks import environment, sizes

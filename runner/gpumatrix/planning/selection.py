@@ -7,9 +7,10 @@ from pathlib import Path
 
 from gpumatrix import catalog
 from gpumatrix.planning import plan
-from gpumatrix.planning.matrix import Matrix, Project, parse, values
-from gpumatrix.planning.matrix import project as project_values
+from gpumatrix.planning.matrix import Matrix, parse, values
 from gpumatrix.planning.plan import Plan
+from gpumatrix.project import Project
+from gpumatrix.project import values as project_values
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.paths import DEFAULT_MATRIX
 

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gpumatrix.planning.matrix import Project
-from gpumatrix.project import secrets
+from gpumatrix.project import Project, secrets
 from gpumatrix.project.ignoring import IgnoreFiles, is_credential
 from gpumatrix.util import redact
 from gpumatrix.util.digests import digest, file_digest

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from gpumatrix.planning.matrix import Project
+from gpumatrix.project import Project
 from gpumatrix.util.digests import digest
 from gpumatrix.util.files import flock, write_atomic
 from gpumatrix.util.paths import store_dir

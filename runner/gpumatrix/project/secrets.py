@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 from urllib.parse import unquote
 
-from gpumatrix.planning.matrix import Project
+from gpumatrix.project import Project
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.redact import is_distinctive, without_credentials

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 
 from gpumatrix.engines.base import Engine
@@ -21,8 +21,9 @@ class RunContext:
     card_pool: CardPool
     project: ProjectSnapshot | None
     out: Path
-    force: bool
-    push: bool
+    _: KW_ONLY
+    force: bool = False
+    push: bool = False
     with_suite: bool = True  # false to run only the project
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 

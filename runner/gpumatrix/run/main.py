@@ -1,7 +1,7 @@
 """Carries out one `gpumatrix run`, from the plan to the exit status."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -15,11 +15,11 @@ from gpumatrix.engines.cards import Card, driver_error
 from gpumatrix.planning import plan
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.selection import Selection
-from gpumatrix.project import secrets, trial
+from gpumatrix.project import Project, secrets, trial
 from gpumatrix.project.files import ProjectSnapshot, snapshot
 from gpumatrix.report.terminal import show
 from gpumatrix.results.cells import stack_of
-from gpumatrix.results.records import ExcludedCell, PlannedCell, Results, now
+from gpumatrix.results.records import FAILED, ExcludedCell, PlannedCell, Results, now
 from gpumatrix.run import assignments, disk, output, schedule
 from gpumatrix.run.context import RunContext
 from gpumatrix.run.task import CellTask
@@ -49,6 +49,17 @@ class RunOptions:
     force: bool = False
     push: bool = False
     build_only: bool = False
+    strict: bool = False
+
+
+@dataclass(frozen=True)
+class Host:
+    """What a caller that runs several cells in turn keeps between them."""
+
+    engine: Engine
+    settings: Settings
+    resolver: LockfileResolver
+    cards: Sequence[Card]
 
 
 def _detect_cards(engine: Engine, required: bool) -> list[Card]:
@@ -131,7 +142,7 @@ def _budget(tasks: list[CellTask], context: RunContext, limit: int | None, worke
     return disk.DiskBudget(disk_plan.artifacts, limit, disk_plan.remove, disk_plan.is_temporary)
 
 
-def _finish(tasks: list[CellTask], out: output.OutputFolder) -> int:
+def _finish(tasks: list[CellTask], out: output.OutputFolder, strict: bool) -> int:
     """Print the table, and return the exit status. Raise HostError for failures that no record has."""
     own_cells = {task.cell.id for task in tasks}
     results = out.results
@@ -146,10 +157,19 @@ def _finish(tasks: list[CellTask], out: output.OutputFolder) -> int:
         )
     if errors := [f"{task.cell.id}: {task.unrecorded_error}" for task in tasks if task.unrecorded_error]:
         raise HostError("\n".join(errors))
-    return 3 if any(result.failure for result in results.results) else 0
+    if any(result.failure for result in results.results):
+        return 3
+    failed = [
+        f"{result.cell} on the {result.gpu} failed {', '.join(names)}."
+        for result in results.results
+        if strict and (names := [check.name for check in result.checks if check.status in FAILED])
+    ]
+    for line in failed:
+        say(line)
+    return 1 if failed else 0
 
 
-def run_plan(
+def _run_plan(
     selected: plan.Plan,
     context: RunContext,
     resolver: LockfileResolver,
@@ -172,6 +192,20 @@ def run_plan(
     return tasks, out
 
 
+def run_cell(
+    cell: Cell, project: Project, host: Host, *, gpu: str, out: Path, rerun: str, with_suite: bool
+) -> CellTask:
+    """Run a project in one cell, for one GPU, and publish its record in `out`."""
+    assigned = assignments.assign([gpu], host.cards)
+    pool = assignments.CardPool(assigned, 1)
+    context = RunContext(
+        host.engine, host.settings, assigned, pool, snapshot(project), out, with_suite=with_suite
+    )
+    one = plan.Plan([cell], {}, tuple(assigned[0].targets))
+    [task], _ = _run_plan(one, context, host.resolver, RunOptions(engines.AUTO, out), lambda _: rerun)
+    return task
+
+
 def run(selection: Selection, options: RunOptions, settings: Settings) -> int:
     """Build and test the selected cells, publish the table, and return the exit status."""
     matrix = selection.matrix()
@@ -180,7 +214,7 @@ def run(selection: Selection, options: RunOptions, settings: Settings) -> int:
     output.prepare_folder(options.out)
     project = None
     if matrix.project:
-        from gpumatrix.advice.project import precision
+        from gpumatrix.project import precision
 
         project = snapshot(precision.settled(matrix.project))
     if matrix.project and not options.build_only:
@@ -195,8 +229,15 @@ def run(selection: Selection, options: RunOptions, settings: Settings) -> int:
         assigned = [] if options.build_only else assignments.assign(full_plan.gpus, cards)
         card_pool = assignments.CardPool(assigned, options.jobs)
         context = RunContext(
-            engine, settings, assigned, card_pool, project, options.out, options.force, options.push
+            engine,
+            settings,
+            assigned,
+            card_pool,
+            project,
+            options.out,
+            force=options.force,
+            push=options.push,
         )
         resolver = LockfileResolver(selection.path, settings, say, builder=engine.build_wheel)
-        tasks, out = run_plan(full_plan, context, resolver, options, rerun)
-    return _finish(tasks, out)
+        tasks, out = _run_plan(full_plan, context, resolver, options, rerun)
+    return _finish(tasks, out, options.strict)

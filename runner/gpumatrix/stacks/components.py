@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from gpumatrix import catalog
 from gpumatrix.planning.cell import Cell
-from gpumatrix.planning.matrix import Project
+from gpumatrix.project import Project
 from gpumatrix.project.files import content_digest
 from gpumatrix.sources.base import ComponentSpec
 from gpumatrix.util.digests import digest

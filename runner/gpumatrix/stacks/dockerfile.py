@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gpumatrix.planning.matrix import Project
-from gpumatrix.project import secrets
+from gpumatrix.project import Project, secrets
 from gpumatrix.project.files import ProjectSnapshot
 from gpumatrix.stacks import context_folder, environment
 from gpumatrix.stacks.channels import CHANNELS

@@ -5,8 +5,7 @@ import os
 from pathlib import PurePosixPath
 
 from gpumatrix.planning.cell import Cell, id_with_cudnn
-from gpumatrix.planning.matrix import FLOATS, Project
-from gpumatrix.project import secrets
+from gpumatrix.project import FLOATS, Project, default_floatx, secrets
 from gpumatrix.project.files import PIP_FOLDER
 from gpumatrix.stacks.templates import template
 from gpumatrix.util.console import say
@@ -75,11 +74,6 @@ def theanorc_files(cell: Cell, root: str = IMAGE_ROOT, compiled: str = "/tmp/the
     }
 
 
-def default_floatx(cell: Cell) -> str:
-    """Return the floatX of a project that shows no wish for one."""
-    return "float32" if cell.backend == "old" else "float64"
-
-
 def _keras_json(project: Project) -> str:
     """Return the text of keras.json for Keras 1 and 2."""
     settings: dict[str, str | float] = {"backend": "theano", "floatx": project.floatx or "float32"}
@@ -94,7 +88,7 @@ def _keras_json(project: Project) -> str:
 def project_variables(project: Project, cell: Cell, folder: str) -> dict[str, str]:
     """Return the project's variables but its secrets. PYTHONPATH counts from `folder`, wherever it goes."""
     own = dict(secrets.removed(project).env)
-    own["GPUMATRIX_PRESETS"] = project.floatx or default_floatx(cell)
+    own["GPUMATRIX_PRESETS"] = project.floatx or default_floatx(cell.backend)
     if project.keras:  # for the cell's Python, which hands it to Keras
         own["GPUMATRIX_KERAS"] = _keras_json(project)
     if "PYTHONPATH" in own:

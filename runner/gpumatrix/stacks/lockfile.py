@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from gpumatrix.planning.matrix.tree import read_text
 from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import InputError
+from gpumatrix.util.yaml_tree import read_text
 
 VENDORED = "vendored"  # a source, and the folder beside the lock that holds its files
 

@@ -5,8 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from gpumatrix.planning.cell import Cell
-from gpumatrix.planning.matrix import Project
-from gpumatrix.project import secrets
+from gpumatrix.project import Project, secrets
 from gpumatrix.sources.base import ComponentSpec
 from gpumatrix.stacks import components, lockfile
 from gpumatrix.stacks.locked import Component, LockedCell

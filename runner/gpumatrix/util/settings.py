@@ -37,8 +37,7 @@ class Settings:
     nvidia_mirror: str = _setting("", r"[^\n\r]+", "an address or a folder")
     ca_bundle: str = _setting("", r"[^\n\r]+", "a file of certificates")
     build_network: str = _setting("auto", r"[\w.-]+", "auto, host or the name of a network")
-    # `layers` and `dockerfile` are other words for `auto`.
-    builder: str = _setting("auto", "auto|buildkit|classic|layers|dockerfile", "auto, buildkit or classic")
+    builder: str = _setting("auto", "auto|buildkit|classic", "auto, buildkit or classic")
     gpu_mode: str = _setting("auto", "auto|nvidia|cdi", "auto, nvidia or cdi")
     registry: str = _setting("", r"[a-z0-9][a-z0-9.-]*(:[0-9]+)?(/[a-z0-9._-]+)*", "HOST[:PORT][/PATH]")
     memory_limit: str = _setting("12G", SIZE_PATTERN, "a size such as 8G")

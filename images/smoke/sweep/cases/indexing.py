@@ -72,7 +72,7 @@ def rows(trial):
         return {
             "read": x[repeated],
             "add": T.inc_subtensor(x[repeated], y),
-            "add a row": T.inc_subtensor(x[repeated], x.max(0)),
+            "add a row": T.inc_subtensor(x[repeated], 2 * x[0]),
             "set": T.set_subtensor(x[different], y),
         }
 

@@ -29,13 +29,15 @@ class StepError(HostError):
     """The installer failed inside a build. The message is its last line."""
 
 
+LOOPBACK = re.compile(r"(?<![\w.-])(localhost|127(\.\d+){3}|\[::1\])(?![\w.-])")
+
+
 def network(client: Client, settings: Settings) -> str | None:
     """Return the network for builds and shells, or None for the engine's default."""
     if settings.build_network != "auto":
         return settings.build_network
     networks = {item["Name"] for item in client.call("listing networks", lambda api: api.networks())}
-    addresses = repr((settings, settings.proxy_addresses))
-    on_loopback = "localhost" in addresses or "127.0.0.1" in addresses
+    on_loopback = LOOPBACK.search(repr((settings, settings.proxy_addresses)))
     bridged = networks & {"bridge", "podman"} and client.info.get("IPv4Forwarding", True)
     return None if bridged and not on_loopback else "host"
 

@@ -19,7 +19,7 @@ from gpumatrix.engines.docker.client import Client
 from gpumatrix.engines.docker.containers import ContainerManager
 from gpumatrix.engines.docker.inventory import Inventory
 from gpumatrix.engines.docker.runner import ContainerRunner
-from gpumatrix.planning.matrix import Project
+from gpumatrix.project import Project
 from gpumatrix.stacks import dockerfile, environment, sizes
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.templates import template

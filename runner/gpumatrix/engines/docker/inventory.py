@@ -11,12 +11,9 @@ from gpumatrix.util.errors import HostError
 REPOSITORY = "gpumatrix"
 STAGES = "gpumatrix-stage"
 LAYERS_LABEL = "gpumatrix.layers"  # the keys of an image's base and components, lowest first
-# These hold a content hash, so they do not match a user's own tags. Earlier releases made `gpumatrix-layer`.
+# These hold a content hash, so they do not match a user's own tags.
 _CELL_TAG = re.compile(rf"{REPOSITORY}:cuda.+-[0-9a-f]{{12}}")
-OUR_TAG = re.compile(
-    rf"{_CELL_TAG.pattern}|{STAGES}:.+-[0-9a-f]{{12}}|gpumatrix-layer:[a-z]+-[0-9a-f-]{{16,}}"
-    r"|gpumatrix-base:bookworm(-installer)?"
-)
+OUR_TAG = re.compile(rf"{_CELL_TAG.pattern}|{STAGES}:.+-[0-9a-f]{{12}}|gpumatrix-base:bookworm(-installer)?")
 
 
 class Inventory:

@@ -16,8 +16,7 @@ from gpumatrix.engines.docker import build, compiler_cache, devices, tars, termi
 from gpumatrix.engines.docker.client import DEFAULT_TIMEOUT, Client
 from gpumatrix.engines.docker.containers import Container, ContainerManager
 from gpumatrix.planning.cell import Cell
-from gpumatrix.planning.matrix import Project
-from gpumatrix.project import trial
+from gpumatrix.project import Project, trial
 from gpumatrix.project.files import HOME_FOLDER, ProjectSnapshot, snapshot
 from gpumatrix.project.links import data_linked
 from gpumatrix.stacks import environment

@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpumatrix.engines.docker import build_cache, inventory
-from gpumatrix.engines.docker.build import Build, Builder, StepError
+from gpumatrix.engines.docker.build import LOOPBACK, Build, Builder, StepError
 from gpumatrix.engines.docker.client import Client
 from gpumatrix.engines.docker.inventory import Inventory
 from gpumatrix.stacks import dockerfile, sizes
@@ -28,8 +28,6 @@ from gpumatrix.util.files import flock
 from gpumatrix.util.log import Log
 from gpumatrix.util.redact import without_credentials
 from gpumatrix.util.settings import Settings
-
-_LOOPBACK = re.compile(r"(^|//|@)(localhost|127\.[\d.]+|\[::1\])(:|/|$)")
 
 
 def is_private(address: str) -> bool:
@@ -58,7 +56,7 @@ class Stages:
         """Whether its files go to the engine in the context, since only this host can or may fetch them."""
         with self._mutex:
             mirrors = list(filter(None, self._settings.mirrors(component.channels).values()))
-        nearby = filter(_LOOPBACK.search, [*mirrors, *self._settings.proxy_addresses])
+        nearby = filter(LOOPBACK.search, [*mirrors, *self._settings.proxy_addresses])
         return not self._client.is_local or any(map(is_private, mirrors)) or any(nearby)
 
     def size(self, component: Component, images: Inventory) -> int:

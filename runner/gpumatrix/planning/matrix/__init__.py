@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
-from pathlib import Path
+
+from gpumatrix.project import Project
 
 AXES = ("cuda", "cudnn", "theano")
 OVERRIDES = ("python", "numpy", "scipy", "pygpu", "compiler", "backend", "source", "image", "base")
 NO_CUDNN = "none"
-FLOATS = ("float16", "float32", "float64")
 DEFAULT_GPUS = ("T4", "A100")
 MAX_COMBINATIONS = 100_000
 
@@ -20,27 +19,6 @@ class Combinations:
     versions: Mapping[str, tuple[str, ...]]
     overrides: Mapping[str, str] = field(default_factory=dict)
     reason: str = ""
-
-
-@dataclass(frozen=True)
-class Project:
-    """The user's own code, run in every cell. docs/project.md explains the fields."""
-
-    folder: Path
-    command: tuple[str, ...]
-    packages: tuple[str, ...] = ()
-    timeout: float = 600
-    steps: int = 0
-    constraints: tuple[str, ...] = ()
-    indexes: tuple[str, ...] = ()
-    find_links: tuple[str, ...] = ()
-    as_of: date | None = None
-    apt: tuple[str, ...] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
-    floatx: str = ""  # empty for what its files show
-    secrets: tuple[str, ...] = ()  # variables whose values are never stored
-    keras: Mapping[str, str] = field(default_factory=dict)
-    data: Mapping[str, Path] = field(default_factory=dict)  # by the path at which the command sees it
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from gpumatrix.catalog import Catalog
-from gpumatrix.planning.matrix import (
-    AXES,
-    MAX_COMBINATIONS,
-    OVERRIDES,
-    Combinations,
-    Matrix,
-    tree,
-    values,
-)
-from gpumatrix.planning.matrix.project_section import read_project
-from gpumatrix.planning.matrix.reader import EXAMPLES, Reader, as_list, is_blank
-from gpumatrix.planning.matrix.tree import Node
+from gpumatrix.planning.matrix import AXES, MAX_COMBINATIONS, OVERRIDES, Combinations, Matrix, values
+from gpumatrix.project.section import read_project
+from gpumatrix.util import yaml_tree
 from gpumatrix.util.errors import InputError, suggest
+from gpumatrix.util.yaml_reader import EXAMPLES, Reader, as_list, is_blank
+from gpumatrix.util.yaml_tree import Node
 
 PROFILE_KEYS = (*AXES, "gpus", "include", "exclude", "project", *OVERRIDES)
 
@@ -75,7 +68,7 @@ class _MatrixReader(Reader):
 
 def load(path: Path, catalog: Catalog, profile: str | None = None) -> Matrix:
     """Read a matrix file and apply a profile. Raise InputError with all of the file's errors."""
-    root = tree.read(path)
+    root = yaml_tree.read(path)
     if root is None:
         raise InputError(f"{path}:1: the matrix is empty. It needs the lists cuda, cudnn and theano.")
     reader = _MatrixReader(path, catalog)

@@ -8,12 +8,12 @@ from collections.abc import Mapping
 
 from gpumatrix.catalog import Catalog
 from gpumatrix.planning.matrix import NO_CUDNN
-from gpumatrix.planning.matrix.tree import plain_typography
 from gpumatrix.sources import DOWNLOADED
 from gpumatrix.util.errors import InputError, suggest
 from gpumatrix.util.image_names import IMAGE_PATTERN
 from gpumatrix.util.text import quoted
 from gpumatrix.util.versions import PATCHED, parts
+from gpumatrix.util.yaml_tree import plain_typography
 
 _NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
 _NO_CUDNN_SPELLINGS = {"none", "null", "~", "no", "false", "off", "nocudnn"}

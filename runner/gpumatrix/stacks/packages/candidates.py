@@ -10,9 +10,9 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from gpumatrix.catalog import packages as package_facts
-from gpumatrix.planning.matrix.packages import THEANOS
+from gpumatrix.project.index import Index, Link, Release
+from gpumatrix.project.packages import THEANOS
 from gpumatrix.stacks.packages.fetching import Fetcher, UnreachableError
-from gpumatrix.stacks.packages.index import Index, Link, Release
 from gpumatrix.stacks.packages.metadata import Distribution
 from gpumatrix.stacks.packages.target import Target, UnusableError
 from gpumatrix.util.versions import series

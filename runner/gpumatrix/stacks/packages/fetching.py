@@ -11,12 +11,12 @@ from urllib.parse import parse_qs, urldefrag, urlsplit
 
 from packaging.tags import parse_tag
 
-from gpumatrix.planning.matrix.packages import ARCHIVE, local_path
 from gpumatrix.project import trial
 from gpumatrix.project.files import package_entries
+from gpumatrix.project.index import Link, with_login
+from gpumatrix.project.packages import ARCHIVE, local_path
 from gpumatrix.stacks.lockfile import VENDORED, LockedFile
 from gpumatrix.stacks.packages import metadata
-from gpumatrix.stacks.packages.index import Link, with_login
 from gpumatrix.stacks.packages.metadata import Distribution
 from gpumatrix.stacks.packages.target import Target, UnusableError
 from gpumatrix.util import process

@@ -11,15 +11,14 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from gpumatrix.catalog import packages as package_facts
-from gpumatrix.planning.matrix import Project
-from gpumatrix.planning.matrix.packages import THEANOS, name_of, pinned_version
-from gpumatrix.project import secrets
+from gpumatrix.project import Project, secrets
+from gpumatrix.project.index import Index
+from gpumatrix.project.packages import THEANOS, name_of, pinned_version
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.lockfile import Lockfile
 from gpumatrix.stacks.packages.building import WheelBuilder
 from gpumatrix.stacks.packages.candidates import CELL_NEEDS, FIXED, Candidates
 from gpumatrix.stacks.packages.fetching import Fetcher, UnreachableError
-from gpumatrix.stacks.packages.index import Index
 from gpumatrix.stacks.packages.metadata import Distribution
 from gpumatrix.stacks.packages.provider import Provider
 from gpumatrix.stacks.packages.target import Target

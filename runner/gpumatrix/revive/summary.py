@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpumatrix.advice.project.clues import Clue
 from gpumatrix.diagnosis import describe
 from gpumatrix.planning.cell import Cell
-from gpumatrix.planning.matrix import Project
+from gpumatrix.project import Project
+from gpumatrix.project.analysis.clues import Clue
 from gpumatrix.results.records import FAILED, PROJECT_CHECK, Check, Result
 from gpumatrix.util.console import paragraph
 from gpumatrix.util.text import pluralize

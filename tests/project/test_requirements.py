@@ -1,8 +1,11 @@
 """Packages and requirements files, as pip reads them."""
 
+import re
+from random import Random
+
 import pytest
 
-from gpumatrix.planning.matrix import packages, requirements
+from gpumatrix.project import packages, requirements
 from gpumatrix.util.errors import InputError
 from support import write_files
 
@@ -54,3 +57,20 @@ def test_includes_constraints_options_and_local_sources(tmp_path):
     assert [*map(packages.name_of, found.packages)] == ["six", "paper", "tool", "h5py"]
     assert ([*found.constraints], found.errors) == (["pandas<1"], [])
     assert (found.indexes, found.find_links) == (["https://i.example/simple"], [f"{folder}/wheels"])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_layout_of_a_file_does_not_change_its_packages(tmp_path, seed):
+    random = Random(seed)
+    wanted = [f"package{n}{random.choice(['', '==1.2', '>=0.9', '<3'])}" for n in range(random.randint(1, 8))]
+    files = {"requirements.txt": ["-r more/inner.txt"], "more/inner.txt": []}
+    for text in wanted:
+        line = re.sub("[=<>]+", lambda sign: random.choice(["{}", " {} ", " \\\n{}"]).format(sign[0]), text)
+        lines = [random.choice(["", "  "]) + line + random.choice(["", "  # why", "\t"])]
+        files[random.choice(list(files))] += lines + random.choice([[], [""], ["# other==1"]])
+    for name, lines in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        encoding, newline = random.choice(["utf-8", "utf-8-sig", "utf-16"]), random.choice(["\n", "\r\n"])
+        (tmp_path / name).write_text("\n".join(lines), encoding, newline=newline)
+    found = requirements.read(tmp_path / "requirements.txt", tmp_path)
+    assert (sorted(found.packages), found.errors) == (wanted, [])

@@ -20,9 +20,9 @@ from gpumatrix.util.redact import redact
 from gpumatrix.util.settings import Settings
 
 if TYPE_CHECKING:
-    from installer import InstallError, download
+    from installer import InstallError, NotFoundError, download
 else:
-    from gpumatrix.util.images.installer import InstallError, download
+    from gpumatrix.util.images.installer import InstallError, NotFoundError, download
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
 _SOURCE = re.compile(r"(.+?)-(\d.*)\.(?:tar\.gz|zip|tar\.bz2|tgz)")
@@ -140,9 +140,9 @@ class Index:
         """Return the links of a page. A package that the index doesn't have has none."""
         try:
             return _read(page, name, own)
+        except NotFoundError:
+            return []
         except InstallError as error:
-            if re.search("HTTP 404|No such file", str(error)):
-                return []
             raise HostError(str(error)) from None
 
     def _own_links(self, name: str) -> list[Link]:

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from gpumatrix.planning.matrix import Project
-from gpumatrix.planning.matrix import project as values
-from gpumatrix.planning.matrix.reader import Reader, as_list, is_blank
-from gpumatrix.planning.matrix.tree import Node
+from gpumatrix.project import Project, values
+from gpumatrix.util.yaml_reader import Reader, as_list, is_blank
+from gpumatrix.util.yaml_tree import Node
 
 T = TypeVar("T")
 PROJECT_KEYS = (*Project.__annotations__, "requirements")

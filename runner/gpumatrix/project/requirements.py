@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pip_requirements_parser as parser
 
-from gpumatrix.planning.matrix import packages
+from gpumatrix.project import packages
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import quoted
 

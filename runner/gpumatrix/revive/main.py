@@ -12,23 +12,20 @@ import click
 from gpumatrix import engines
 from gpumatrix.advice import candidates, recommend_output
 from gpumatrix.advice.fit import Requirements
-from gpumatrix.advice.project import choosing, precision, reach, reading, remedies
-from gpumatrix.advice.project.sources import list_sources
 from gpumatrix.engines.base import Engine
 from gpumatrix.engines.cards import Card
-from gpumatrix.planning.matrix import Project
-from gpumatrix.planning.plan import Plan, cell_from_id
-from gpumatrix.project import secrets
+from gpumatrix.planning.plan import cell_from_id
+from gpumatrix.project import Project, precision, secrets
+from gpumatrix.project.analysis import reach, scan
+from gpumatrix.project.analysis.sources import list_sources
 from gpumatrix.project.files import snapshot
-from gpumatrix.run import assignments
-from gpumatrix.run.context import RunContext
-from gpumatrix.run.main import RunOptions, run_plan
-from gpumatrix.run.revive import fitting, folder, summary
-from gpumatrix.run.revive.folder import ReviveFolder
-from gpumatrix.run.revive.summary import Attempt
+from gpumatrix.project.index import Index
+from gpumatrix.revive import choosing, fitting, folder, remedies, summary
+from gpumatrix.revive.folder import ReviveFolder
+from gpumatrix.revive.summary import Attempt
+from gpumatrix.run.main import Host, run_cell
 from gpumatrix.stacks import dockerfile
 from gpumatrix.stacks.locking import LockfileResolver
-from gpumatrix.stacks.packages.index import Index
 from gpumatrix.stacks.packages.solve import ConflictError
 from gpumatrix.util import process
 from gpumatrix.util.console import paragraph, say
@@ -74,34 +71,34 @@ class _Revival:
             secrets.announce(project)
         if unstored := [name for name in secrets.removed(project).secrets if name not in project.secrets]:
             say(f"Stored by name only, as secrets: {', '.join(unstored)}. Export each before a later run.")
-        self._reading = reading.read(project, self._index, declared_too=not (earlier and out.has_edits))
-        out.note_reading(project, self._reading.project)
+        self._analysis = scan.analyse(project, self._index, declared_too=not (earlier and out.has_edits))
+        out.note_analysis(project, self._analysis.project)
         self._attempts: list[Attempt] = []
 
     def _names(self) -> Iterator[str]:
         """Yield the ids of the cells to try, best first, by all that is known so far."""
-        ranked = choosing.candidates(self._results, self._options.requirements, self._reading)
+        ranked = choosing.candidates(self._results, self._options.requirements, self._analysis)
         own = [] if any(attempt.clues for attempt in self._attempts) else self._own_cells
         yield from dict.fromkeys([*own, *(item.result.cell for item in ranked)])
 
     def _floatx(self, cell: str) -> tuple[str, str]:
-        return precision.choose(self._reading.project, self._reading.clues, cell_from_id(cell))
+        return precision.choose(self._analysis.project, self._analysis.clues, cell_from_id(cell).backend)
 
     def plan(self) -> bool:
         """Print what was read, and write the matrix. Return False if no stack suits the project."""
-        advice = choosing.advise_project(self._results, self._options.requirements, self._reading)
-        for line in (*self._reading.distinct_clues, *self._reading.notes, *advice.notes):
+        advice = choosing.advise_project(self._results, self._options.requirements, self._analysis)
+        for line in (*self._analysis.distinct_clues, *self._analysis.notes, *advice.notes):
             say(paragraph(str(line), "  "))
         if not (names := list(islice(self._names(), self._options.tries))):
             click.echo(f"No stack has all that it needs on the {self._gpu}. What comes closest:")
             for item in advice.closest:
                 click.echo("\n".join(recommend_output.recommendation_lines(item, "-  ")))
             return False
-        self._out.write_matrix(self._reading.project, self._floatx(names[0]), self._gpu, names)
+        self._out.write_matrix(self._analysis.project, self._floatx(names[0]), self._gpu, names)
         if self._options.plan_only:
-            best, notes = fitting.with_pins(names[0], self._reading.pins, self._resolver)
+            best, notes = fitting.with_pins(names[0], self._analysis.pins, self._resolver)
             names = list(dict.fromkeys([best.id, *names]))[: self._options.tries]
-            self._out.write_matrix(self._reading.project, self._floatx(names[0]), self._gpu, names)
+            self._out.write_matrix(self._analysis.project, self._floatx(names[0]), self._gpu, names)
             click.echo("\n".join(["Candidates, best first:", *(f"  {text}" for text in (*names, *notes))]))
             click.echo(f"Wrote {self._out.matrix}.")
         return True
@@ -110,13 +107,13 @@ class _Revival:
         """Return the best try that has not been made, with its packages locked, or None."""
         for name in self._names():
             floatx = self._floatx(name)
-            project = replace(self._reading.project, floatx=floatx[0])
-            for pins in (self._reading.pins, {}):
+            project = replace(self._analysis.project, floatx=floatx[0])
+            for pins in (self._analysis.pins, {}):
                 cell, notes = fitting.with_pins(name, pins, self._resolver)
                 if (key := repr((cell.id, project))) not in tried:
                     tried.add(key)
                     say(f"Attempt {len(self._attempts) + 1}: {cell.id}")
-                    if pins != self._reading.pins:
+                    if pins != self._analysis.pins:
                         notes.append("The project's pins of NumPy and SciPy are not kept.")
                     try:
                         fitted, changes = fitting.fit_packages(cell, project, self._resolver)
@@ -130,18 +127,17 @@ class _Revival:
         self._out.write_matrix(
             attempt.project, attempt.floatx, self._gpu, [attempt.cell.id], list(self._names())
         )
-        assigned = assignments.assign([cards[0].gpu.name if cards else self._gpu], cards)
-        pool, project = assignments.CardPool(assigned, 1), snapshot(attempt.project)
-        context = RunContext(
-            engine, self._settings, assigned, pool, project, self._out.path, False, False, with_suite
-        )
-        rerun = shlex.join(["gpumatrix", "run", "-f", str(self._out.matrix), "--out", str(self._out.path)])
-        [task], _ = run_plan(
-            Plan([attempt.cell], {}, tuple(assigned[0].targets)),
-            context,
-            self._resolver,
-            RunOptions(self._options.engine, self._out.path),
-            lambda cell: f"{rerun} --cell {cell} --force",
+        matrix, out = str(self._out.matrix), self._out.path
+        rerun = ["gpumatrix", "run", "-f", matrix, "--out", str(out), "--cell", attempt.cell.id, "--force"]
+        gpu = cards[0].gpu.name if cards else self._gpu
+        task = run_cell(
+            attempt.cell,
+            attempt.project,
+            Host(engine, self._settings, self._resolver, cards),
+            gpu=gpu,
+            out=out,
+            rerun=shlex.join(rerun),
+            with_suite=with_suite,
         )
         process.check_stop()
         attempt.result, attempt.outputs = task.results[0], task.outputs
@@ -165,12 +161,12 @@ class _Revival:
             say(paragraph(attempt.detail, "  "))
             if attempt.check:
                 place = f"Attempt {len(self._attempts)}"
-                attempt.clues = remedies.find(attempt.check, log, self._reading, self._index, place)
+                attempt.clues = remedies.find(attempt.check, log, self._analysis, self._index, place)
             for clue in attempt.clues:
                 say(paragraph(f"It {clue.says}.", "  "))
             if any(clue.final for clue in attempt.clues) or repeats.count(attempt.detail) > 1:
                 break
-            self._reading = self._reading.with_clues(attempt.clues)
+            self._analysis = self._analysis.with_clues(attempt.clues)
         return summary.closest(self._attempts)
 
     def _write_dockerfile(self, attempt: Attempt) -> Iterator[str]:

@@ -8,13 +8,13 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from gpumatrix.advice.project.clues import OBSERVED, Clue, patterns
-from gpumatrix.advice.project.reach import Modules
-from gpumatrix.advice.project.reading import Reading, package_for
 from gpumatrix.catalog import packages as package_facts
-from gpumatrix.planning.matrix.packages import name_of, pinned_version
+from gpumatrix.project.analysis.clues import OBSERVED, Clue, patterns
+from gpumatrix.project.analysis.reach import Modules
+from gpumatrix.project.analysis.scan import Analysis, package_for
+from gpumatrix.project.index import Index
+from gpumatrix.project.packages import name_of, pinned_version
 from gpumatrix.results.records import Check
-from gpumatrix.stacks.packages.index import Index
 
 _MODULE = re.compile(r"No module named '?([\w.]+)")
 _FAILED_IMPORT = re.compile(
@@ -24,21 +24,21 @@ _LIBRARY = re.compile(r"(lib[\w.+-]+): cannot open shared object")
 _PROGRAM = re.compile(r"(?m)\b([\w-]+): (?:command )?not found$|No such file or directory: '([\w-]+)'")
 
 
-def _missing_module(module: str, reading: Reading, index: Index) -> Iterator[Clue]:
-    if own := Modules(reading.sources).find(module):
+def _missing_module(module: str, analysis: Analysis, index: Index) -> Iterator[Clue]:
+    if own := Modules(analysis.sources).find(module):
         depth = module.count(".") + 1 + own.endswith("/__init__.py")
         folder = posixpath.join(".", *own.split("/")[:-depth])
         yield Clue(f"could not import its own {module}, so {folder} goes on the path", path=folder)
         return
-    package = package_for(module.partition(".")[0], reading.project.as_of, index)
-    if package and name_of(package) not in map(name_of, reading.project.packages):
+    package = package_for(module.partition(".")[0], analysis.project.as_of, index)
+    if package and name_of(package) not in map(name_of, analysis.project.packages):
         yield Clue(f"could not import {module}, so it gets {package}", packages=[package])
 
 
-def _older_release(module: str, reading: Reading, index: Index) -> Iterator[Clue]:
+def _older_release(module: str, analysis: Analysis, index: Index) -> Iterator[Clue]:
     """Yield a clue to take the series before the present one, of a package that lacks a name."""
-    name, as_of = name_of(package_facts.load().imports.get(module, module)), reading.project.as_of
-    for text in reading.project.packages:
+    name, as_of = name_of(package_facts.load().imports.get(module, module)), analysis.project.as_of
+    for text in analysis.project.packages:
         wanted = Requirement(text)
         if name_of(text) == name and not wanted.url and not pinned_version(text):
             dated = (r.version for r in index.releases(name) if not (as_of and r.date and r.date > as_of))
@@ -52,11 +52,11 @@ def _older_release(module: str, reading: Reading, index: Index) -> Iterator[Clue
                 )
 
 
-def _failed_import(detail: str, log: str, reading: Reading, index: Index) -> list[Clue]:
+def _failed_import(detail: str, log: str, analysis: Analysis, index: Index) -> list[Clue]:
     """Return what would mend an import: an older release of a package that is there, or the module."""
     statement, module = _FAILED_IMPORT.search(log), _MODULE.search(detail)
-    older = list(_older_release(statement[1], reading, index)) if statement else []
-    return older or (list(_missing_module(module[1], reading, index)) if module else [])
+    older = list(_older_release(statement[1], analysis, index)) if statement else []
+    return older or (list(_missing_module(module[1], analysis, index)) if module else [])
 
 
 def _missing_from_the_system(output: str) -> Iterator[Clue]:
@@ -67,7 +67,7 @@ def _missing_from_the_system(output: str) -> Iterator[Clue]:
             yield Clue(f"did not find {name}, so it gets {package}", apt=[package])
 
 
-def find(check: Check, log: str, reading: Reading, index: Index, place: str) -> list[Clue]:
+def find(check: Check, log: str, analysis: Analysis, index: Index, place: str) -> list[Clue]:
     """Return the clues in a failed `project` check and its log."""
     found = list(_missing_from_the_system(log))
     text = f"{log[-3000:]}\n{check.cause}: {check.detail}"
@@ -77,7 +77,7 @@ def find(check: Check, log: str, reading: Reading, index: Index, place: str) -> 
     if known:
         found.append(known)
     else:
-        found += _failed_import(check.detail, log, reading, index)
+        found += _failed_import(check.detail, log, analysis, index)
     if not found:
         found += [clue for pattern, clue in patterns("failures") if clue.final and pattern.search(text)][:1]
     return [replace(clue, place=place, line=check.detail, strength=OBSERVED) for clue in found]

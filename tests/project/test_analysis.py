@@ -10,11 +10,12 @@ from packaging.version import Version
 from gpumatrix import catalog
 from gpumatrix.advice import candidates
 from gpumatrix.advice.fit import Requirements
-from gpumatrix.advice.project import choosing, reach, reading, remedies
-from gpumatrix.advice.project.sources import list_sources
-from gpumatrix.planning.matrix import Project
+from gpumatrix.project import Project
+from gpumatrix.project.analysis import reach, scan
+from gpumatrix.project.analysis.sources import list_sources
+from gpumatrix.project.index import Release
 from gpumatrix.results.records import Check
-from gpumatrix.stacks.packages.index import Release
+from gpumatrix.revive import choosing, remedies
 from support import PROJECTS, commit, write_files
 
 OLD_8, OLD_9 = (f"cuda12.4-cudnn8.9-theano{release}-patched" for release in ("0.8.2", "0.9.0"))
@@ -25,7 +26,7 @@ RTX_3090 = Requirements(catalog.load().gpus.find("RTX 3090"), "550")
 @pytest.fixture
 def read(tmp_path):
     def run(files, command="", **fields):
-        return reading.read(Project(write_files(tmp_path, files), tuple(command.split()), **fields))
+        return scan.analyse(Project(write_files(tmp_path, files), tuple(command.split()), **fields))
 
     return run
 
@@ -51,7 +52,7 @@ def best(found):
 def test_each_small_project_gets_its_stack_and_packages(tmp_path, name, cell, packages):
     # A copy, since this repository's history would date it.
     folder = write_files(tmp_path, {path.name: path.read_bytes() for path in (PROJECTS / name).iterdir()})
-    found = reading.read(Project(folder, ()))
+    found = scan.analyse(Project(folder, ()))
     assert (best(found), found.project.packages) == (cell, packages)
 
 

@@ -5,8 +5,8 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
-from gpumatrix.advice.project.sources import Source
 from gpumatrix.catalog import packages as package_facts
+from gpumatrix.project.analysis.sources import Source
 from gpumatrix.util.errors import InputError
 
 _USES_THEANO = re.compile(r"(?m)^\s*(from|import)\s.*\b(theano|keras|lasagne|pymc3|blocks|pylearn2)\b")

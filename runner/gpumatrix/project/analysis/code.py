@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from gpumatrix.advice.project.clues import PREFERRED, REQUIRED, Clue, patterns
-from gpumatrix.advice.project.reach import Modules, is_supplied
-from gpumatrix.advice.project.sources import Source
 from gpumatrix.catalog import packages as package_facts
+from gpumatrix.project.analysis.clues import PREFERRED, REQUIRED, Clue, patterns
+from gpumatrix.project.analysis.reach import Modules, is_supplied
+from gpumatrix.project.analysis.sources import Source
 
 
 def _python_2_syntax(source: Source) -> Clue | None:

@@ -14,9 +14,9 @@ import tomli
 import yaml
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from gpumatrix.advice.project.sources import read_text
 from gpumatrix.catalog import packages as package_facts
-from gpumatrix.planning.matrix import packages, requirements
+from gpumatrix.project import packages, requirements
+from gpumatrix.project.analysis.sources import read_text
 from gpumatrix.util.errors import InputError
 
 _FOR_DEVELOPERS = re.compile(r"(?i)(^|[-_.])(dev|tests?|docs?|lint|rtd|optional)([-_.]|$)")

@@ -15,9 +15,9 @@ import yaml
 from gpumatrix import catalog
 from gpumatrix.planning import plan
 from gpumatrix.planning.cell_ids import parse_id
-from gpumatrix.planning.matrix import Project, parse
-from gpumatrix.planning.matrix.packages import local_path, name_of
-from gpumatrix.project import secrets
+from gpumatrix.planning.matrix import parse
+from gpumatrix.project import Project, secrets
+from gpumatrix.project.packages import local_path, name_of
 from gpumatrix.util.console import say
 from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import InputError
@@ -106,8 +106,8 @@ class ReviveFolder:
             return self._edits()
         return self._remembered(folder) if self.matrix.exists() else None, []
 
-    def note_reading(self, given: Project, read: Project) -> None:
-        """Note what reading added to a project, which the next revive reads afresh."""
+    def note_analysis(self, given: Project, read: Project) -> None:
+        """Note what the analysis added to a project, which the next revive finds afresh."""
         names = set(map(name_of, read.packages)) - set(map(name_of, given.packages))
         self._state["read"] = sorted(names) + [_DATE] * (not given.as_of) + [_FLOATX] * (not given.floatx)
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from gpumatrix.advice.project.sources import Source
-from gpumatrix.planning.matrix.packages import name_of
+from gpumatrix.project.analysis.sources import Source
+from gpumatrix.project.packages import name_of
 
 _PIN = re.compile(r"(?<![\w.$-])([A-Za-z](?:[\w.-]*[A-Za-z0-9])?)==(\d+(?:\.\d+)*)(?![\w.*])", re.ASCII)
 # As in "Keras version: '1.0.7'", but not "Keras >= 1.0.7" or "Keras 1.0.7 or later".

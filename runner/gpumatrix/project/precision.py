@@ -4,11 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gpumatrix.advice.project import pins, reading
-from gpumatrix.advice.project.clues import Clue
-from gpumatrix.planning.cell import Cell
-from gpumatrix.planning.matrix import Project
-from gpumatrix.stacks.environment import default_floatx
+from gpumatrix.project import Project, default_floatx
+from gpumatrix.project.analysis import pins, scan
+from gpumatrix.project.analysis.clues import Clue
 from gpumatrix.util.console import say
 
 _FLAG = re.compile(r"\bfloatX\s*=\s*(float(?:16|32|64))")
@@ -27,10 +25,10 @@ def _shown(project: Project, clues: Sequence[Clue]) -> tuple[str, str] | None:
     return (clue.floatx, f"{clue.place} {clue.says}") if clue else None
 
 
-def choose(project: Project, clues: Sequence[Clue], cell: Cell) -> tuple[str, str]:
-    """Return the project's floatX in this cell, and the reason."""
-    reason = "the old backend computes only in it" if cell.backend == "old" else "Theano's own default"
-    return _shown(project, clues) or (default_floatx(cell), reason)
+def choose(project: Project, clues: Sequence[Clue], backend: str) -> tuple[str, str]:
+    """Return the project's floatX on this backend, and the reason."""
+    reason = "the old backend computes only in it" if backend == "old" else "Theano's own default"
+    return _shown(project, clues) or (default_floatx(backend), reason)
 
 
 def settled(project: Project) -> Project:
@@ -38,7 +36,7 @@ def settled(project: Project) -> Project:
     if project.floatx:
         return project
     own = dict.fromkeys(project.packages, "Your list")
-    clues = reading.read(project).clues if project.command else [*pins.package_clues(own, None)]
+    clues = scan.analyse(project).clues if project.command else [*pins.package_clues(own, None)]
     if not (shown := _shown(project, clues)):
         say("The project shows no floatX, so it is float64, or float32 on the old backend.")
         return project

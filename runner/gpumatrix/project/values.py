@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path, PurePosixPath
 
-from gpumatrix.planning.matrix import FLOATS, Project
+from gpumatrix.project import FLOATS, Project
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import quoted
 
@@ -30,14 +30,14 @@ def command(words: str | Sequence[str]) -> tuple[str, ...]:
 
 def package(text: str, folder: Path) -> str:
     """Return a package as one standard requirement. A path counts from `folder`."""
-    from gpumatrix.planning.matrix import packages  # `packaging` would slow every `plan`
+    from gpumatrix.project import packages  # `packaging` would slow every `plan`
 
     return packages.normalize(text, folder)
 
 
 def with_requirements(project: Project, path: Path) -> Project:
     """Return the project with the content of a pip requirements file added."""
-    from gpumatrix.planning.matrix import requirements
+    from gpumatrix.project import requirements
 
     content = requirements.read(path, project.folder)
     if content.errors:

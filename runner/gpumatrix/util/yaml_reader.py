@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from gpumatrix.planning.matrix.tree import Node
 from gpumatrix.util.errors import InputError, suggest
 from gpumatrix.util.text import pluralize, quoted
+from gpumatrix.util.yaml_tree import Node
 
 T = TypeVar("T")
 MAX_ERRORS = 100

@@ -10,7 +10,7 @@ from gpumatrix.catalog import packages as package_facts
 from gpumatrix.planning import plan
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.cell_ids import format_id, parse_id
-from gpumatrix.planning.matrix import Project
+from gpumatrix.project import Project
 from gpumatrix.stacks.locking import LockfileResolver
 from gpumatrix.stacks.packages.solve import ConflictError
 from gpumatrix.util.errors import HostError

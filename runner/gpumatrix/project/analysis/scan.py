@@ -8,13 +8,13 @@ from datetime import date
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from gpumatrix.advice.project import code, dates, declarations, mentions, pins, reach
-from gpumatrix.advice.project.clues import Clue, patterns
-from gpumatrix.advice.project.sources import Source, list_sources
 from gpumatrix.catalog import packages as package_facts
-from gpumatrix.planning.matrix import Project
-from gpumatrix.planning.matrix.packages import THEANOS, name_of, pinned_version
-from gpumatrix.stacks.packages.index import Index
+from gpumatrix.project import Project
+from gpumatrix.project.analysis import code, dates, declarations, mentions, pins, reach
+from gpumatrix.project.analysis.clues import Clue, patterns
+from gpumatrix.project.analysis.sources import Source, list_sources
+from gpumatrix.project.index import Index
+from gpumatrix.project.packages import THEANOS, name_of, pinned_version
 from gpumatrix.util.redact import without_credentials
 
 CELL_PACKAGES = (*THEANOS, "numpy", "scipy", "pygpu")
@@ -27,7 +27,7 @@ def _extended(env: Mapping[str, str], name: str, separator: str, item: str) -> M
 
 
 @dataclass(frozen=True)
-class Reading:
+class Analysis:
     """A project with its packages and settings filled in, and the clues to the stack that it needs."""
 
     project: Project
@@ -44,8 +44,8 @@ class Reading:
             strongest.setdefault(clue.says, clue)
         return list(strongest.values())
 
-    def with_clues(self, clues: Sequence[Clue]) -> "Reading":
-        """Return the reading with more clues, and with the packages and settings that they call for."""
+    def with_clues(self, clues: Sequence[Clue]) -> "Analysis":
+        """Return the analysis with more clues, and with the packages and settings that they call for."""
         project, pending, added = self.project, list(clues), []
         while pending:
             clue, names = pending.pop(0), {name_of(package) for package in project.packages}
@@ -157,7 +157,7 @@ def _with_logins(stored: Project, found: declarations.Declarations) -> Project:
     return replace(stored, packages=packages, indexes=indexes, find_links=links)
 
 
-def read(given: Project, index: Index | None = None, declared_too: bool = True) -> Reading:
+def analyse(given: Project, index: Index | None = None, declared_too: bool = True) -> Analysis:
     """Read a project. What `given` has stands over what is found. Without an index, no network is used.
 
     Without `declared_too`, `given` has all of its packages and settings already.
@@ -195,10 +195,10 @@ def read(given: Project, index: Index | None = None, declared_too: bool = True) 
         as_of=as_of,
     )
     own_pins = {name: pin for name, pin in pinned.items() if name in CELL_PACKAGES}
-    reading = Reading(project, sources, [], own_pins, [note.replace(f"{root}/", "") for note in notes])
-    reading = reading.with_clues(clues)
+    analysis = Analysis(project, sources, [], own_pins, [note.replace(f"{root}/", "") for note in notes])
+    analysis = analysis.with_clues(clues)
     return (
-        reading
+        analysis
         if declared_too
-        else replace(reading, project=replace(_with_logins(given, found), as_of=as_of))
+        else replace(analysis, project=replace(_with_logins(given, found), as_of=as_of))
     )

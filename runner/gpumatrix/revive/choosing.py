@@ -3,27 +3,35 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
+from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 
 from gpumatrix import catalog
 from gpumatrix.advice.fit import Requirements
-from gpumatrix.advice.project.clues import OBSERVED, PREFERRED, REQUIRED, Clue
-from gpumatrix.advice.project.reading import Reading
 from gpumatrix.advice.recommend import Advice, Recommendation, advise
 from gpumatrix.catalog import Theano
 from gpumatrix.catalog import packages as package_facts
 from gpumatrix.planning.cell_ids import format_id, parse_id
+from gpumatrix.project.analysis.clues import OBSERVED, PREFERRED, REQUIRED, Clue
+from gpumatrix.project.analysis.scan import Analysis
 from gpumatrix.results.records import FAILED, Result
 from gpumatrix.util.versions import PATCHED, parts, series
 
 _PYTHON_3_SINCE = date(2018, 1, 1)  # before it, Theano code that gives no sign was mostly run on Python 2
 
 
-def _weight(clues: Iterable[Clue]) -> tuple[int, ...]:
-    """Return a key that orders sets of clues by how much it costs to go against them."""
+class _Weight(NamedTuple):
+    """How many clues of each strength a choice goes against. A lower weight is better."""
+
+    observed: int
+    required: int
+    preferred: int
+
+
+def _weight(clues: Iterable[Clue]) -> _Weight:
     strengths = [clue.strength for clue in clues]
-    return tuple(map(strengths.count, (OBSERVED, REQUIRED, PREFERRED)))
+    return _Weight(*map(strengths.count, (OBSERVED, REQUIRED, PREFERRED)))
 
 
 def _allows(specifier: str, version: str) -> bool:
@@ -38,11 +46,11 @@ def _against(release: Theano, clues: Iterable[Clue]) -> list[Clue]:
     ]
 
 
-def _releases(reading: Reading) -> list[Theano]:
+def _releases(analysis: Analysis) -> list[Theano]:
     """Return the last release of each series, best first: by the clues, then by the pin or the date."""
     lasts = (catalog.load().theano[name][0] for name in package_facts.load().theanos)
     every = [release for release in lasts if not release.unverified]
-    pin, as_of, days = reading.pins.get("theano"), reading.project.as_of, package_facts.load().theanos
+    pin, as_of, days = analysis.pins.get("theano"), analysis.project.as_of, package_facts.load().theanos
     if pin:
         earlier = [release for release in every if parts(release.version)[:2] <= parts(pin)[:2]]
     else:
@@ -51,30 +59,30 @@ def _releases(reading: Reading) -> list[Theano]:
 
     def key(release: Theano) -> tuple[object, ...]:
         distance = every.index(release) - nearest
-        return _weight(_against(release, reading.clues)), release.is_fork, abs(distance), distance < 0
+        return _weight(_against(release, analysis.clues)), release.is_fork, abs(distance), distance < 0
 
     return sorted(every, key=key)
 
 
-def _pythons(reading: Reading, release: Theano) -> list[str]:
+def _pythons(analysis: Analysis, release: Theano) -> list[str]:
     """Return the Pythons to try with a release, best first."""
-    table, as_of = package_facts.load().pythons, reading.project.as_of
+    table, as_of = package_facts.load().pythons, analysis.project.as_of
     possible = [python for python in table if _allows(release.pythons, f"{python}.99")]
-    named = {clue.python for clue in reading.clues}
+    named = {clue.python for clue in analysis.clues}
     usual = [release.python, "3.6", "2.7", *(python for python in possible if f"=={python}.*" in named)]
     if as_of and as_of < _PYTHON_3_SINCE:
         usual = ["2.7", "3.6", *usual]
     elif as_of and as_of < table[release.python]["released"]:
         usual = ["3.6", *usual]
     options = [python for python in dict.fromkeys(usual) if python in possible]
-    return sorted(options, key=lambda python: _weight(_unmet_by(python, reading.clues)))
+    return sorted(options, key=lambda python: _weight(_unmet_by(python, analysis.clues)))
 
 
 def _unmet_by(python: str, clues: Iterable[Clue]) -> list[Clue]:
     return [clue for clue in clues if not _allows(clue.python, f"{python}.99")]
 
 
-def _with_python(item: Recommendation, python: str, reading: Reading) -> Recommendation:
+def _with_python(item: Recommendation, python: str, analysis: Analysis) -> Recommendation:
     """Return the stack with this Python, and with the NumPy and the SciPy that go with it."""
     stack, parsed = item.result.stack, parse_id(item.result.cell)
     if not parsed:
@@ -83,7 +91,7 @@ def _with_python(item: Recommendation, python: str, reading: Reading) -> Recomme
     overrides = {key: value for key, value in parsed.overrides.items() if key not in ("python", "numpy")}
     overrides |= {"python": python} if python != release.python else {}
     overrides |= {"numpy": facts["numpy"]} if facts["numpy"] != release.numpy else {}
-    for clue in reading.clues:
+    for clue in analysis.clues:
         if clue.scipy and clue.scipy != facts.get("scipy") and not _unmet_by(python, [clue]):
             overrides["scipy"] = clue.scipy
     name = format_id(parsed.cuda, parsed.cudnn, parsed.theano, overrides)
@@ -104,15 +112,15 @@ def _unmet_by_stack(item: Recommendation, clues: Sequence[Clue]) -> list[Clue]:
     return [clue for clue in clues if (clue.patched and not takes_gpu) or lacking.intersection(clue.needs)]
 
 
-def add_needs(given: Requirements, reading: Reading) -> Requirements:
+def add_needs(given: Requirements, analysis: Analysis) -> Requirements:
     """Return the requirements with the project's added. What the user gave takes precedence."""
-    binding = [clue for clue in reading.clues if clue.strength >= REQUIRED]
+    binding = [clue for clue in analysis.clues if clue.strength >= REQUIRED]
     backends = {clue.backend for clue in binding if clue.backend}
     backend = given.backend or (backends.pop() if len(backends) == 1 else None)
     theano = given.theano
     if not theano and any(clue.theano for clue in binding):
-        suited = [release for release in _releases(reading) if backend in (None, release.backend)]
-        theano, pin = series(suited[0].version), reading.pins.get("theano", "")
+        suited = [release for release in _releases(analysis) if backend in (None, release.backend)]
+        theano, pin = series(suited[0].version), analysis.pins.get("theano", "")
         if series(pin) == theano and pin in catalog.load().theano and pin != suited[0].version:
             theano = pin
     return replace(
@@ -120,16 +128,16 @@ def add_needs(given: Requirements, reading: Reading) -> Requirements:
     )
 
 
-def _ranked(items: Sequence[Recommendation], reading: Reading) -> list[Recommendation]:
+def _ranked(items: Sequence[Recommendation], analysis: Analysis) -> list[Recommendation]:
     """Return the stacks in the project's order, each with its best Python."""
-    order = {series(release.version): (rank, release) for rank, release in enumerate(_releases(reading))}
-    has_preference = reading.project.as_of or any(clue.theano or clue.backend for clue in reading.clues)
+    order = {series(release.version): (rank, release) for rank, release in enumerate(_releases(analysis))}
+    has_preference = analysis.project.as_of or any(clue.theano or clue.backend for clue in analysis.clues)
     ranked = []
     for item in items:
         rank, release = order.get(series(item.result.stack.theano), (len(order), None))
-        if release and (reading.project.as_of or any(clue.python for clue in reading.clues)):
-            item = _with_python(item, _pythons(reading, release)[0], reading)
-        unmet = _weight(_unmet_by_stack(item, reading.clues))
+        if release and (analysis.project.as_of or any(clue.python for clue in analysis.clues)):
+            item = _with_python(item, _pythons(analysis, release)[0], analysis)
+        unmet = _weight(_unmet_by_stack(item, analysis.clues))
         ranked.append(((item.result.verdict == "partial", rank if has_preference else 0, unmet), item))
     best: dict[str, Recommendation] = {}
     measured = {item.result.cell: item for item in items}
@@ -138,35 +146,39 @@ def _ranked(items: Sequence[Recommendation], reading: Reading) -> list[Recommend
     return list(best.values())
 
 
-def _is_good(advice: Advice, reading: Reading) -> bool:
+def _is_good(advice: Advice, analysis: Analysis) -> bool:
     """Whether the best stack has no known risk, and all the features that the project would like."""
-    best = _ranked(advice.stacks, reading)[:1]
-    return any(not item.cautions and not _unmet_by_stack(item, reading.clues) for item in best)
+    best = _ranked(advice.stacks, analysis)[:1]
+    return any(not item.cautions and not _unmet_by_stack(item, analysis.clues) for item in best)
 
 
-def advise_project(results: Sequence[Result], given: Requirements, reading: Reading) -> Advice:
+def advise_project(results: Sequence[Result], given: Requirements, analysis: Analysis) -> Advice:
     """Rank the stacks for a project. If the card cannot have its Theano, take the nearest, with a note."""
-    wanted = add_needs(given, reading)
+    wanted = add_needs(given, analysis)
     advice = advise(results, wanted)
-    if wanted.theano and not given.theano and not _is_good(advice, reading):
-        others = (advise(results, replace(wanted, theano=series(r.version))) for r in _releases(reading))
+    if wanted.theano and not given.theano and not _is_good(advice, analysis):
+        others = (advise(results, replace(wanted, theano=series(r.version))) for r in _releases(analysis))
         advice = next((other for other in others if other.stacks), advice)
-    stacks, notes, pin = _ranked(advice.stacks, reading), list(advice.notes), reading.pins.get("theano")
+    stacks, notes, pin = _ranked(advice.stacks, analysis), list(advice.notes), analysis.pins.get("theano")
     if stacks and pin and not f"{stacks[0].result.stack.theano}.".replace(PATCHED, "").startswith(f"{pin}."):
         nearest = stacks[0].result.stack.theano
         notes.append(f"The project pins Theano {pin}. The nearest that suits it on this card is {nearest}.")
     return replace(advice, stacks=stacks, notes=notes)
 
 
-def candidates(results: Sequence[Result], given: Requirements, reading: Reading) -> Iterator[Recommendation]:
+def candidates(
+    results: Sequence[Result], given: Requirements, analysis: Analysis
+) -> Iterator[Recommendation]:
     """Yield the stacks to try, best first: the best of each Theano, on each Python that no clue rules out."""
-    yield from advise_project(results, given, reading).stacks[:1]
-    wanted, ranked = add_needs(given, reading), []
-    for rank, release in enumerate(_releases(reading)):
+    yield from advise_project(results, given, analysis).stacks[:1]
+    wanted, ranked = add_needs(given, analysis), []
+    for rank, release in enumerate(_releases(analysis)):
         stacks = advise(results, replace(wanted, theano=series(release.version))).stacks
-        for best in _ranked(stacks, reading)[:1]:
-            for position, python in enumerate(_pythons(reading, release)):
-                weight = _weight([*_against(release, reading.clues), *_unmet_by(python, reading.clues)])
-                ranked.append(((weight, position, rank), _with_python(best, python, reading)))
-    ranked.sort(key=lambda pair: pair[0])
-    yield from (item for key, item in ranked if key[0][:2] == ranked[0][0][0][:2])
+        for best in _ranked(stacks, analysis)[:1]:
+            for position, python in enumerate(_pythons(analysis, release)):
+                weight = _weight([*_against(release, analysis.clues), *_unmet_by(python, analysis.clues)])
+                ranked.append((weight, position, rank, _with_python(best, python, analysis)))
+    least = min(((weight.observed, weight.required) for weight, *_ in ranked), default=None)
+    for weight, _, _, item in sorted(ranked, key=lambda entry: entry[:-1]):
+        if (weight.observed, weight.required) == least:
+            yield item

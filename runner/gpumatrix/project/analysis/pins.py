@@ -6,9 +6,9 @@ from datetime import date
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from gpumatrix.advice.project.clues import PREFERRED, REQUIRED, Clue
 from gpumatrix.catalog import packages as package_facts
-from gpumatrix.planning.matrix.packages import name_of, pinned_version
+from gpumatrix.project.analysis.clues import PREFERRED, REQUIRED, Clue
+from gpumatrix.project.packages import name_of, pinned_version
 from gpumatrix.util.versions import parts, series
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
-from gpumatrix.planning.matrix.packages import name_of, pinned_version
-from gpumatrix.stacks.packages.index import Index
+from gpumatrix.project.index import Index
+from gpumatrix.project.packages import name_of, pinned_version
 
 
 def last_code_change(folder: Path) -> date | None:
