@@ -1,4 +1,4 @@
-# Measures the matrix every week and publishes the table. docs/publishing.md has the set-up.
+# Measures the matrix every week and publishes the table. docs/guides/publish-a-table.md has the set-up.
 # No event that an outsider can cause starts this workflow, so no pull request reaches a GPU runner.
 name: matrix
 

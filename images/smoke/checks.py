@@ -1,6 +1,6 @@
 """The registry of checks. The host side reads it too, so it imports nothing.
 
-To add a check, follow "How to add" in docs/architecture.md.
+To add a check, follow "How to add" in CONTRIBUTING.md.
 """
 
 MYPY = False
