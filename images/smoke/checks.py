@@ -82,7 +82,13 @@ CHECKS = (
     CheckSpec("reshape", "arrays.reshape", all_kernels=True),
     CheckSpec("reduce", "arrays.reduce", routes=(OWN, USUAL), compiled_for=_BOTH),
     CheckSpec("gemm", "arrays.gemm", library="cublas"),
-    CheckSpec("conv-gemm", "convolution.by_gemm", compiled_for=_BOTH, library="cublas"),
+    CheckSpec(
+        "conv-gemm",
+        "convolution.by_gemm",
+        compiled_for=_BOTH,
+        library="cublas",
+        faults=[("empty_batch", [OLD])],
+    ),
     CheckSpec(
         "conv-cudnn", "convolution.by_cudnn", (CUDNN,), on_cpu=False, on_opencl=False, compiled_for=_BOTH
     ),

@@ -42,7 +42,9 @@ def test_the_workflows_pass_actionlint(need):
 
 def test_the_manuals_workflow_for_another_repository_passes_actionlint(need):
     need(shutil.which("actionlint"), "actionlint")
-    workflow = (ROOT / "docs/guides/test-your-library.md").read_text().rpartition("```yaml\n")[2].partition("```")[0]
+    workflow = (
+        (ROOT / "docs/guides/test-your-library.md").read_text().rpartition("```yaml\n")[2].partition("```")[0]
+    )
     done = subprocess.run(["actionlint", "-"], input=workflow, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "") and "--strict" in workflow
 

@@ -13,6 +13,7 @@ def run(start, name):
     backend = start()
     from smoke.cases import faults
 
+    backend.cudnn = name != "empty_batch"  # whose check keeps cuDNN off
     getattr(faults, name)(backend)
 
 

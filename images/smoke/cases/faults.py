@@ -89,6 +89,15 @@ def sparse_blocks_of_a_view(backend):
     compare("A block-sparse product with a view", got, values.dot(weights[0, 0, ::2, ::2]), FLOAT32)
 
 
+def empty_batch(backend):
+    # type: (Backend) -> None
+    x, filters, top = T.ftensor4(), T.ftensor4(), T.ftensor4()
+    gradient = theano.grad(None, filters, known_grads={backend.convolve(x, filters): top})
+    none = sample(0, 0, 1, 3, 3)
+    (got,) = _run(backend, [x, filters, top], [gradient], none, sample(39, 1, 1, 3, 3), none)
+    compare("The filters' gradient for an empty batch", got, np.zeros((1, 1, 3, 3)))
+
+
 def sum_pooling_gradient(backend):
     # type: (Backend) -> None
     x, top, above = T.ftensor4(), T.ftensor4(), sample(32, 1, 2, 1, 1)

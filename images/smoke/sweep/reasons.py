@@ -4,7 +4,7 @@ import re
 
 # Op classes, and why no case runs them.
 _OPS = [
-    (r"DnnVersion|SetArchitecture|GpuDnnPoolDesc", "It computes no array."),
+    (r"CDataMaker|DnnVersion|SetArchitecture|GpuDnnPoolDesc", "It computes no array."),
     (r"GpuCumsumOp|GPUAMultinomialWOReplacementFromUniform", "It is an old name of an op that has a case."),
     (r"GpuFlatten", "It is deprecated, and cannot be applied: its constructor sets none of its fields."),
     (r"GpuConv(|Grad|Transp)3D", "Its C has syntax errors, and Theano never takes it unasked."),
@@ -20,12 +20,12 @@ _OPS = [
     ),
     (r"GpuMagma\w+|GpuConnectionistTemporalClassification", "It needs MAGMA or warp-ctc, which no cell has."),
 ]
-# Releases, a finding's text, and why it stands. All but the last three are errors, which mislead nobody.
+# Releases, a finding's text, and why it stands. All but the last four are errors, which mislead nobody.
 _FINDINGS = [
     (r"", r"\[empty .*\] raises ", "The card's op refuses an empty array."),
     (
         r"1\.",
-        r"^(convolutions|layers)\.\w+ float16.*\] (does not compile|raises MethodNotDefined)",
+        r"^(convolutions|layers)\.\w+ float16.*\] (does not compile|raises (MethodNotDef|NotImplemented))",
         "The op has no C for float16.",
     ),
     (r"1\.", r"float16, (int_div|mod|round_half_\w+) \[any\]", "The op has no C for float16."),
@@ -36,6 +36,11 @@ _FINDINGS = [
         r"",
         r"cuDNN, .* max, gradient \[(ties|infinities)|float16 cuDNN, .* max, gradient",
         "Of equal maxima, cuDNN gives the gradient to one and the CPU to each. Models were trained so.",
+    ),
+    (
+        r"0\.8",
+        r"twice_differentiated float32, second \[ties",
+        "This CPU counts one of equal maxima, and 0.9's all.",
     ),
     (
         r"",

@@ -82,13 +82,15 @@ def volumes(trial):
     # type: (Trial) -> None
     def in_theano_0_8(images, filters, border_mode=(0, 0, 0), subsample=(1, 1, 1)):
         # type: (Any, Any, Any, Any) -> Any
+        images, filters = map(trial.gpu("basic_ops.gpu_from_host"), (images, filters))
         if trial.backend.cudnn:
             return trial.gpu("dnn.dnn_conv3d")(images, filters, border_mode, subsample)
         given = map(trial.gpu("basic_ops.gpu_contiguous"), (images, filters[:, :, ::-1, ::-1, ::-1]))
         return trial.gpu("blas.GpuCorr3dMM")("valid", subsample, border_mode)(*given)
 
+    empty = [((0, 3, 3, 3, 3), (2, 3, 2, 2, 2))]
     variants = [{}, {"border_mode": (1, 0, 2), "subsample": (2, 1, 3)}]  # type: list[dict[str, Any]]
-    _compare(trial, T.nnet.conv3d if RELEASE >= (0, 9) else in_theano_0_8, _VOLUMES, variants)
+    _compare(trial, T.nnet.conv3d if RELEASE >= (0, 9) else in_theano_0_8, _VOLUMES + empty, variants)
 
 
 @case(backends=[OLD])

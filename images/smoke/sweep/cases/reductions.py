@@ -1,6 +1,7 @@
 """Sums, extremes, running sums and the largest k."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import theano.tensor as T
@@ -77,12 +78,19 @@ def every_set_of_axes(trial):
         )
 
 
+def _maxima(axis, x):
+    # type: (int | None, Any) -> dict[str, Any]
+    return {"max %s" % axis: x.max(axis)}
+
+
 @case(_ALL, BOTH_ROUTES)
 def extremes(trial):
     # type: (Trial) -> None
     if trial.backend.cudnn and (trial.old or trial.dtype not in FLOATS):
         return
-    trial.compare(lambda x: {"max %s" % axis: x.max(axis) for axis in _AXES}, MATRICES)
+    for axis in _AXES:
+        maxima = partial(_maxima, axis)
+        trial.compare(maxima, MATRICES, numpy=maxima)
     trial.compare(lambda x: {"min": x.min(1)}, MATRICES[:5], numpy=lambda x: {"min": x.min(1)})
     if trial.dtype in FLOATS:
         trial.compare(lambda x: {"largest size": abs(x).max(0)}, MATRICES[:5])
