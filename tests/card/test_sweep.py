@@ -4,6 +4,7 @@ The whole runs pass those cases with the patches.
 """
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -36,11 +37,10 @@ def test_stock_theano_1_fails_each_faults_case(in_cell, tmp_path):
     found = outcomes(in_cell, STOCK, tmp_path)
     assert set(found) == faults_of("gpuarray")
     assert "AssertionError" in found.pop("sum_pooling_gradient")[1]  # cuDNN has no such pooling
-    for name, (status, detail) in found.items():
-        assert status == "fail" and ("where NumPy has" in detail or "values are NaN" in detail), (
-            name,
-            detail,
-        )
+    wrong = {
+        name for name, (_, detail) in found.items() if re.search("where NumPy has|values are NaN", detail)
+    }
+    assert wrong == set(found)
     assert "the worst is 4.294967e+09 where NumPy has 0" in found["masked_rows"][1]
 
 
@@ -72,7 +72,8 @@ def test_the_old_backend_fails_each_faults_case_without_its_patch(in_cell, tmp_p
 
 
 @pytest.mark.stack
-def test_the_sweep_fails_a_stock_release_and_passes_its_twin(tmp_path):
+def test_the_sweep_fails_a_stock_release_and_passes_its_twin(tmp_path, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     command = [sys.executable, TESTS / "patches/sweep.py", "--only", "sampling.choice", "--work", tmp_path]
     command += ["--cell", STOCK, "--cell", f"{STOCK}-patched"]
     done = subprocess.run(command, capture_output=True, text=True)

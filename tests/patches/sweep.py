@@ -2,13 +2,14 @@
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+
+from gpumatrix.engines import cards
 
 SIMCARD = Path(__file__).resolve().parents[1] / "simcard/simcard"
 CELLS = [
@@ -21,7 +22,7 @@ CELLS = [
 
 def sweep(options, work, cell):
     """Prints the sweep's lines as they come, and returns its exit status."""
-    command = [] if shutil.which("nvidia-smi") else [SIMCARD]
+    command = [] if cards.detect() else [SIMCARD]
     command += [sys.executable, "-m", "gpumatrix", "shell", cell, "--engine", "local", "--"]
     command += ["env", "PYTHONHASHSEED=0", "python", "-m", "smoke.sweep"]
     command += ["--cache", work / cell, "--out", work / f"{cell}.json"]

@@ -29,10 +29,14 @@ def test_every_patch_is_in_the_patched_release_and_none_in_the_stock_one(in_cell
         assert done.returncode == 0, done.stderr
         return Path(done.stdout.strip()) / "theano"
 
+    def removed_later(patch):
+        later = "".join(other.read_text() for other in patches if other.name > patch.name)
+        return set(re.findall(r"^-(.*)", later, re.M))
+
     def holds(tree, patch):
         for name, hunks in re.findall(r"^\+\+\+ b/(\S+)\n(.*?)(?=^--- |\Z)", patch.read_text(), re.M | re.S):
             lines = (tree / name).read_text().splitlines() if (tree / name).exists() else []
-            if not set(re.findall(r"^\+(.*)", hunks, re.M)) <= set(lines):
+            if not set(re.findall(r"^\+(.*)", hunks, re.M)) <= set(lines) | removed_later(patch):
                 return False
         return True
 

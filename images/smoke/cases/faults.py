@@ -1,6 +1,7 @@
 """The smallest case of each fault that the sweep has found in a stock release. They run only on a card.
 
-Each compiles one function, in which any op may stay on the CPU.
+Each compiles one function, in which any op may stay on the CPU. Theano takes a view on the host where it can,
+so a case that needs one on the card doubles its input there, and returns the whole of that too.
 """
 
 import importlib
@@ -50,7 +51,9 @@ def masked_rows(backend):
 def reversed_rows(backend):
     # type: (Backend) -> None
     x, rows = T.fmatrix(), sample(27, 2, 3)
-    compare("The maxima of reversed rows", _run(backend, [x], [x[:, ::-1].max(1)], rows)[0], rows.max(1))
+    twice = 2 * x
+    maxima, _ = _run(backend, [x], [twice[:, ::-1].max(1), twice], rows)
+    compare("The maxima of reversed rows", maxima, 2 * rows.max(1))
 
 
 def negative_index_arrays(backend):
@@ -77,16 +80,12 @@ def empty_diagonal(backend):
 
 def sparse_blocks_of_a_view(backend):
     # type: (Backend) -> None
-    w, x, at, weights, values = (
-        T.ftensor4(),
-        T.ftensor3(),
-        T.lmatrix(),
-        sample(30, 1, 1, 4, 4),
-        sample(31, 1, 1, 2),
-    )
-    y = _module("tensor.nnet.blocksparse").sparse_block_gemv(T.zeros_like(x), w[:, :, ::2, ::2], x, at, at)
-    (got,) = _run(backend, [w, x, at], [y], weights, values, [[0]])
-    compare("A block-sparse product with a view", got, values.dot(weights[0, 0, ::2, ::2]), FLOAT32)
+    w, x, at = T.ftensor4(), T.ftensor3(), T.lmatrix()
+    twice, weights, values = 2 * w, sample(30, 1, 1, 4, 4), sample(31, 1, 1, 2)
+    multiply = _module("tensor.nnet.blocksparse").sparse_block_gemv
+    y = multiply(T.zeros_like(x), twice[:, :, ::2, ::2], x, at, at)
+    got, _ = _run(backend, [w, x, at], [y, twice], weights, values, [[0]])
+    compare("A block-sparse product with a view", got, 2 * values.dot(weights[0, 0, ::2, ::2]), FLOAT32)
 
 
 def empty_batch(backend):

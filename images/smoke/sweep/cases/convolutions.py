@@ -82,7 +82,10 @@ def volumes(trial):
     # type: (Trial) -> None
     def in_theano_0_8(images, filters, border_mode=(0, 0, 0), subsample=(1, 1, 1)):
         # type: (Any, Any, Any, Any) -> Any
-        images, filters = map(trial.gpu("basic_ops.gpu_from_host"), (images, filters))
+        images, filters = (
+            images.copy(),
+            filters.copy(),
+        )  # or the ops would skip them, and so would the gradient
         if trial.backend.cudnn:
             return trial.gpu("dnn.dnn_conv3d")(images, filters, border_mode, subsample)
         given = map(trial.gpu("basic_ops.gpu_contiguous"), (images, filters[:, :, ::-1, ::-1, ::-1]))
