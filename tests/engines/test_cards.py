@@ -160,7 +160,7 @@ def test_only_a_card_runs_the_project_where_there_is_one(present):
         (assignments.assign(["T4", "A100"], present("0")), [project, None]),
         (assignments.assign(["T4"], []), [project]),
     ]:
-        context = RunContext(None, Settings(), found, None, project, None, False, False)
+        context = RunContext(None, Settings(), found, None, project, None)
         assert [context.project_of(assignment) for assignment in found] == expected
 
 

@@ -101,7 +101,12 @@ def test_the_best_box_obeys_the_questions_and_every_filter(page):
             "too new for this card",
             "11.2-cudnn8.1-theano1.0.5-patched",
         ),
-        ("K20", "11.8-nocudnn-theano1.0.5", "the K20's last branch is 470", "11.2-nocudnn-theano1.0.5"),
+        (
+            "K20",
+            "11.8-nocudnn-theano1.0.5",
+            "the K20's last branch is 470",
+            "11.2-nocudnn-theano1.0.5-patched",
+        ),
     ],
 )
 def test_a_failing_cell_says_why_and_links_the_nearest_that_passes(page, gpu, cell, why, nearest):
