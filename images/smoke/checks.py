@@ -68,6 +68,7 @@ _SCAN_FAULTS = (
     ("product_over_no_terms", _BOTH),
     ("empty_diagonal", [GPUARRAY]),
     ("sparse_blocks_of_a_view", _BOTH),
+    ("sparse_blocks_in_float64", [GPUARRAY]),
 )
 _POOL_FAULTS = (
     ("sum_pooling_gradient", _BOTH),

@@ -67,6 +67,7 @@ def test_the_old_backend_fails_each_faults_case_without_its_patch(in_cell, tmp_p
     for patch in sorted(patches, key=lambda path: path.name, reverse=True):
         subprocess.run(["patch", "-sRp1", "-i", patch], cwd=tmp_path, check=True)
     found = outcomes(in_cell, OLD, tmp_path / "cache", "env", f"PYTHONPATH={tmp_path}")
+    assert "where NumPy has 4" in found["pooling_second_derivative"][1]
     passed = {name for name, (status, _) in found.items() if status == "pass"}
     assert set(found) == faults_of("old") and passed == {"empty_batch"}  # which is a fault of 0.8.2 alone
 

@@ -42,7 +42,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         work = (options.work or Path(scratch)).resolve()
         work.mkdir(parents=True, exist_ok=True)
-        return max(pool.map(partial(sweep, options, work), options.cell or CELLS))
+        return max(map(abs, pool.map(partial(sweep, options, work), options.cell or CELLS)))
 
 
 if __name__ == "__main__":

@@ -88,6 +88,14 @@ def sparse_blocks_of_a_view(backend):
     compare("A block-sparse product with a view", got, 2 * values.dot(weights[0, 0, ::2, ::2]), FLOAT32)
 
 
+def sparse_blocks_in_float64(backend):
+    # type: (Backend) -> None
+    w, x, at, values = T.dtensor4(), T.dtensor3(), T.lmatrix(), sample(40, 1, 1, 2).astype("float64")
+    gradient = _module("tensor.nnet.blocksparse").sparse_block_outer(w, x, x, at, at)
+    (got,) = _run(backend, [w, x, at], [gradient], np.zeros((1, 1, 2, 2)), values, [[0]])
+    compare("A block-sparse product's gradient in float64", got[0, 0], np.outer(values, values), FLOAT32)
+
+
 def empty_batch(backend):
     # type: (Backend) -> None
     x, filters, top = T.ftensor4(), T.ftensor4(), T.ftensor4()
@@ -119,10 +127,11 @@ def volume_pooling_gradient(backend):
 
 def pooling_second_derivative(backend):
     # type: (Backend) -> None
-    x, top = T.ftensor4(), T.ftensor4()
+    x = T.ftensor4()
     y = _module("tensor.signal.pool").pool_2d(x, (2, 2), True)
+    top = 2 * y
     second = theano.grad(None, top, known_grads={theano.grad(None, x, known_grads={y: top}): x})
-    (got,) = _run(backend, [x, top], [second], np.ones((1, 1, 2, 2), "float32"), sample(0, 1, 1, 1, 1))
+    (got,) = _run(backend, [x], [second], np.ones((1, 1, 2, 2), "float32"))
     compare("Max pooling's second derivative at a tie", got, [[[[4]]]])
 
 

@@ -85,8 +85,8 @@ def sweep(arguments, cache):
     release = setup["versions"]["theano"]
     device = device_run.theano_device("cuda", setup["backend"], arguments.card)
     start = steps.Start(setup, cache, device, not arguments.no_cudnn and setup["cudnn_enabled"] != "False")
-    ops, names, cudnn = _required(isolate.run(partial(steps.survey, start), _TIMEOUT))
-    start.cudnn = cudnn
+    ops, names = _required(isolate.run(partial(steps.survey, start), _TIMEOUT))
+    cudnn = start.cudnn
     chosen = [name for name in names if any(fnmatchcase(name, glob) for glob in arguments.only or ["*"])]
     if not chosen:
         raise EnvironmentError("--only matches no case. The cases are %s." % ", ".join(names))

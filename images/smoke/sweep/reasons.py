@@ -25,7 +25,8 @@ _FINDINGS = [
     (r"", r"\[empty .*\] raises ", "The card's op refuses an empty array."),
     (
         r"1\.",
-        r"^(convolutions|layers)\.\w+ float16.*\] (does not compile|raises (MethodNotDef|NotImplemented))",
+        r"^(convolutions\.\w+ float16|layers\.(pooling|patches) float16|layers\.batch\w+ float16 cuDNN), "
+        r".*\] (does not compile|raises (MethodNotDef|NotImplemented))",
         "The op has no C for float16.",
     ),
     (r"1\.", r"float16, (int_div|mod|round_half_\w+) \[any\]", "The op has no C for float16."),
@@ -34,7 +35,9 @@ _FINDINGS = [
     (r"0\.", r"erfcinv \[any\] does not compile", "The op has no C in this backend."),
     (
         r"",
-        r"cuDNN, .* max, gradient \[(ties|infinities)|float16 cuDNN, .* max, gradient",
+        r"(cuDNN, .* max, gradient \[(ties|infinities)"
+        r"|float16 cuDNN, .* max, gradient \[distinct \(1, 2, 3, 1031)"
+        r".* values differ",
         "Of equal maxima, cuDNN gives the gradient to one and the CPU to each. Models were trained so.",
     ),
     (
@@ -49,7 +52,7 @@ _FINDINGS = [
     ),
     (
         r"1\.",
-        r"^elementwise\.integers u?int64, .*\] output [34]:",
+        r"^elementwise\.integers u?int64, .*\] output [34]: .* the CPU's is -?\d{16,}$",
         "Theano's maximum and minimum pass through a double, in the CPU's C too. They are exact up to 2**53.",
     ),
 ]

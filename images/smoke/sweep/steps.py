@@ -38,17 +38,19 @@ def observe(cache):
 
 
 def survey(start):
-    # type: (Start) -> tuple[list[str], list[str], bool]
-    """Return the backend's ops, the cases for it, and whether Theano uses cuDNN."""
+    # type: (Start) -> tuple[list[str], list[str]]
+    """Return the backend's ops, and the cases for it. A cuDNN that is wanted must start."""
     backend = start()
+    if start.cudnn:
+        backend.require_cudnn()
     from smoke.sweep import cases, ops
 
-    return ops.listed(backend), list(cases.for_backend(backend.name)), backend.cudnn_refusal() is None
+    return ops.listed(backend), list(cases.for_backend(backend.name))
 
 
 def run_case(name, start):
     # type: (str, Start) -> dict[str, Any]
-    """Return the ops covered, the number of calls, and one finding for each graph and kind of input."""
+    """Return the ops covered, the number of calls, and one finding for each output and kind of input."""
     backend, findings, trials = start(), {}, []  # type: tuple[Device, dict[Any, str], list[Any]]
     import numpy
 
@@ -60,7 +62,7 @@ def run_case(name, start):
 
     def note(title, graph, where, what):
         # type: (str, str, str, str) -> None
-        key = title, graph, where.split()[0], what.split()[0]
+        key = title, graph, where.split()[0], what.partition(":")[0]
         findings.setdefault(key, "%s, %s [%s] %s" % (title, graph, where, what))
 
     case = cases.for_backend(backend.name)[name]

@@ -123,7 +123,10 @@ def cautions(result: Result, requirements: Requirements) -> list[str]:
         messages.append(f"Within branch {driver} it needs {least} or later.")
     if (caution := sources.caution_for(result.stack.source)) and result.date is None:
         messages.append(caution)
-    if result.stack.theano + PATCHED in catalog.load().theano:
+    if any(
+        twin.backend == result.stack.backend
+        for twin in catalog.load().theano.get(result.stack.theano + PATCHED, [])
+    ):
         messages.append(
             f"Some of its GPU ops return wrong values; {result.stack.theano}{PATCHED} mends them."
         )
