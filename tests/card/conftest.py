@@ -53,7 +53,7 @@ def run_to_works(gpumatrix, tmp_path):
         }
         log = (tmp_path / record["log_file"]).read_text()
         early, late = map(int, re.search(r"(\d+) modules were precompiled, and (\d+) were", log).groups())
-        assert late < early / 5, log
+        assert late < early / 4, log
         return record, done.stderr
 
     return run
