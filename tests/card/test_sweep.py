@@ -38,7 +38,9 @@ def test_stock_theano_1_fails_each_faults_case(in_cell, tmp_path):
     assert set(found) == faults_of("gpuarray")
     assert "AssertionError" in found.pop("sum_pooling_gradient")[1]  # cuDNN has no such pooling
     wrong = {
-        name for name, (_, detail) in found.items() if re.search("where NumPy has|values are NaN", detail)
+        name
+        for name, (_, detail) in found.items()
+        if re.search("where NumPy has|values are (NaN|inf)", detail)
     }
     assert wrong == set(found)
     assert "the worst is 4.294967e+09 where NumPy has 0" in found["masked_rows"][1]
@@ -55,6 +57,12 @@ def test_the_check_names_the_fault_of_a_stock_stack(on_card):
 def test_the_patched_old_backend_normalises_a_view_through_cudnn(on_card):
     _, checks, _, log = on_card(OLD, "batchnorm")
     assert checks["batchnorm"].status == "pass" and "through cuDNN" in checks["batchnorm"].detail, log
+
+
+@pytest.mark.stack
+def test_patched_theano_0_8_has_a_gradient_for_an_empty_batch(on_card):
+    _, checks, _, log = on_card("cuda12.4-cudnn8.9-theano0.8.2-patched", "conv-gemm")
+    assert checks["conv-gemm"].status == "pass", log
 
 
 @pytest.mark.slow
