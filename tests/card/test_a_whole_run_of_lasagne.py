@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.slow]
 
 
 def test_patched_theano_0_8_works_and_trains_lasagnes_cudnn_layers(run_to_works, tmp_path):
