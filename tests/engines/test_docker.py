@@ -510,6 +510,7 @@ def own_engine(need):
         yield daemon
 
 
+@pytest.mark.slow
 def test_a_build_outlives_sigkill_and_a_stopped_engine_and_clean_undoes_it(
     gpumatrix, api, base, buildx, own_engine, cache, tmp_path
 ):

@@ -137,6 +137,7 @@ def test_a_docker_context_is_followed(gpumatrix, tmp_path):
     assert done.returncode == 3 and "far.sock" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_example_completes_on_one_stack_and_fails_on_another(gpumatrix, tmp_path):
     before = sorted((ROOT / "examples").rglob("*"))
     done = gpumatrix("run", *LOCAL, "-f", "examples/lasagne/matrix.yaml", "--out", tmp_path, "--force")
