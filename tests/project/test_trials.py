@@ -56,9 +56,10 @@ PRECIOUS = {"best.pkl": "best", "notes.txt": "notes", "old/1.pkl": "old", "large
 
 @pytest.fixture
 def elsewhere():
-    """A folder that is not under /tmp, which a trial may not even see."""
+    """A folder that is not under /tmp, which a trial may not even see. The checkout may be there."""
     (ROOT / ".nox").mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=ROOT / ".nox") as folder:
+    parent = Path.home() if ROOT.is_relative_to("/tmp") else ROOT / ".nox"
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
         yield Path(folder)
 
 
