@@ -23,6 +23,8 @@ os.environ.setdefault("GPUMATRIX_CACHE", str(ROOT / ".nox" / "test-cache"))
 TEST_ENGINE = os.environ.get("GPUMATRIX_TEST_ENGINE")
 os.environ["DOCKER_HOST"] = TEST_ENGINE or f"unix://{ROOT}/.nox/no-engine.sock"
 os.environ["GPUMATRIX_BASE_IMAGE"] = "bootstrap"
+# Some projects name a repository on a public host, which no test may reach.
+os.environ["GIT_ALLOW_PROTOCOL"] = "file:http"
 # They assert what a host with no card shows, whatever this one has.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
@@ -100,7 +102,8 @@ def run_suite(in_cell, tmp_path_factory):
         **job,
     ):
         stack, out = stack_of(plan.cell_from_id(cell)), out or tmp_path_factory.mktemp("suite")
-        text = json.dumps(make_job(stack, [*map(catalog.load().gpus.find, targets)], device, project) | job)
+        job |= {"mode": "project", "project": project} if project else {}
+        text = make_job(stack, [*map(catalog.load().gpus.find, targets)], device).changed(**job).text()
         words = ["-m", "smoke", text, out]
         if faults or cache:
             words = [ROOT / "tests/in_cell/planted.py", text, json.dumps(faults or {}), out, cache or ""]

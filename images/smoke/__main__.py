@@ -1,8 +1,8 @@
 """python -m smoke JOB_JSON OUT_DIR: runs the suite and writes OUT_DIR/report.json."""
 
-import json
 import sys
 
+from smoke.job import Job
 from smoke.suite import run
 
 
@@ -10,10 +10,8 @@ def main(arguments):
     # type: (list[str]) -> int
     try:
         text, out = arguments
-        job = json.loads(text)
-        if not isinstance(job, dict):
-            raise ValueError("the job is not a JSON object")
-    except ValueError as error:
+        job = Job.parse(text)
+    except (ValueError, TypeError) as error:
         sys.stderr.write("usage: python -m smoke JOB_JSON OUT_DIR (%s)\n" % error)
         return 2
     try:

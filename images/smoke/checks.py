@@ -30,7 +30,7 @@ class CheckSpec(object):
     whole_card    whether it takes nearly all of the card's memory
     all_kernels   whether gpuarray also compiles the elementwise kernels that it never launches
     faults        functions of cases/faults.py, each with its backends. They follow the case on a card
-    since         the edition of the suite that added it. A record is judged by the checks of its own edition
+    since         the version of the suite that added it. A record is judged by the checks of its own version
     """
 
     def __init__(

@@ -107,11 +107,11 @@ class _Succeeded(object):
 
 
 class _Cache(object):
-    def __init__(self, folder, work, handover, precompiling):
+    def __init__(self, folder, work, name, precompiling):
         # type: (str, str, str | None, bool) -> None
         self._folder, self._work, self._precompiling = folder, work, precompiling
-        self._has_card = bool(handover) and not precompiling
-        self._modules = os.path.join(folder, "modules", handover) if handover else os.path.join(work, "built")
+        self._has_card = bool(name) and not precompiling
+        self._modules = os.path.join(folder, "modules", name) if name else os.path.join(work, "built")
         # The old backend's modules find its core module by an absolute path, which must hold in both runs.
         self._theano_link = os.path.join(self._modules, "theano")
         self._device_cache = re.compile(re.escape(work) + r"/device(-\d+)?/modules")
@@ -250,13 +250,13 @@ def kernel_folder(name):
 
 
 @contextlib.contextmanager
-def in_use(work, handover, precompiling):
+def in_use(work, name, precompiling):
     # type: (str, str | None, bool) -> Iterator[None]
-    """Use the cache if there is one. `work` holds this run's Theano caches."""
+    """Use the cache if there is one. `work` holds this run's Theano caches, and `name` names its modules."""
     cache = None
     try:
         if os.environ.get(VARIABLE):
-            cache = _Cache(os.environ[VARIABLE], work, handover, precompiling)
+            cache = _Cache(os.environ[VARIABLE], work, name, precompiling)
             cache.install()
     except EnvironmentError as error:
         say("The compiler cache is not used: %s" % error)
@@ -264,6 +264,6 @@ def in_use(work, handover, precompiling):
         yield
     finally:
         if cache and not precompiling:
-            if handover:
+            if name:
                 say(cache.summary())
             cache.discard()

@@ -5,7 +5,7 @@ from functools import partial
 
 from smoke import driver, internals, settings, steps
 from smoke.checks import CUDNN, FAILED, GPUARRAY, USUAL
-from smoke.evidence import measurement
+from smoke.evidence import measurement, renamed
 from smoke.session import measured
 from smoke.text import native
 
@@ -91,9 +91,8 @@ class _DeviceRun(object):
         self._session.progress(name, "retry", first.detail)
         second = self._session.run(step)
         if second.status not in (first.status, "not-run"):
-            entry.update(
-                flaky=True, detail="%s (Flaky: a second try gave `%s`.)" % (first.detail, second.status)
-            )
+            entry["flaky"] = True
+            entry["detail"] = "%s (Flaky: a second try gave `%s`.)" % (first.detail, second.status)
         return entry, second.value
 
     def _start_cudnn(self):
@@ -123,7 +122,7 @@ class _DeviceRun(object):
         # type: (str, bool) -> tuple[Measurement, bool]
         """Return the measurement, and whether the last try passed."""
         if cudnn and self._start_cudnn()["status"] != "pass":
-            return dict(self._start_cudnn(), name=name), False
+            return renamed(self._start_cudnn(), name), False
         step = partial(steps.on_device, name, self._setup, self._session.cache("device"), self._device, cudnn)
         entry, sentence = self._run_with_retry(name, step)
         return entry, bool(sentence)

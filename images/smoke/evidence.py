@@ -4,9 +4,23 @@ from smoke.checks import FAILED, NAMES, PROJECT
 
 MYPY = False
 if MYPY:
-    from typing import Any
+    from typing import Sequence, TypedDict  # noqa: F401
 
-    Measurement = dict[str, Any]
+    Measurement = TypedDict(
+        "Measurement",
+        {
+            "name": str,
+            "status": str,
+            "evidence": str,
+            "detail": str,
+            "arch": str | None,  # the one architecture that it speaks of; None if it holds for every card
+            "cause": str | None,
+            "output": str,
+            "warnings": list[str],
+            "flaky": bool,
+            "through_cudnn": bool,
+        },
+    )
 
 _STRENGTH = ("rule", "cpu", "compile", "gpu")
 
@@ -28,12 +42,27 @@ class NotApplicable(Exception):
     """The stack has no such feature."""
 
 
-def measurement(name, status, evidence, detail="", **more):
-    # type: (str, str, str, str, **Any) -> Measurement
-    """`arch` names the one architecture that it speaks of; without it, it holds for every card."""
-    entry = {"name": name, "status": status, "evidence": evidence, "detail": detail}  # type: Measurement
-    entry.update(arch=None, cause=None, output="", warnings=[], flaky=False)
-    entry.update(more)
+def measurement(name, status, evidence, detail="", arch=None, cause=None, output="", warnings=()):
+    # type: (str, str, str, str, str | None, str | None, str, Sequence[str]) -> Measurement
+    return {
+        "name": name,
+        "status": status,
+        "evidence": evidence,
+        "detail": detail,
+        "arch": arch,
+        "cause": cause,
+        "output": output,
+        "warnings": list(warnings),
+        "flaky": False,
+        "through_cudnn": False,
+    }
+
+
+def renamed(entry, name):
+    # type: (Measurement, str) -> Measurement
+    """Return the same finding as another check's."""
+    entry = entry.copy()
+    entry["name"] = name
     return entry
 
 
@@ -63,5 +92,6 @@ def standing(measurements, arch, on_card):
         entries = [entry for entry in relevant if entry["name"] == name]
         if entries:
             warnings = sorted({warning for entry in entries for warning in entry["warnings"]})
-            chosen.append(dict(max(entries, key=_rank), warnings=warnings))
+            chosen.append(max(entries, key=_rank).copy())
+            chosen[-1]["warnings"] = warnings
     return chosen

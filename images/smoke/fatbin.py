@@ -10,6 +10,8 @@ MYPY = False
 if MYPY:
     from typing import Any, Sequence  # noqa: F401
 
+    from smoke.evidence import Measurement  # noqa: F401
+
     Code = dict[str, Any]
 
 _ENTRY = re.compile(r"^(ELF|PTX) file .*\.(?:sm|compute)_(\d+[af]?)\.(?:cubin|ptx)\s*$", re.MULTILINE)
@@ -66,7 +68,7 @@ def fit(code, arch):
 
 
 def measure(check, title, code, arch, credit):
-    # type: (str, str, Code, str, bool) -> dict[str, Any]
+    # type: (str, str, Code, str, bool) -> Measurement
     """What a binary's code means for a check. Without `credit` it can only fail the check, or warn."""
     kind = fit(code, arch)
     if kind == "nothing":

@@ -4,7 +4,7 @@ from functools import partial
 
 from smoke import fatbin, settings, steps
 from smoke.checks import FAILED, OWN
-from smoke.evidence import measurement
+from smoke.evidence import measurement, renamed
 from smoke.libraries import TITLES
 from smoke.session import measured
 
@@ -13,6 +13,7 @@ if MYPY:
     from typing import Any, Sequence  # noqa: F401
 
     from smoke.checks import CheckSpec  # noqa: F401
+    from smoke.evidence import Measurement  # noqa: F401
     from smoke.session import Session  # noqa: F401
 
 _OLDEST_FOR_CUDNN = 30  # below this capability Theano leaves cuDNN alone
@@ -52,11 +53,11 @@ def run_compilers(session, setup, arches, checks):
 
 
 def _also_through_cudnn(session, entries):
-    # type: (Session, list[dict[str, Any]]) -> list[dict[str, Any]]
+    # type: (Session, list[Measurement]) -> list[Measurement]
     """Return cuDNN's failures again, for each check that Theano gave to cuDNN unasked."""
-    names = {entry["name"] for entry in session.report.measurements if entry.get("through_cudnn")}
-    failures = [e for e in entries if e["status"] in FAILED and int(e["arch"]) >= _OLDEST_FOR_CUDNN]
-    return [dict(entry, name=name) for entry in failures for name in sorted(names - {entry["name"]})]
+    names = {entry["name"] for entry in session.report.measurements if entry["through_cudnn"]}
+    failures = [e for e in entries if e["status"] in FAILED and int(e["arch"] or 0) >= _OLDEST_FOR_CUDNN]
+    return [renamed(entry, name) for entry in failures for name in sorted(names - {entry["name"]})]
 
 
 def read_libraries(session, found, arches, checks):

@@ -109,7 +109,8 @@ def _cudnn(name, route, backend, nodes, options):
         backend.context.bin_id = option.encode()
         try:
             backend.require_cudnn()
-            results.append(measurement(name, "pass", "compile", detail, arch=arch, through_cudnn=True))
+            results.append(measurement(name, "pass", "compile", detail, arch=arch))
+            results[-1]["through_cudnn"] = True
         except Failed as fault:
             if route != USUAL:  # or else Theano takes its own kernels on this card
                 results.append(

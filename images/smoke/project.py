@@ -16,6 +16,8 @@ MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401
 
+    from smoke.job import ProjectJob  # noqa: F401
+
 _NEEDS_CARD = re.compile(
     r"theano/(gpuarray|sandbox/(cuda|gpuarray))/|\bpygpu\b|\bpycuda\b|\bsandbox\.cuda\b|ContextNotDefined"
     r"|requires GPU|(?:[Cc]u)?(?:DNN|dnn)\b.* not available|requires cuDNN"
@@ -62,7 +64,7 @@ def _write_settings(device, work):
 
 
 def run(project, device, work):
-    # type: (dict[str, Any], str, str) -> int
+    # type: (ProjectJob, str, str) -> int
     """Run the command, wait for the Pythons that it leaves running, and return its status."""
     _write_settings(device, work)
     os.environ["GPUMATRIX_EVENTS"] = os.path.join(work, "events")
@@ -149,7 +151,10 @@ def _success(outcome, events, device):
     where = "with GPU ops in its functions" if "device" in places else "on the CPU"
     seen = "It took %s." % counted if steps else "It called its functions, and took no training step."
     diverged = " The loss of the last was not finite." * bool(events.values("diverged"))
-    return Outcome("pass", "The command %s %s. %s%s" % (ending, where, seen, diverged))
+    copies = "".join(
+        " It imported the Theano in %s, not the cell's." % path for path in events.values("copy")[:1]
+    )
+    return Outcome("pass", "The command %s %s. %s%s%s" % (ending, where, seen, diverged, copies))
 
 
 def interpret(outcome, device, work):

@@ -1,19 +1,4 @@
-"""The order of the suite's steps.
-
-A job is a JSON object, every key optional:
-    device   null, "cuda" for the NVIDIA card numbered `ordinal`, or an OpenCL device such as "opencl0:0"
-    checks   the names of the checks to run; by default, all
-    targets  architectures to compile for, such as "86"
-    probe    false to leave out the CPU's and the compilers' evidence, where the card's is all that is wanted
-    backend  "gpuarray" or "old"; by default the one that this Theano calls its own
-    cudnn    whether the stack has it; by default, whether it is found
-    timeout  seconds for a step, and `budget` for all of them
-    project  {"folder", "command", "timeout", "steps", "env", "keep"}, to run in place of the checks.
-             If it passes, up to `keep` bytes of what it wrote are moved to OUT_DIR/written
-    precompile  an architecture: only compile the checks' modules for it
-    handover    a name for those modules, which the run on the card is then given too
-    kernels     a name for gpuarray's compiled kernels, the same for cells that would make the same
-"""
+"""The order of the suite's steps."""
 
 import gc
 import os
@@ -34,6 +19,7 @@ if MYPY:
     from typing import Any  # noqa: F401
 
     from smoke.checks import CheckSpec  # noqa: F401
+    from smoke.job import Job, ProjectJob  # noqa: F401
 
 # Python's default is 700. Theano's graphs are many small objects, and in a forked step each
 # collection also copies the pages that it walks.
@@ -48,20 +34,20 @@ def _observe(cache, backend):
 
 
 def _set_up(session, job):
-    # type: (Session, dict[str, Any]) -> dict[str, Any] | None
+    # type: (Session, Job) -> dict[str, Any] | None
     """What the installation is, or None if Theano cannot be imported."""
     report = session.report
-    outcome = session.run(partial(_observe, session.cache("host"), job.get("backend") or ""))
+    outcome = session.run(partial(_observe, session.cache("host"), job.backend))
     if outcome.status != "pass":
         session.keep("import Theano", [measured("device", "cpu", outcome)])
         return None
     setup = outcome.value  # type: dict[str, Any]
-    setup["kernels"] = compiler_cache.kernel_folder(job.get("kernels"))
+    setup["kernels"] = compiler_cache.kernel_folder(job.kernels)
     report.backend = setup["backend"]
     report.observed.update(setup["versions"])
     session.progress("import Theano", "pass", ", ".join("%s %s" % v for v in sorted(report.observed.items())))
 
-    cudnn = job.get("cudnn")
+    cudnn = job.cudnn
     if cudnn is None:
         cudnn = {"True": True, "False": False}.get(setup["cudnn_enabled"])
     names = (
@@ -86,18 +72,18 @@ def _set_up(session, job):
     return setup
 
 
-def _project(session, job, out):
-    # type: (Session, dict[str, Any], str) -> None
-    device, ordinal = job.get("device") or "cpu", job.get("ordinal", 0)
+def _project(session, job, own, out):
+    # type: (Session, Job, ProjectJob, str) -> None
+    device, ordinal = job.device or "cpu", job.ordinal
     if device == "cuda":
         device_run.find_card(session, ordinal)
         if session.report.card_fault:
             return
-    device = device_run.theano_device(device, job.get("backend", ""), ordinal)
-    step = partial(project.run, job["project"], device, session.work)
-    folder, limit = native(job["project"]["folder"]), job["project"].get("keep")
+    device = device_run.theano_device(device, job.backend, ordinal)
+    step = partial(project.run, own, device, session.work)
+    folder, limit = native(own["folder"]), own.get("keep")
     before = written.states(folder, [out, session.work]) if limit else {}
-    outcome = project.interpret(session.run(step, job["project"]["timeout"]), device, session.work)
+    outcome = project.interpret(session.run(step, own["timeout"]), device, session.work)
     if limit and outcome.status == "pass":
         after = written.states(folder, [out, session.work])
         outcome.detail += written.set_aside(folder, before, after, os.path.join(out, "written"), limit)
@@ -116,22 +102,17 @@ def _without_device(session, setup, arches, checks, on_opencl):
         offline_run.run_compilers(session, setup, arches, checks)
 
 
-def _checks(job):
-    # type: (dict[str, Any]) -> list[CheckSpec]
-    return [check for check in CHECKS if check.name in job.get("checks", [check.name])]
-
-
 def _precompile(session, job):
-    # type: (Session, dict[str, Any]) -> None
+    # type: (Session, Job) -> None
     setup = _set_up(session, job)
     if setup:
-        precompile.run(session, setup, str(job["precompile"]), _checks(job))
+        precompile.run(session, setup, job.targets[0], job.chosen_checks())
 
 
-def _steps(session, job, arches):
-    # type: (Session, dict[str, Any], list[str]) -> None
-    report, device, ordinal = session.report, job.get("device"), job.get("ordinal", 0)
-    checks = _checks(job)
+def _steps(session, job):
+    # type: (Session, Job) -> None
+    report, device, ordinal = session.report, job.device, job.ordinal
+    checks, arches = job.chosen_checks(), job.targets
     if device == "cuda":
         device_run.find_card(session, ordinal)
     else:
@@ -143,12 +124,12 @@ def _steps(session, job, arches):
     usable = bool(device) and not report.card_fault
     if setup and device and usable:
         device = device_run.theano_device(device, setup["backend"], ordinal)
-        if job.get("handover") and not job.get("probe", True):
+        if job.modules and job.mode == "device":
             device_run.import_once(session, setup)
         device_run.run(session, setup, device, checks)
     if not setup:
         return
-    if job.get("probe", True):
+    if job.mode == "checks":
         _without_device(session, setup, arches, checks, on_opencl=usable and not report.card)
     scanned = sorted(set(arches + [report.card_arch]) - {""})
     if scanned:
@@ -156,24 +137,20 @@ def _steps(session, job, arches):
 
 
 def run(job, out):
-    # type: (dict[str, Any], str) -> Report
-    arches = sorted({str(arch) for arch in job.get("targets", [])}, key=int)
-    report = Report(out, arches, bool(job.get("project")))
+    # type: (Job, str) -> Report
+    report = Report(out, job.targets, job.mode == "project")
     report.save()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     work = tempfile.mkdtemp(prefix="smoke-")
     os.environ["TMPDIR"] = tempfile.tempdir = work  # compilers and Theano leave files behind
     try:
-        session = Session(report, work, job.get("timeout", 300), job.get("budget", 3600))
-        if job.get("project"):
-            _project(session, job, out)
+        session = Session(report, work, job.timeout, job.budget)
+        if job.project:
+            _project(session, job, job.project, out)
         else:
-            with compiler_cache.in_use(work, job.get("handover"), bool(job.get("precompile"))):
-                if job.get("precompile"):
-                    _precompile(session, job)
-                else:
-                    _steps(session, job, arches)
+            with compiler_cache.in_use(work, job.modules, job.mode == "precompile"):
+                (_precompile if job.mode == "precompile" else _steps)(session, job)
     except HostFault as fault:
         report.fault = str(fault)
         say("error: %s" % fault)

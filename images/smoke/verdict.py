@@ -19,9 +19,9 @@ def killed_for_memory(outcomes):
     return None
 
 
-def edition(names):
+def suite_version(names):
     # type: (Iterable[str]) -> int
-    """Return the earliest edition of the suite that has all of these checks."""
+    """Return the earliest version of the suite that has all of these checks."""
     return max([1] + [BY_NAME[name].since for name in names if name in BY_NAME])
 
 
@@ -34,7 +34,7 @@ def verdict(outcomes, host_failed):
     if failed:
         return "broken" if "device" in failed else "partial"
     names = {outcome[0] for outcome in outcomes}
-    newest = edition(names)
+    newest = suite_version(names)
     required = names | {check.name for check in CHECKS if check.since <= newest}
     passed = {name for name, status, evidence, _ in outcomes if (status, evidence) == ("pass", "gpu")}
     absent = {name for name, status, _, _ in outcomes if status == "n/a"}

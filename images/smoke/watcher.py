@@ -159,6 +159,9 @@ class _Finder(object):
             _State.started = True
             if os.getpid() == _PID:  # a forked worker may be terminated by design
                 note("start")
+            home = os.path.dirname(getattr(sys.modules.get("theano"), "__file__", sys.prefix + "/"))
+            if _is_the_projects(os.path.abspath(home)):
+                note("copy", os.path.relpath(home))
         if _State.started:
             computing.watch_what_is_loaded(lambda: _described(*sys.exc_info()))
 

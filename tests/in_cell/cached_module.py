@@ -43,7 +43,7 @@ def main(work):
     settings.for_cpu(os.path.join(work, "host"))
     from theano.gof.cmodule import GCC_compiler
 
-    with compiler_cache.in_use(work, os.environ.get("HANDOVER"), False):
+    with compiler_cache.in_use(work, os.environ.get("MODULES"), False):
         before = misses()
         try:
             GCC_compiler.compile_str(

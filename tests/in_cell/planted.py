@@ -13,8 +13,9 @@ import sys
 import time
 
 from smoke import isolate, session, steps, suite
+from smoke.job import Job
 
-job, faults, out, cache = json.loads(sys.argv[1]), json.loads(sys.argv[2]), sys.argv[3], sys.argv[4]
+job, faults, out, cache = Job.parse(sys.argv[1]), json.loads(sys.argv[2]), sys.argv[3], sys.argv[4]
 real_step, real_run = steps.on_device, isolate.run
 
 
@@ -30,7 +31,7 @@ def after_start(change):
             for_device(*flags, **more)
             from smoke import backends
 
-            kind = backends.Old if job["backend"] == "old" else backends.Gpuarray
+            kind = backends.Old if job.backend == "old" else backends.Gpuarray
             start = kind.start
             kind.start = lambda backend, device: (start(backend, device), change(backend))
 

@@ -11,7 +11,6 @@ from gpumatrix.results import records
 from gpumatrix.results.records import Stack
 from smoke import fatbin, libraries, text
 from smoke.evidence import measurement
-from smoke.portable import record
 from smoke.report import Report
 
 STACK = Stack(cuda="10.2.89", cudnn="7.6.5.32", theano="1.0.5", backend="gpuarray")
@@ -93,6 +92,20 @@ def test_another_stack_than_the_one_named_is_no_verdict(report, observed, differ
     assert bool(judge(report(observed=observed), STACK, T4, False).failure) == differs
 
 
+def test_a_failed_check_keeps_what_it_printed_for_that_card(report):
+    refused = measurement("device", "fail", "compile", "Refused.", arch="80", output="no compute_80\n" * 900)
+    raw = report(measurement("device", "pass", "compile", arch="75", output="a warning"), refused)
+    on_t4, on_a100 = (
+        judge(raw, STACK, catalog.load().gpus.find(name), False).checks[0] for name in ("T4", "A100")
+    )
+    assert on_t4.output == "" and on_a100.output.endswith("no compute_80") and len(on_a100.output) < 2100
+
+
+def as_the_archive_writes(raw, log):
+    run = {"date": "2026-01-01T00:00:00Z", "device": "cuda", "log": log, "report": json.loads(raw)}
+    return json.dumps({"format": 1, "results": [], "suite": run})
+
+
 @pytest.mark.parametrize(
     ("name", "status", "cause", "fault", "verdict"),
     [
@@ -105,14 +118,11 @@ def test_another_stack_than_the_one_named_is_no_verdict(report, observed, differ
         ("pool", "pass", None, "The card is busy.", "error"),
     ],
 )
-def test_the_archive_and_report_give_one_verdict(report, tmp_path, name, status, cause, fault, verdict):
+def test_report_judges_the_archives_raw_report(report, tmp_path, name, status, cause, fault, verdict):
     entries = [measurement(check, "pass", "gpu") for check in records.CHECKS if check != name]
     entries.append(measurement(name, status, "gpu", cause=cause))
     raw = report(*entries, card={"name": "Tesla T4", "capability": "7.5"}, card_fault=fault)
-    content = record.content(json.loads(raw), "cuda", "the log", [])
-    assert records.Results.model_validate(content).results[0].verdict == verdict
-    content["results"][0]["verdict"] = "unverified"  # `report` reads the raw report, not this
-    (tmp_path / "results.json").write_text(json.dumps(content))
+    (tmp_path / "results.json").write_text(as_the_archive_writes(raw, "the log"))
     judged = load(tmp_path / "results.json").results
     assert [(result.gpu, result.card) for result in judged] == [
         ("Tesla T4", "T4"),
@@ -125,7 +135,7 @@ def test_the_archive_and_report_give_one_verdict(report, tmp_path, name, status,
 def test_report_finds_the_cause_that_the_archive_could_not(report, tmp_path):
     entry = measurement("device", "fail", "gpu", "cuLinkAddData: CUDA_ERROR_UNSUPPORTED_PTX_VERSION")
     raw = report(entry, card={"name": "Tesla T4", "capability": "7.5"})
-    (tmp_path / "results.json").write_text(json.dumps(record.content(json.loads(raw), "cuda", "", [])))
+    (tmp_path / "results.json").write_text(as_the_archive_writes(raw, ""))
     judged = load(tmp_path / "results.json").results[0]
     assert (judged.verdict, judged.checks[0].cause) == ("error", "driver-too-old")
 

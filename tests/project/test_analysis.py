@@ -45,7 +45,7 @@ def best(found):
         ("lazy-cudnn-git-tag", OLD_8, ()),
         ("pymc3", FORK, ("pymc3==3.11.5",)),
         ("setup-py", OLD_8, ("Keras==1.0.8",)),
-        ("theano-1.0.4-pin", "cuda11.8-nocudnn-theano1.0.4", ()),
+        ("theano-1.0.4-pin", "cuda11.8-cudnn8.9-theano1.0.5-patched", ()),
         ("theano08-pin", OLD_8, ()),
     ],
 )

@@ -22,8 +22,8 @@ GIT = "git+https://git.example/a/Lasagne.git"
         ("git+git://git.example/a/Lasagne.git", f"Lasagne @ {GIT}"),
         ("https://h.example/a/Lasagne/archive/master.zip", "Lasagne @ https://h.example/a/Lasagne/archive/master.zip"),
         ("https://h.example/fuel-0.2.tar.gz#sha256=ab", "fuel @ https://h.example/fuel-0.2.tar.gz#sha256=ab"),
-        ("git+https://git.example/Theano.git@rel-0.8.2", "Theano==0.8.2"),
-        ("https://h.example/Theano/Theano/archive/master.zip", "Theano"),
+        ("git+https://git.example/Theano.git@rel-0.8.2", "Theano @ git+https://git.example/Theano.git@rel-0.8.2"),
+        ("https://h.example/Theano/Theano/archive/master.zip", "Theano @ https://h.example/Theano/Theano/archive/master.zip"),
     ],
 )  # fmt: skip
 def test_each_form_becomes_one_requirement(tmp_path, text, expected):

@@ -116,25 +116,23 @@ def test_a_failing_cell_says_why_and_links_the_nearest_that_passes(page, gpu, ce
     expect(dialog.locator(".nearest a")).to_have_attribute("data-cell", f"cuda{nearest}")
 
 
-def test_a_cards_log_has_its_own_lines(page):
-    logs = page.evaluate(
+def test_a_cards_checks_are_its_own_and_the_shared_log_is_labelled(page):
+    tiles = page.evaluate(
         """() => [...document.querySelectorAll("nav a")].flatMap(link => {
           const name = link.dataset.card, { view, capability } = data.cards.get(name);
           return [...panels[view].querySelectorAll(".grid .tile")].map(entryOf).map(entry => {
-            const arch = capability.replace(".", "");
-            return [entry.cell, entry.state, arch, ownLog(data.pool[entry.log], checksOf(entry), arch)];
+            return [entry.cell, capability.replace(".", ""), checksOf(entry).map(check => check.detail)];
           });
         })"""
     )
-    assert len(logs) > 400
-    for cell, state, arch, log in logs:
-        steps = re.findall(r"(?m)^(?:\S+ compiled|\S+'s code) .*", log)
-        for step in steps:
-            named = re.findall(r"(?:sm|compute)_(\d+)", step.split(", only")[0])
-            assert not named or arch in named, (cell, arch, step)
-            assert state != "unverified" or not re.match(r".{26} fail", step), (cell, arch, step)
+    assert len(tiles) > 400
+    for cell, arch, details in tiles:
+        for detail in details:
+            named = re.findall(r"(?:sm|compute)_(\d+)", detail.split(", only")[0])
+            assert not named or arch in named, (cell, arch, detail)
     dialog = open_view(page, "gpu=T4&cell=cuda11.8-cudnn8.9-theano1.0.5-patched")
-    expect(dialog.locator("details pre")).to_contain_text(re.compile("device compiled +pass .*compute_75"))
+    expect(dialog.locator(".checks")).to_contain_text("NVRTC compiles for compute_75")
+    expect(dialog.locator("details")).to_contain_text("has lines for other cards too")
 
 
 @pytest.mark.parametrize("width", [320, 700, 1280])

@@ -121,7 +121,7 @@ def test_a_cache_that_cannot_be_used_costs_only_time(run_suite, tmp_path):
 def test_a_suspended_run_does_not_hold_up_the_cell_that_has_the_card(stacks):
     with open(stacks.cache / "lock", "a") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX)
-        assert stacks.compile(stacks.copy("on-card"), variables=["HANDOVER=on-card"]).endswith("reused")
+        assert stacks.compile(stacks.copy("on-card"), variables=["MODULES=on-card"]).endswith("reused")
 
 
 def test_no_program_of_a_project_runs_beside_the_cache(stacks, tmp_path):
@@ -129,7 +129,7 @@ def test_no_program_of_a_project_runs_beside_the_cache(stacks, tmp_path):
     write_files(root / "extras/bin", {"mkdir": f'#!/bin/sh\n: > {mark}\nexec /bin/mkdir "$@"\n'})
     (root / "extras/bin/mkdir").chmod(0o755)
     path = environment.image_variables(cell_from_id(SMALL))["PATH"].replace("/opt/stack", str(root))
-    stacks.compile(root, variables=["PATH=" + SuiteSpec(lambda _: {}, 1).variables("/cache", path)["PATH"]])
+    stacks.compile(root, variables=["PATH=" + SuiteSpec(None, 1).variables("/cache", path)["PATH"]])
     assert not mark.exists()
     stacks.compile(root, variables=[f"PATH={path}"])  # a shell's PATH
     assert mark.exists()

@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from gpumatrix.judging.loading import load
-from smoke import evidence
 from smoke.checks import CHECKS
-from smoke.portable import finding, record
+from smoke.portable import finding
 
 
 class Archive:
@@ -122,21 +121,13 @@ def test_a_card_with_no_cudnn_is_told_how_to_go_without(archive, simcard, stack,
     assert status == 3 and "give --cudnn none" in said
 
 
-def test_a_library_that_only_holds_code_for_the_card_earns_no_evidence():
-    looked = evidence.measurement("gemm", "not-run", "compile", "cuBLAS holds native code.", arch="80")
-    report = {"observed": {}, "backend": "old", "fault": None, "complete": True, "card": None}
-    [written] = record.content(report | {"targets": {"80": [looked]}}, "cpu", "", [])["results"]
-    [gemm] = [check for check in written["checks"] if check["name"] == "gemm"]
-    assert (gemm["status"], gemm["evidence"], gemm["detail"]) == ("not-run", "rule", "")
-
-
 @pytest.mark.stack
 @pytest.mark.parametrize("which", ["archive", "old_archive"])
 def test_a_card_that_cannot_be_opened_is_not_passed_over(request, simcard, stack, which):
     archive = request.getfixturevalue(which)
     status, said = archive.run("--cuda", stack / "cuda", "--cudnn", "none", card=simcard(faults="cuInit=999"))
     assert status == 3 and "cannot be opened: cuInit returned 999" in said
-    assert [result.verdict for result in archive.results()] == ["error"]
+    assert ": error. " in said and [result.verdict for result in archive.results()] == ["error"]
 
 
 @pytest.mark.stack

@@ -9,10 +9,13 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 
 from smoke import driver, isolate, text
+from smoke.job import Job
 from smoke.libraries import program
-from smoke.portable import finding, record
+from smoke.portable import finding
+from smoke.verdict import verdict
 
 MYPY = False
 if MYPY:
@@ -115,9 +118,9 @@ def _environment(found, work):
 
 
 def _run_suite(job, found, work, write):
-    # type: (dict[str, Any], finding.HostLibraries, str, Callable[[dict[str, Any], str], None]) -> None
+    # type: (Job, finding.HostLibraries, str, Callable[[dict[str, Any], str], None]) -> None
     """Call `write` with the report and the log after every step, so that a run cut short is kept."""
-    command, log = [sys.executable, "-E", "-s", "-m", "smoke", json.dumps(job), work], text.Capped()
+    command, log = [sys.executable, "-E", "-s", "-m", "smoke", job.text(), work], text.Capped()
     suite = subprocess.Popen(
         command, cwd=work, env=_environment(found, work), stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
@@ -162,6 +165,23 @@ def _has_a_card():
     return bool((isolate.run(lambda: driver.describe(0), 120).value or {"present": True})["present"])
 
 
+def _conclude(report, device):
+    # type: (dict[str, Any], str) -> int
+    """Print the verdict for the card and for each target, and return the exit status."""
+    fault = report["fault"] or ("" if report["complete"] else "The suite was stopped before it had finished.")
+    rows = [("sm_" + arch, entries, fault) for arch, entries in sorted(report["targets"].items()) if arch]
+    if report["card"]:
+        simulated = " (simulated)" * report["card"].get("driver", "").endswith("-simulated")
+        name = report["card"].get("name", device) + simulated
+        rows.insert(0, (name, report["on_card"], fault or report["card_fault"]))
+    statuses = []
+    for name, entries, reason in rows or [(device, report["targets"][""], fault)]:
+        found = verdict([(e["name"], e["status"], e["evidence"], e["cause"]) for e in entries], bool(reason))
+        text.say("%s: %s%s" % (name, found, ". " + reason if reason else ""))
+        statuses.append(_EXIT.get(found, 0))
+    return max(statuses)
+
+
 def main(work):
     # type: (str) -> int
     arguments = _arguments()
@@ -177,32 +197,30 @@ def main(work):
         text.say(note)
     if card and arguments.sweep is not None:
         return _sweep(arguments, card.group(1) or "0", found, work)
-    job = {
-        "device": "cuda" if card else None if device == "cpu" else device,
-        "ordinal": int(card.group(1) or 0) if card else 0,
-        "targets": [name[3:] for name in arguments.gpu],
-        "probe": bool(arguments.gpu) or not card,
-        "cudnn": "cuDNN" in found.roots,
-        "timeout": 600,
-        "budget": 4800,
-    }
-    records = []  # type: list[dict[str, Any]]
+    job = Job(
+        mode="checks" if arguments.gpu or not card else "device",
+        device="cuda" if card else None if device == "cpu" else device,
+        ordinal=int(card.group(1) or 0) if card else 0,
+        targets=[name[3:] for name in arguments.gpu],
+        cudnn="cuDNN" in found.roots,
+        timeout=600,
+        budget=4800,
+    )
+    latest = {}  # type: dict[str, Any]
 
     def write(report, log):
         # type: (dict[str, Any], str) -> None
-        content = record.content(report, device, log, notes)
+        date = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        run = {"date": date, "log": log, "notes": notes, "device": device, "report": report}
         with open(arguments.out + ".partial", "w") as stream:
-            json.dump(content, stream, indent=1)
+            json.dump({"format": 1, "results": [], "suite": run}, stream, indent=1)
         os.rename(arguments.out + ".partial", arguments.out)
-        records[:] = content["results"]
+        latest.update(report)
 
     _run_suite(job, found, work, write)
-    for result in records:
-        reason = ". " + result["failure"]["message"] if result["failure"] else ""
-        label = " (simulated)" * (result.get("driver") or "").endswith("-simulated")
-        text.say("%s on %s: %s%s%s" % (result["cell"], result["gpu"], result["verdict"], label, reason))
+    status = _conclude(latest, device)
     text.say("Wrote %s. `gpumatrix report` judges it, and names the causes." % text.decode(arguments.out))
-    return max(_EXIT.get(result["verdict"], 0) for result in records)
+    return status
 
 
 if __name__ == "__main__":

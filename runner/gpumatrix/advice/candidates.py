@@ -27,9 +27,7 @@ def _fill_in_stack(result: Result) -> Result:
     releases, stack = catalog.load(), result.stack
     if not stack.cuda and (parsed := parse_id(result.cell)):
         cuda, cudnn, theano, overrides = parsed
-        backend = overrides.get("backend") or next(
-            (release.backend for release in releases.theano.get(theano, [])), ""
-        )
+        backend = overrides.get("backend") or releases.theano_named(theano).backend or ""
         version = None if cudnn == NO_CUDNN else cudnn
         stack = Stack.model_validate({"cuda": cuda, "cudnn": version, "theano": theano, "backend": backend})
     if not stack.min_driver and (toolkits := releases.toolkits.get(stack.cuda)):

@@ -7,8 +7,8 @@ from typing import Literal
 from gpumatrix import catalog, sources
 from gpumatrix.catalog import Backend, Gpu
 from gpumatrix.catalog.drivers import DriverRange, driver_range
-from gpumatrix.results.records import FAILED, Check, Result
-from gpumatrix.util.versions import PATCHED, is_older, matches, parts, series
+from gpumatrix.results.records import FAILED, Check, Result, Stack
+from gpumatrix.util.versions import is_older, matches, parts, series
 
 # Every program needs these. Any other check is needed only where the user says so.
 ESSENTIAL = ("device", "transfer", "reshape", "reduce", "gemm")
@@ -76,7 +76,7 @@ def obstacles(result: Result, requirements: Requirements) -> list[Obstacle]:
     blockers = list(_driver_obstacles(result, requirements))
     if requirements.backend and stack.backend != requirements.backend:
         blockers.append(Obstacle("option", f"It does not have {BACKENDS[requirements.backend]}."))
-    if requirements.theano and not matches(requirements.theano, stack.theano.removesuffix(PATCHED)):
+    if requirements.theano and not matches(requirements.theano, stack.release.stock):
         blockers.append(Obstacle("option", f"It has Theano {stack.theano}, not {requirements.theano}."))
     checks = {check.name: check for check in result.checks}
     for name in dict.fromkeys([*ESSENTIAL, *sorted(requirements.needs)]):
@@ -95,16 +95,21 @@ def obstacles(result: Result, requirements: Requirements) -> list[Obstacle]:
     return blockers
 
 
+def wrong_sums(stack: Stack, gpu: Gpu) -> str:
+    """Return a sentence if the stack's reductions are known to go wrong on this GPU, or else ""."""
+    if stack.backend != "old" or stack.release.sums_at_barriers:
+        return ""
+    if parts(gpu.capability) >= (7,):
+        return "Users report wrong sums from the unpatched old backend on Volta and later cards."
+    if parts(stack.cuda) >= (9,):
+        return "Users report wrong sums from the unpatched old backend with CUDA 9 and later."
+    return ""
+
+
 def risks(result: Result, gpu: Gpu) -> list[str]:
     """Return the risks that only a run on the card could rule out. A stack with one ranks lower."""
-    stack, capability, messages = result.stack, parts(gpu.capability), []
-    if stack.backend == "old" and not stack.theano.endswith(PATCHED):
-        if capability >= (7,):
-            messages.append(
-                "Users report wrong sums from the unpatched old backend on Volta and later cards."
-            )
-        elif parts(stack.cuda) >= (9,):
-            messages.append("Users report wrong sums from the unpatched old backend with CUDA 9 and later.")
+    stack, capability = result.stack, parts(gpu.capability)
+    messages = list(filter(None, [wrong_sums(stack, gpu)]))
     builds = [
         build for build in catalog.load().cudnn.get(stack.cudnn or "", []) if build.built_for(stack.cuda)
     ]
@@ -123,11 +128,8 @@ def cautions(result: Result, requirements: Requirements) -> list[str]:
         messages.append(f"Within branch {driver} it needs {least} or later.")
     if (caution := sources.caution_for(result.stack.source)) and result.date is None:
         messages.append(caution)
-    if any(
-        twin.backend == result.stack.backend
-        for twin in catalog.load().theano.get(result.stack.theano + PATCHED, [])
-    ):
-        messages.append(
-            f"Some of its GPU ops return wrong values; {result.stack.theano}{PATCHED} mends them."
-        )
+    release = result.stack.release
+    patched = None if release.is_patched else catalog.load().patched_form(release)
+    if patched and patched.backend == result.stack.backend:
+        messages.append(f"Some of its GPU ops return wrong values; {patched.version} mends them.")
     return messages

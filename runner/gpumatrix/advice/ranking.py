@@ -15,14 +15,14 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from gpumatrix import catalog, sources
+from gpumatrix import sources
 from gpumatrix.advice import candidates, evidence, fit
 from gpumatrix.advice.candidates import gpu_of, is_usable, stack_key
 from gpumatrix.catalog import Backend, Gpu
 from gpumatrix.catalog.drivers import DriverRange, driver_range
 from gpumatrix.results import predictions
 from gpumatrix.results.records import FAILED, STRENGTH, Evidence, Result, Stack, verdict_of
-from gpumatrix.util.versions import PATCHED, parts, series
+from gpumatrix.util.versions import parts, series
 
 VERDICTS = ("works", "unverified", "partial", "error", "broken")
 # No public report shows Theano computing on a card with a later major version of CUDA.
@@ -131,14 +131,14 @@ def _newest_first(version: str) -> tuple[int, ...]:
 @lru_cache(maxsize=4096)
 def _preference(stack: Stack) -> tuple[Any, ...]:
     """Return a sort key that puts the sounder and more conservative stack first."""
-    cuda = parts(stack.cuda)
+    cuda, release = parts(stack.cuda), stack.release
     return (
         stack.backend == "old",
-        any(release.is_fork for release in catalog.load().theano.get(stack.theano, [])),
+        release.is_fork or release.is_own,
         stack.cudnn is None,
         bool(sources.caution_for(stack.source)),
-        not stack.theano.endswith(PATCHED),
-        _newest_first(stack.theano),
+        not release.is_patched,
+        _newest_first(release.stock),
         cuda if cuda[:1] > (LAST_REPORTED_CUDA,) else (),  # the oldest of these runs on the most drivers
         _newest_first(stack.cuda),
         max(parts(stack.cudnn or "")[:1], (LAST_NATIVE_CUDNN,)),
@@ -166,8 +166,8 @@ def _twins_first(entries: Sequence[Entry]) -> list[Entry]:
     """Sort entries, with no stock stack before its patched twin if that is sound, whatever the evidence."""
 
     def pair(entry: Entry) -> tuple[Any, ...]:
-        stack = entry.result.stack
-        return stack_key(stack.model_copy(update={"theano": stack.theano.removesuffix(PATCHED)}))
+        stack, release = entry.result.stack, entry.result.stack.release
+        return stack_key(stack if release.is_own else stack.model_copy(update={"theano": release.stock}))
 
     ordered = sorted(entries, key=_order)
     firsts = {pair(entry): place for place, entry in reversed(list(enumerate(ordered)))}
@@ -175,7 +175,7 @@ def _twins_first(entries: Sequence[Entry]) -> list[Entry]:
     def key(item: tuple[int, Entry]) -> tuple[int, bool]:
         place, entry = item
         result = entry.result
-        is_sound = result.stack.theano.endswith(PATCHED) and result.verdict in ("works", "unverified")
+        is_sound = result.stack.release.is_patched and result.verdict in ("works", "unverified")
         return (firsts[pair(entry)], False) if is_sound and not entry.obstacles else (place, True)
 
     return [entry for _, entry in sorted(enumerate(ordered), key=key)]

@@ -10,7 +10,6 @@ from gpumatrix.catalog.drivers import DriverRange
 from gpumatrix.project.analysis.clues import REQUIRED, Clue
 from gpumatrix.results.records import Stack
 from gpumatrix.util.console import paragraph
-from gpumatrix.util.versions import PATCHED
 
 
 def commands(cell: str, gpu: str) -> dict[str, str]:
@@ -76,7 +75,7 @@ def _describe_stack(stack: Stack, drivers: DriverRange) -> str:
     phrases = [
         stack.cuda and f"CUDA {stack.cuda}",
         f"cuDNN {stack.cudnn}" if stack.cudnn else "no cuDNN",
-        stack.theano and f"Theano {stack.theano.replace(PATCHED, ' with patches')}",
+        stack.theano and f"Theano {stack.release.in_words}",
         stack.python and f"Python {stack.python}",
         {"old": "device=gpu", "gpuarray": "device=cuda"}.get(stack.backend),
         str(drivers),

@@ -13,7 +13,7 @@ from gpumatrix.diagnosis import rules
 from gpumatrix.diagnosis.causes import Diagnosis
 from gpumatrix.diagnosis.conditions import holds
 from gpumatrix.results.records import FAILED, Result, Stack
-from gpumatrix.util.versions import PATCHED, is_older, matches, parts, series
+from gpumatrix.util.versions import is_older, matches, parts, series
 
 _OLD_BACKEND_PATTERNS = {"old-backend-import", "old-backend-stub", "uses-curand", "imports-old-backend"}
 _CUDNN_PATTERNS = {
@@ -33,11 +33,11 @@ def _is_ruled_out(diagnosis: Diagnosis, stack: Stack, gpu: Gpu) -> bool:
     values = {
         "cuda": stack.cuda,
         "cudnn": stack.cudnn or "",
-        "theano": stack.theano,
+        "theano": stack.release.stock,
         "backend": stack.backend,
         "capability": gpu.capability,
     }
-    kind = {"patched" if stack.theano.endswith(PATCHED) else "stock"}
+    kind = {"patched" if stack.release.is_patched else "stock"}
     if any(holds(condition, kind, values) for condition in diagnosis.rules_out):
         return True
     if not cause or "cuda" not in log:
@@ -47,7 +47,7 @@ def _is_ruled_out(diagnosis: Diagnosis, stack: Stack, gpu: Gpu) -> bool:
     return (
         rules.load().causes[cause].by_versions
         and matches(series(log["cuda"]), stack.cuda)
-        and matches(log.get("theano", ""), stack.theano)
+        and stack.release.is_meant_by(log.get("theano", ""))
         and log.get("backend", stack.backend) == stack.backend
     )
 
@@ -64,8 +64,10 @@ def _requirements(diagnosis: Diagnosis, gpu: Gpu) -> list[Requirements]:
     """Return the requirements that a log shows: with its backend, and then without if the code allows it."""
     log = diagnosis.facts.values
     driver, theano = log.get("driver"), series(log.get("theano", ""))
-    is_fork = any(release.is_fork for release in catalog.load().theano.get(theano, []))
-    keeps_fork = is_fork and not _is_ruled_out(diagnosis, Stack(theano=theano + PATCHED), gpu)
+    patched = catalog.load().patched_form(catalog.load().theano_named(theano))
+    keeps_fork = (
+        patched and patched.is_fork and not _is_ruled_out(diagnosis, Stack(theano=patched.version), gpu)
+    )
     requirements = Requirements(
         gpu,
         driver=None if driver and gpu.is_dropped_by(driver) else driver,  # that driver has to go in any case

@@ -4,16 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import yaml
 
 from gpumatrix.catalog.gpus import Gpu, GpuIndex
-from gpumatrix.util.versions import PATCHED, matches, parts
+from gpumatrix.catalog.theano import PATCHED, Backend, Theano, base_name, patches_in, with_patches
+from gpumatrix.util.versions import matches, parts, series
 
 __all__ = ["Archive", "Backend", "Catalog", "Cudnn", "Gpu", "Theano", "Toolkit", "load", "read"]
-
-Backend = Literal["gpuarray", "old"]
 
 
 @dataclass(frozen=True)
@@ -55,39 +54,6 @@ class Cudnn:
         return any(matches(prefix, cuda) for prefix in self.cuda)
 
 
-@dataclass(frozen=True)
-class Theano:
-    """A Theano release. theano.yaml explains the fields."""
-
-    version: str
-    backend: Backend
-    python: str
-    numpy: str
-    cudnn: Sequence[str]
-    project: str
-    scipy: str
-    requires: Sequence[str]
-    pythons: str
-    patches: Sequence[str] = ()
-    backends: Sequence[Backend] = ()
-    pygpu: str | None = None
-    cuda_below: str | None = None
-    cuda_cause: str | None = None
-    flag_separator: str = "."
-    cannot_start: str | None = None
-    long_arch: bool = False
-    unverified: Sequence[str] = ()
-
-    @property
-    def stock(self) -> str:
-        """Return the version without `-patched`."""
-        return self.version.removesuffix(PATCHED)
-
-    @property
-    def is_fork(self) -> bool:
-        return self.project != "Theano"
-
-
 class _Versioned(Protocol):
     @property
     def version(self) -> str: ...
@@ -120,7 +86,7 @@ class Catalog:
     theano: Mapping[str, list[Theano]]
     gpus: GpuIndex
     sites: Mapping[str, str] = field(default_factory=dict)
-    theano_defaults: Mapping[str, Any] = field(default_factory=dict)
+    mends: Sequence[Mapping[str, Any]] = ()
 
     @classmethod
     def of(
@@ -134,6 +100,24 @@ class Catalog:
         return cls(
             _by_typed_version(toolkits), _by_typed_version(cudnn), _by_typed_version(theano), gpus, sites
         )
+
+    def theano_named(self, version: str, patches: Sequence[str] = ()) -> Theano:
+        """Return the Theano that a record or a log names. One that the catalog lacks has no traits.
+
+        `patches` are those that a user's own Theano took.
+        """
+        found = self.theano.get(base_name(version), [Theano(version)])[0]
+        if base_name(version) == version:
+            return found
+        return with_patches(replace(found, version=version), patches, self.mends)
+
+    def patched_form(self, theano: Theano) -> Theano | None:
+        """Return the patched release of a Theano's series, if there is one."""
+        return next(iter(self.theano.get(series(theano.stock) + PATCHED, [])), None)
+
+    def with_own(self, own: Mapping[str, Theano]) -> "Catalog":
+        """Return the catalog with users' own Theanos, each by what stands for it in a cell's id."""
+        return replace(self, theano={**self.theano, **{typed: [theano] for typed, theano in own.items()}})
 
 
 def read(name: str) -> Any:
@@ -150,11 +134,16 @@ def _with_archive(entry: dict[str, Any], key: str) -> dict[str, Any]:
 def load() -> Catalog:
     """Return the shipped catalog. It is read once."""
     toolkits, theano = read("toolkits"), read("theano")
+    stock = {entry["version"]: Theano(**entry) for entry in theano["entries"]}
+    patched = [
+        with_patches(replace(stock[version], version=version + PATCHED), patches_in(folders), theano["mends"])
+        for version, folders in theano["patched"].items()
+    ]
     catalog = Catalog.of(
         [Toolkit(**_with_archive(entry, "runfile")) for entry in toolkits["entries"]],
         [Cudnn(**_with_archive(entry, "tarball")) for entry in read("cudnn")["entries"]],
-        [Theano(**theano["defaults"] | entry) for entry in theano["entries"]],
+        [*stock.values(), *patched],
         GpuIndex(read("gpus")["entries"]),
         toolkits["sites"],
     )
-    return replace(catalog, theano_defaults=theano["defaults"])
+    return replace(catalog, mends=theano["mends"])

@@ -3,7 +3,7 @@
 import click
 
 from gpumatrix.cli.options import selection_options
-from gpumatrix.planning.selection import Selection
+from gpumatrix.run.selection import Selection
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError
 
@@ -16,10 +16,10 @@ def command(selection: Selection) -> None:
     from gpumatrix.util.settings import Settings
 
     matrix = selection.matrix(needs_command=False)
-    cells = selection.nonempty_plan(matrix).cells
+    plan = selection.nonempty_plan(matrix, "refresh")
     resolver = LockfileResolver(selection.path, Settings.load(), say, refresh=True)
-    failures: dict[str, None] = {}
-    for cell in cells:
+    failures = dict.fromkeys(plan.failures)
+    for cell in plan.cells:
         try:
             resolver.resolve(cell, matrix.project)
         except HostError as error:

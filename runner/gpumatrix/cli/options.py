@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from gpumatrix.engines import AUTO, ENGINES
-from gpumatrix.planning.selection import Selection
+from gpumatrix.run.selection import Selection
 
 Command = Callable[..., Any]
 _FILE = click.Path(path_type=Path)

@@ -8,7 +8,7 @@ import click
 from gpumatrix.cli.options import selection_options
 from gpumatrix.planning.cautions import cautions
 from gpumatrix.planning.cell import Cell
-from gpumatrix.planning.selection import Selection
+from gpumatrix.run.selection import Selection
 from gpumatrix.util.console import paragraph
 
 
@@ -29,7 +29,7 @@ def _describe(cell: Cell) -> dict[str, str | None]:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(selection: Selection, as_json: bool) -> None:
     """List the cells, and what is left out and why. Needs no engine and no network."""
-    plan = selection.plan(selection.matrix())
+    plan = selection.plan(selection.matrix(), "read")
     cells = [_describe(cell) for cell in plan.cells]
     if as_json:
         excluded = [{"id": name, "reason": reason} for name, reason in plan.excluded.items()]

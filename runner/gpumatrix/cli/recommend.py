@@ -9,9 +9,9 @@ import click
 
 from gpumatrix import catalog
 from gpumatrix.catalog import Backend, Gpu
+from gpumatrix.catalog.theano import Theano
 from gpumatrix.cli import flags
 from gpumatrix.util.errors import InputError, suggest
-from gpumatrix.util.versions import PATCHED
 
 _FEATURE_ALIASES = {"cudnn": "conv-cudnn", "conv": "conv-gemm"}
 _DEFAULT_LIMIT = 3
@@ -50,7 +50,7 @@ def _theano(text: str) -> str:
     typed, releases = flags.version("--theano", text, "0.9 or 1.0.5"), catalog.load().theano
     if typed not in releases:
         raise InputError(f"--theano {text!r} is not in the catalog. {suggest(typed, releases)}")
-    return typed.removesuffix(PATCHED)
+    return Theano(typed).stock
 
 
 @click.command("recommend")

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gpumatrix.cli.options import selection_options
-from gpumatrix.planning.selection import Selection
+from gpumatrix.run.selection import Selection
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError, InputError
 
@@ -30,8 +30,8 @@ def command(selection: Selection, out: Path) -> None:
     from gpumatrix.util.settings import Settings
 
     matrix, settings = selection.matrix(), Settings.load()
-    cells = selection.nonempty_plan(matrix).cells
-    for folder in (out / cell.id for cell in cells):
+    plan = selection.nonempty_plan(matrix)
+    for folder in (out / cell.id for cell in plan.cells):
         if matrix.project and matrix.project.folder.is_relative_to(folder.resolve()):
             raise InputError(f"{folder} holds the project, which is never changed. Choose another --out.")
         if folder.is_dir() and any(folder.iterdir()) and not (folder / OUTPUT_MARK).exists():
@@ -41,8 +41,8 @@ def command(selection: Selection, out: Path) -> None:
     project = snapshot(precision.settled(matrix.project)) if matrix.project else None
     resolver = LockfileResolver(selection.path, settings, say)
     build = plain_build(settings)
-    failures, with_login = [], set()
-    for cell in cells:
+    failures, with_login = plan.failures, set()
+    for cell in plan.cells:
         try:
             locked = resolver.resolve(cell, matrix.project)
         except HostError as error:

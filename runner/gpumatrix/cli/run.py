@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from gpumatrix.cli.options import engine_option, selection_options
-from gpumatrix.planning.selection import Selection
+from gpumatrix.run.selection import Selection
 from gpumatrix.util.errors import InputError
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from gpumatrix.cli.options import engine_option, selection_options
-from gpumatrix.planning.selection import Selection
 from gpumatrix.project import Project
+from gpumatrix.run.selection import Selection
 from gpumatrix.util.console import say
 
 
@@ -28,7 +28,7 @@ def command(selection: Selection, cell: str, words: tuple[str, ...], engine: str
     from gpumatrix.util.settings import Settings
 
     matrix, settings = selection.matrix(needs_command=False), Settings.load()
-    [chosen] = replace(selection, cells=(cell,)).plan(matrix).cells
+    [chosen] = replace(selection, cells=(cell,)).nonempty_plan(matrix).cells
     runner, why = engines.choose(engine, settings)
     with closing(runner), process.stopping_on_interrupt():
         if engine == "auto":

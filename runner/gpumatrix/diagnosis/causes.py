@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from gpumatrix.catalog import Theano
 from gpumatrix.diagnosis import mismatches, rules
 from gpumatrix.diagnosis.conditions import holds
 from gpumatrix.diagnosis.facts import Conflict, Facts, find_conflicts, gather_facts
@@ -11,7 +12,6 @@ from gpumatrix.diagnosis.flags import spell_flags
 from gpumatrix.diagnosis.rules import Interpretation, NoteKind
 from gpumatrix.diagnosis.scan import Match, Scan
 from gpumatrix.diagnosis.systems import for_system
-from gpumatrix.util.versions import PATCHED
 
 Confidence = Literal["certain", "likely", "possible"]
 Outcome = Literal["cause", "own-code", "unknown", "no-problem"]
@@ -177,7 +177,7 @@ def diagnose_scan(scan: Scan, overrides: Mapping[str, str]) -> Diagnosis:
     """Return the diagnosis of a scanned log. `overrides` replaces the versions that the log shows."""
     facts = gather_facts(scan.matches, overrides)
     conflicts = find_conflicts(facts)
-    patched = ["patched"] if facts.values.get("theano", "").endswith(PATCHED) else []
+    patched = ["patched"] if Theano(facts.values.get("theano", "")).is_patched else []
     seen = frozenset([*scan.matches, *(conflict.id for conflict in conflicts), *patched])
     hypotheses = list(_hypotheses(scan, seen, facts))
     hypotheses += _library_hypotheses(scan.last_error, hypotheses)

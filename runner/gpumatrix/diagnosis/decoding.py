@@ -8,7 +8,7 @@ from itertools import chain
 from typing import BinaryIO
 
 from gpumatrix.util.errors import InputError
-from gpumatrix.util.text import encoding_of
+from gpumatrix.util.text import encoding_of, without_colour
 
 BLOCK_SIZE = 1 << 16
 # Marks a line break that the file does not have, so that line numbers match the file. It is white space.
@@ -27,10 +27,6 @@ _FORMATS = {
     b"\x7fELF": "a binary program; give what it printed",
 }
 _CONTROL = re.compile("[\x01-\x06\x0e-\x1a\x1c-\x1f]")
-_COLOUR = re.compile(
-    r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\^\[|\u2190|#033|\u241b|\ufffd)"
-    r"(?:\[[0-9;?]{0,30}[A-Za-z]|\(B|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\))"
-)
 _BARE_COLOUR = re.compile(r"\[\d{1,2}(?:;\d{1,3}){0,4}m")  # the escape character was lost in the paste
 _ESCAPE = re.compile(
     r"\\(?:\\?(?:r\\{1,2})?n|\\?t|\\{0,2}[\"']|\\?xe2\\{1,2}x80\\{1,2}x9[89cd]|\\?u201[89cd])"
@@ -99,7 +95,7 @@ def tidy(text: str) -> str:
     """Undo what terminals, CI systems, JSON and web pages do to a log."""
     text = text.replace("\0", "").replace("\xa0", " ").replace("\r\r\n", "\n").replace("\r\n", "\n")
     text = text.replace("\r", SOFT_BREAK)
-    text = _BARE_COLOUR.sub("", _COLOUR.sub("", text))
+    text = _BARE_COLOUR.sub("", without_colour(text))
     text = _ENTITY.sub(lambda match: html.unescape(match.group()), text)
     text = _JSON_LINE.sub(r"\1", text)
     text = _ESCAPE.sub(_unescape, text)

@@ -12,7 +12,7 @@ from gpumatrix.diagnosis.scan import Match
 from gpumatrix.results import predictions
 from gpumatrix.results.records import Stack
 from gpumatrix.util import versions
-from gpumatrix.util.versions import PATCHED, is_older, parts, series
+from gpumatrix.util.versions import is_older, parts, series
 
 NAMES = ("cuda", "cudnn", "theano", "gpu", "driver", "backend", "python", "numpy", "pygpu")
 _END_OF_NAME = re.compile(r"\s(?:\((?!Pascal)|Off\b|On\b|WDDM\b|TCC\b|\s)|\.\.\.|\.(?:\s|$)|[,;|\"*`]")
@@ -87,7 +87,7 @@ def _mark_patched(values: dict[str, str]) -> None:
     # 0.9 names itself as it starts its old backend, and the fork by its paths.
     default = {"old": "0.8", "gpuarray": "1.0"}.get(values.get("backend", ""), "")
     for release in (each for releases in catalog.load().theano.values() for each in releases if each.patches):
-        if versions.matches(values.get("theano", default), release.version.removesuffix(PATCHED)):
+        if versions.matches(values.get("theano", default), release.stock):
             values["theano"] = release.version
             return
 
@@ -110,9 +110,9 @@ def gather_facts(matches: Mapping[str, Match], overrides: Mapping[str, str]) -> 
         facts.values["capability"] = gpu.capability
     if not overrides.get("theano") and _shows_patches(matches, facts.values):
         _mark_patched(facts.values)
-    releases = catalog.load().theano.get(facts.values.get("theano", ""), [])
-    if releases and not releases[0].backends:
-        facts.values.setdefault("backend", releases[0].backend)
+    release = catalog.load().theano_named(facts.values.get("theano", ""))
+    if release.backend and not release.backends:
+        facts.values.setdefault("backend", release.backend)
     return facts
 
 

@@ -13,5 +13,5 @@ _FLAG = re.compile(
 
 def spell_flags(text: str, theano: str) -> str:
     """Return the text with its flags spelled for this version of Theano: dnn.enabled, or dnn__enabled."""
-    releases = catalog.load().theano.get(series(theano), [])
-    return _FLAG.sub(rf"\1{releases[0].flag_separator}\2", text) if releases else text
+    separator = catalog.load().theano_named(series(theano)).flag_separator
+    return _FLAG.sub(rf"\1{separator}\2", text)

@@ -6,8 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
+from gpumatrix.catalog.checks import Job
 from gpumatrix.engines.cards import Card
 from gpumatrix.project import Project, secrets
 from gpumatrix.project.files import ProjectSnapshot
@@ -27,17 +28,23 @@ def passed_variables() -> dict[str, str]:
 class SuiteSpec:
     """What an engine needs to run the suite once."""
 
-    make_job: Callable[[str], dict[str, Any]]  # returns the job, given the path of the project's copy
+    make_job: Callable[[str], Job]  # returns the job, given the path of the project's copy
     timeout: float
     card: Card | None = None
     project: ProjectSnapshot | None = None  # with one, its command runs in place of the checks
     take_written: Callable[[Path], None] = lambda folder: None  # gets a folder of what the project wrote
+    has_own_theano: bool = False
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether only our code runs. A project's, or a user's own Theano, may be a stranger's."""
+        return not self.project and not self.has_own_theano
 
     def variables(self, compiler_cache: str, path: str) -> dict[str, str]:
         """Return the variables for this run, given the cell's PATH and the folder that cells share.
 
-        The checks see no project's packages or their programs, so they hold for any. A project gets no
-        compiler cache, since what it put there would reach other cells' checks.
+        The checks see no project's packages or their programs, so they hold for any. Only trusted code gets
+        the compiler cache, since what other code put there would reach other cells' checks.
         """
         if self.project:
             command = json.dumps(secrets.command(self.project.project))
@@ -46,7 +53,7 @@ class SuiteSpec:
         return {
             "GPUMATRIX_WITHOUT_EXTRAS": "1",
             "PATH": ":".join(folder for folder in path.split(":") if not folder.endswith("/extras/bin")),
-            "GPUMATRIX_COMPILER_CACHE": compiler_cache,
+            "GPUMATRIX_COMPILER_CACHE": compiler_cache if self.is_trusted else "",
             "PYTHONHASHSEED": "0",
         }
 

@@ -1,6 +1,5 @@
 """The engine for hosts with no Docker: components in the cache, and the suite as a child process."""
 
-import json
 import os
 import platform
 import re
@@ -211,7 +210,7 @@ class LocalEngine(Engine):
             raise HostError(f"Data at an absolute path cannot be copied. {reason}, or give a relative path.")
         layout = trial.lay_out(project, parse_size(self._settings.copy_limit), _why_not_link)
         trial.copy(layout.entries, folder)
-        return [str(store_dir()), *_driver_folders(), *in_place, *layout.linked]
+        return [*in_place, *layout.linked]
 
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         with self._scratch() as home:
@@ -220,21 +219,22 @@ class LocalEngine(Engine):
             variables |= spec.variables(str(store_dir() / "compiler-cache"), variables["PATH"])
             variables["CUDA_VISIBLE_DEVICES"] = spec.card.uuid if spec.card else ""
             variables["PYTHONNOUSERSITE"] = "1"
-            job = json.dumps(spec.make_job(str(home / "project")))
+            job = spec.make_job(str(home / "project")).text()
             argv = [str(self._root(locked) / "python/bin/python"), "-m", "smoke", job, str(home / "out")]
             status: int | None
             try:
-                if spec.project:
-                    visible = self._copy_project(spec.project, home / "project")
-                    if spec.card:
-                        _start_driver()
-                    status = confinement.run(argv, log.write, spec.timeout, variables, home, visible=visible)
-                    if not (home / "out").is_symlink():
-                        spec.take_written(home / "out/written")
-                else:
+                if spec.is_trusted:
                     variables |= {"HOME": str(home), "TMPDIR": str(home)}
                     variables["THEANO_FLAGS"] = f"base_compiledir={home}/theano"
                     status = process.run(argv, log.write, spec.timeout, variables, home)
+                else:
+                    visible = [str(store_dir()), *_driver_folders()]
+                    visible += self._copy_project(spec.project, home / "project") if spec.project else []
+                    if spec.card:
+                        _start_driver()
+                    status = confinement.run(argv, log.write, spec.timeout, variables, home, visible=visible)
+                    if spec.project and not (home / "out").is_symlink():
+                        spec.take_written(home / "out/written")
             except process.TimeoutExpired:
                 status = None
             report = home / "out/report.json"

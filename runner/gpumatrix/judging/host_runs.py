@@ -33,10 +33,8 @@ def _observed_stack(report: SuiteReport | None) -> Stack:
 
 def _fork_notes(stack: Stack) -> list[str]:
     """Return a note that names the fork, if the installed Theano is one. It imports under the same name."""
-    releases = catalog.load().theano.get(series(stack.theano), [])
-    if not releases or not releases[0].is_fork:
-        return []
-    return [f"This is {releases[0].project} {stack.theano}, a fork of Theano 1.0."]
+    release = catalog.load().theano_named(series(stack.theano))
+    return [f"This is {release.project} {stack.theano}, a fork of Theano 1.0."] if release.is_fork else []
 
 
 def _cell_id(stack: Stack, suffix: str) -> str:

@@ -3,19 +3,21 @@
 import re
 from dataclasses import dataclass, field
 
-from gpumatrix.catalog import Gpu
+from gpumatrix.catalog import Gpu, Theano
 from gpumatrix.catalog.checks import registry
 from gpumatrix.diagnosis import explain
 from gpumatrix.judging.suite_report import Measurement, SuiteReport, read, with_project
 from gpumatrix.results import predictions
 from gpumatrix.results.records import CHECKS, FAILED, PROJECT_CHECK, Check, Failure, Stack, memory_failure
+from gpumatrix.util.log import clip
 from gpumatrix.util.redact import redact
-from gpumatrix.util.versions import PATCHED, parts
+from gpumatrix.util.versions import parts
 
 _HOST_CAUSES = {
     "driver-too-old": "The driver is too old for this stack",
     "no-gpu-visible": "The stack cannot reach the card",
 }
+_OUTPUT = 500, 1500  # the characters of its head and its tail that a record keeps
 _TITLES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
 # Every cell has a compiler. Theano says this where a project has turned it off, and then goes on.
 _COMPILER_OFF = re.compile(r"(?m)^.*(WARNING .*g\+\+ not (detected|available)|there is no c\+\+ compiler).*")
@@ -51,6 +53,7 @@ def _check(measurement: Measurement, versions: dict[str, str]) -> Check:
         evidence=measurement.evidence,
         cause=cause,
         detail=redact(detail),
+        output=clip(redact(measurement.output.strip()), *_OUTPUT) if measurement.status in FAILED else "",
         warnings=measurement.warnings,
         flaky=measurement.flaky,
     )
@@ -94,13 +97,15 @@ def _same_release(name: str, expected: str, actual: str) -> bool:
     """Whether two versions of a component agree, as far as both are given."""
     length = min(len(parts(expected)), len(parts(actual)), 2 if name == "cuda" else 3)
     same_numbers = parts(expected)[:length] == parts(actual)[:length]
-    return same_numbers and expected.endswith(PATCHED) == actual.endswith(PATCHED)
+    return same_numbers and Theano(expected).is_patched == Theano(actual).is_patched
 
 
 def _wrong_stack(stack: Stack, observed: dict[str, str]) -> str | None:
     """Return an error message if the suite found other versions than the cell should have, else None."""
     for name, title in _TITLES.items():
         expected, actual = getattr(stack, name), observed.get(name)
+        if name == "theano" and stack.release.is_own:  # it gives whatever version its source has
+            continue
         if expected and actual and not _same_release(name, expected, actual):
             return (
                 f"The cell should hold {title} {expected}, but the suite found {actual}, so its results are "
@@ -151,9 +156,9 @@ def judge(
         predicted[PROJECT_CHECK] = Check(name=PROJECT_CHECK, status="not-run", evidence="rule")
 
     measurements = parsed.on_card if on_card else parsed.targets.get(gpu.arch, parsed.targets.get("", []))
-    versions = {
-        name: parsed.observed[name].removesuffix(PATCHED) for name in _TITLES if name in parsed.observed
-    }
+    versions = {name: parsed.observed[name] for name in _TITLES if name in parsed.observed}
+    if "theano" in versions:
+        versions["theano"] = Theano(versions["theano"]).stock
     measured = {m.name: _check(m, versions) for m in measurements if on_card or m.evidence != "gpu"}
     backend_failed = "device" in measured and measured["device"].status in FAILED
     checks: list[Check] = []

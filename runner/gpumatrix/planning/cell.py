@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpumatrix import catalog as catalogs
 from gpumatrix import sources
 from gpumatrix.catalog import Backend, Catalog, Cudnn, Theano, Toolkit
-from gpumatrix.planning.cell_ids import with_cudnn
+from gpumatrix.planning.cell_ids import CellId, format_id
 from gpumatrix.planning.matrix import NO_CUDNN
 from gpumatrix.sources.base import CudaSource
 from gpumatrix.util.versions import parts, series
@@ -23,6 +23,7 @@ class Cell:
     """One stack to build and test, with every version resolved."""
 
     id: str
+    typed: CellId  # what its id holds
     toolkit: Toolkit
     cudnn: Cudnn | None
     theano: Theano
@@ -79,7 +80,7 @@ def _cudnn(typed: str, toolkit: Toolkit, source: CudaSource, catalog: Catalog) -
 def _backend(theano: Theano, toolkit: Toolkit, source: CudaSource, overrides: Mapping[str, str]) -> Backend:
     """Return the cell's backend, after checking that Theano has it and that the source supports it."""
     backend: Backend = "old" if overrides.get("backend", theano.backend) == "old" else "gpuarray"
-    if backend not in (theano.backends or [theano.backend]):
+    if backend not in (theano.backend, *theano.backends):
         raise UnavailableError(f"Theano {theano.version} has no usable {backend} backend.")
     if backend == "old" and not source.has_nvcc(toolkit):
         reason = source.lacks.format(f"nvcc for CUDA {series(toolkit.version)}")
@@ -90,13 +91,15 @@ def _backend(theano: Theano, toolkit: Toolkit, source: CudaSource, overrides: Ma
     return backend
 
 
-def resolve(
-    name: str, cuda: str, cudnn: str, theano: str, overrides: Mapping[str, str], catalog: Catalog
-) -> Cell:
-    """Return the cell for these typed versions. Raise UnavailableError if it cannot be built."""
-    toolkit, source = _toolkit(catalog.toolkits[cuda], overrides)
-    build = None if cudnn == NO_CUDNN else _cudnn(cudnn, toolkit, source, catalog)
-    release = catalog.theano[theano][0]
+def resolve(typed: CellId, defaults: Mapping[str, str], catalog: Catalog) -> Cell:
+    """Return the cell for typed versions. Raise UnavailableError if it cannot be built.
+
+    `defaults` are the matrix's own overrides, which no id shows.
+    """
+    overrides = {**defaults, **typed.overrides}
+    toolkit, source = _toolkit(catalog.toolkits[typed.cuda], overrides)
+    build = None if typed.cudnn == NO_CUDNN else _cudnn(typed.cudnn, toolkit, source, catalog)
+    release = catalog.theano[typed.theano][0]
     backend = _backend(release, toolkit, source, overrides)
     pygpu = overrides.get("pygpu", release.pygpu) if backend == "gpuarray" else None
     if pygpu and parts(pygpu) < (0, 7):
@@ -104,8 +107,30 @@ def resolve(
     compiler = overrides.get("compiler", toolkit.compiler if source.has_nvcc(toolkit) else DEFAULT_COMPILER)
     base = overrides.get("image") or overrides.get("base") or (toolkit.base if compiler == "system" else None)
     python, numpy = overrides.get("python", release.python), overrides.get("numpy", release.numpy)
-    scipy = overrides.get("scipy")
-    return Cell(name, toolkit, build, release, source, backend, python, numpy, scipy, pygpu, compiler, base)
+    return Cell(
+        id=format_id(*typed),
+        typed=typed,
+        toolkit=toolkit,
+        cudnn=build,
+        theano=release,
+        source=source,
+        backend=backend,
+        python=python,
+        numpy=numpy,
+        scipy=overrides.get("scipy"),
+        pygpu=pygpu,
+        compiler=compiler,
+        base=base,
+    )
+
+
+def changed(cell: Cell, theano: Theano | None = None, **overrides: str) -> Cell:
+    """Return a cell with a user's own Theano or with other overrides. An override of "" is taken away."""
+    theano = theano or cell.theano
+    version = theano.pinned.origin.typed if theano.pinned else cell.typed.theano
+    kept = {key: value for key, value in {**cell.typed.overrides, **overrides}.items() if value}
+    typed = cell.typed._replace(theano=version, overrides=kept)
+    return resolve(typed, {}, catalogs.load().with_own({version: theano}))
 
 
 def id_with_cudnn(cell: Cell) -> str | None:
@@ -124,4 +149,4 @@ def id_with_cudnn(cell: Cell) -> str | None:
     if not builds:
         return None
     major, minor = max(build for build in builds if build[0] == min(builds)[0])[:2]
-    return with_cudnn(cell.id, f"{major}.{minor}")
+    return format_id(*cell.typed._replace(cudnn=f"{major}.{minor}"))

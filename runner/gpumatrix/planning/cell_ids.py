@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gpumatrix import sources
+from gpumatrix.catalog.theano import PATCHED
 from gpumatrix.planning.matrix import NO_CUDNN
 
 _NUMBER = r"[\d.]+"
@@ -18,7 +19,8 @@ _SUFFIXES = {
     "backend": ("", "old|gpuarray"),
     "source": ("", "|".join(sources.DOWNLOADED)),
 }
-_VERSIONS = rf"cuda({_NUMBER})-(?:nocudnn|cudnn({_NUMBER}))-theano({_NUMBER}(?:-patched)?)"
+_THEANO = rf"{_NUMBER}(?:{PATCHED})?|-[a-z0-9.]+"  # a release, or the label of a user's own
+_VERSIONS = rf"cuda({_NUMBER})-(?:nocudnn|cudnn({_NUMBER}))-theano({_THEANO})"
 _OVERRIDES = "".join(f"(?:-{prefix}(?P<{key}>{pattern}))?" for key, (prefix, pattern) in _SUFFIXES.items())
 
 
@@ -52,8 +54,3 @@ def parse_id(name: str) -> CellId | None:
         return None
     overrides = {key: text for key, text in match.groupdict().items() if text}
     return CellId(match[1], match[2] or NO_CUDNN, match[3], overrides)
-
-
-def with_cudnn(name: str, cudnn: str) -> str:
-    """Return the id of a cell without cuDNN, changed to have this one."""
-    return name.replace("-nocudnn-", f"-cudnn{cudnn}-")

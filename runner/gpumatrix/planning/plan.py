@@ -4,12 +4,12 @@ import fnmatch
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gpumatrix import catalog as catalogs
 from gpumatrix.catalog import Catalog
 from gpumatrix.planning.cell import Cell, UnavailableError, resolve
-from gpumatrix.planning.cell_ids import format_id, parse_id
+from gpumatrix.planning.cell_ids import CellId, format_id, parse_id
 from gpumatrix.planning.matrix import AXES, NO_CUDNN, Combinations, Matrix, values
 from gpumatrix.util.errors import InputError, suggest
 from gpumatrix.util.versions import matches, parts
@@ -22,42 +22,53 @@ class Plan:
     cells: list[Cell]
     excluded: dict[str, str]  # each id with its reason
     gpus: tuple[str, ...]
+    unfetched: frozenset[str] = field(default_factory=frozenset)  # those left out for want of their Theano
+
+    @property
+    def failures(self) -> list[str]:
+        """Return why each Theano that a selected cell needs could not be fetched."""
+        return list(dict.fromkeys(why for name, why in self.excluded.items() if name in self.unfetched))
 
 
 def _excludes(rule: Combinations, cell: Cell) -> bool:
     """Whether an item of `exclude` matches the cell."""
-    releases = {
-        "cuda": cell.toolkit.version,
-        "cudnn": cell.cudnn.version if cell.cudnn else NO_CUDNN,
-        "theano": cell.theano.version,
+    is_meant = {
+        "cuda": lambda typed: matches(typed, cell.toolkit.version),
+        "cudnn": lambda typed: matches(typed, cell.cudnn.version if cell.cudnn else NO_CUDNN),
+        "theano": cell.theano.is_meant_by,
     }
-    return all(
-        any(matches(typed, releases[axis]) for typed in versions) for axis, versions in rule.versions.items()
-    )
+    return all(any(map(is_meant[axis], versions)) for axis, versions in rule.versions.items())
 
 
-def make(matrix: Matrix, catalog: Catalog) -> Plan:
-    """Resolve every combination of the matrix. `exclude` does not apply to the items of `include`."""
+def make(matrix: Matrix, catalog: Catalog, missing: Mapping[str, str] | None = None) -> Plan:
+    """Resolve every combination of the matrix. `exclude` does not apply to the items of `include`.
+
+    The catalog has the matrix's own Theanos, but for those of which `missing` says why not.
+    """
+    unfetched: set[str] = set()
     cells: dict[str, Cell] = {}
     excluded: dict[str, str] = {}
     grid = Combinations({"cuda": matrix.cuda, "cudnn": matrix.cudnn, "theano": matrix.theano})
     for combinations in (grid, *matrix.include):
-        overrides = {**matrix.overrides, **combinations.overrides}
         for cuda, cudnn, theano in itertools.product(*(combinations.versions[axis] for axis in AXES)):
-            name = format_id(cuda, cudnn, theano, combinations.overrides)
+            typed = CellId(cuda, cudnn, theano, combinations.overrides)
+            if missing and theano in missing:
+                unfetched.add(name := format_id(*typed))
+                excluded[name] = missing[theano]
+                continue
             try:
-                cell = resolve(name, cuda, cudnn, theano, overrides, catalog)
+                cell = resolve(typed, matrix.overrides, catalog)
             except UnavailableError as reason:
-                excluded[name] = str(reason)
+                excluded[format_id(*typed)] = str(reason)
                 continue
             if combinations is grid and (
                 rule := next((rule for rule in matrix.exclude if _excludes(rule, cell)), None)
             ):
-                excluded[name] = rule.reason
+                excluded[cell.id] = rule.reason
             else:
-                cells[name] = cell
-                excluded.pop(name, None)
-    return Plan(list(cells.values()), excluded, matrix.gpus)
+                cells[cell.id] = cell
+                excluded.pop(cell.id, None)
+    return Plan(list(cells.values()), excluded, matrix.gpus, frozenset(unfetched))
 
 
 def only(plan: Plan, globs: Sequence[str]) -> Plan:
@@ -65,7 +76,7 @@ def only(plan: Plan, globs: Sequence[str]) -> Plan:
     patterns = [re.compile(fnmatch.translate(glob)) for glob in globs]
     errors = []
     for glob, pattern in zip(globs, patterns, strict=True):
-        if not any(pattern.match(cell.id) for cell in plan.cells):
+        if not any(map(pattern.match, [*(cell.id for cell in plan.cells), *plan.unfetched])):
             left_out = [
                 f"{name} is left out: {why}" for name, why in plan.excluded.items() if pattern.match(name)
             ]
@@ -78,22 +89,26 @@ def only(plan: Plan, globs: Sequence[str]) -> Plan:
         return any(pattern.match(name) for pattern in patterns)
 
     excluded = {name: why for name, why in plan.excluded.items() if is_selected(name)}
-    return Plan([cell for cell in plan.cells if is_selected(cell.id)], excluded, plan.gpus)
+    return Plan([cell for cell in plan.cells if is_selected(cell.id)], excluded, plan.gpus, plan.unfetched)
 
 
-def cell_from_id(name: str, overrides: Mapping[str, str] | None = None) -> Cell:
+def cell_from_id(
+    name: str, overrides: Mapping[str, str] | None = None, catalog: Catalog | None = None
+) -> Cell:
     """Return the cell for an id, whether or not a matrix lists it. Raise InputError if it cannot be built."""
     if not (parsed := parse_id(name)):
         raise InputError(
             f"{name!r} is not a cell. Ids look like cuda11.8-cudnn8.9-theano1.0.5; see `gpumatrix plan`."
         )
-    catalog = catalogs.load()
+    catalog = catalog or catalogs.load()
+    if parsed.theano.startswith("-") and parsed.theano not in catalog.theano:
+        raise InputError(f"{name} has a Theano of your own. Give the matrix that lists it, with -f.")
     cuda, cudnn, theano = (
         values.version(axis, text, catalog) for axis, text in zip(AXES, parsed[:3], strict=True)
     )
     id_overrides = {key: values.override(key, text) for key, text in parsed.overrides.items()}
     try:
-        return resolve(name, cuda, cudnn, theano, {**(overrides or {}), **id_overrides}, catalog)
+        return resolve(CellId(cuda, cudnn, theano, id_overrides), overrides or {}, catalog)
     except UnavailableError as reason:
         raise InputError(f"{name} is left out: {reason}") from None
 

@@ -11,6 +11,7 @@ from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import quoted
 
 THEANOS = ("theano", "theano-pymc")
+THEANO_MARK = "configdefaults.py"  # a file that every Theano has
 ARCHIVE = r"\.(whl|zip|tar\.gz|tgz|tar\.bz2|tar\.xz|tar)"
 _NAMED = re.compile(r"(?P<name>\w[\w.-]*)\s*(?P<extras>\[[\w\s,.-]*\])?\s*@\s*(?P<address>[\w+]+:.+|[./~].*)")
 _BARE = re.compile(rf"[\w+]+://.+|(git\+)?git@.+|file:.+|[./~].*|[^=<>@]*(/[^=<>@]*|{ARCHIVE}(\[.*\])?)")
@@ -32,7 +33,7 @@ def local_path(url: str | None) -> Path | None:
     return Path(unquote(urlsplit(url).path)) if url and url.startswith("file:") else None
 
 
-def _address(text: str, folder: Path) -> str:
+def address_of(text: str, folder: Path, noun: str = "package") -> str:
     """Return an address in the form that is locked. A path counts from `folder`."""
     text = re.sub(r"^(git\+)?git@([\w.-]+):", r"git+ssh://git@\2/", text)
     text = re.sub(r"^(git\+)?git://", "git+https://", text)  # the large hosts have shut that protocol
@@ -41,7 +42,7 @@ def _address(text: str, folder: Path) -> str:
         path = unquote(re.sub("^file:(//(localhost)?)?", "", name)) if name.startswith("file:") else name
         location = folder / (Path(path).expanduser() if path.startswith("~/") else path)
         if "\0" in path or not location.exists():
-            raise InputError(f"the package {quoted(name)} is not on this disk.")
+            raise InputError(f"the {noun} {quoted(name)} is not on this disk.")
         return location.resolve().as_uri() + mark + fragment
     if not re.match(r"https?://|git\+(https?|ssh|file)://", text):
         raise InputError(f"{quoted(text)} cannot be locked. Give an archive, a folder or a git repository.")
@@ -61,30 +62,25 @@ def _name_in(address: str) -> str:
     return (re.sub(r"[^A-Za-z0-9._]+", "-", name).strip("-._") or "project") + (extras[0] if extras else "")
 
 
-def _theano_pin(name: str, address: str) -> str:
-    """Return a Theano from an address as a pin of its release, since the cell supplies Theano."""
-    version = re.search(r"(?i)(?:rel-|@v?|theano(?:.pymc)?(?:-|==))(\d+\.\d+)(\.\d+)?", unquote(address))
-    return f"{name}=={version[1]}{version[2] or '.*'}" if version else name
-
-
 def normalize(text: str, folder: Path) -> str:
     """Return the standard form of a package as pip takes it. Raise InputError if it cannot be locked."""
     text = re.sub(r"^(-e|--editable)[ =]\s*", "", text.strip())
     body, *marker = re.split(r"\s+;|;\s+", text, maxsplit=1)
     try:
         if named := _NAMED.fullmatch(body):
-            name, address = named["name"] + (named["extras"] or ""), _address(named["address"], folder)
+            name, address = named["name"] + (named["extras"] or ""), address_of(named["address"], folder)
         elif _BARE.fullmatch(body):
             body, extras = (
                 re.split(r"(?=\[[\w,.-]*\]$)|$", body, maxsplit=1) if "#" not in body else (body, "")
             )
-            address = _address(body, folder)
+            address = address_of(body, folder)
             name = _name_in(address) + extras
         else:
             return str(Requirement(text))
-        if canonicalize_name(name) in THEANOS:
-            return str(Requirement(";".join([_theano_pin(name, address), *marker])))
-        address = re.sub(r"(?<=[#&])egg=[^&]*&?", "", address).rstrip("#&")
+        if canonicalize_name(name) not in THEANOS:  # a Theano's egg may be all that tells its release
+            address = re.sub(r"(?<=[#&])egg=[^&]*&?", "", address).rstrip("#&")
+            if (path := local_path(address)) and (path / "theano" / THEANO_MARK).exists():
+                name = "Theano"
         return str(Requirement(" ; ".join([f"{name} @ {address}", *marker])))
     except (InvalidRequirement, ValueError):
         raise InputError(f"{quoted(text)} is not a package. Write it as pip does: Keras==1.2.2") from None

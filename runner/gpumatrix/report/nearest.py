@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gpumatrix.advice.ranking import Entry
 from gpumatrix.results.records import Stack
-from gpumatrix.util.versions import PATCHED, series
+from gpumatrix.util.versions import series
 
 _PASSING = ("works", "unverified")
 
@@ -14,7 +14,7 @@ def _likenesses(stack: Stack) -> Iterator[tuple[object, ...]]:
 
     Code is written for a backend, a release and often cuDNN, so those are given up last.
     """
-    release, cuda, cudnn = stack.theano.removesuffix(PATCHED), series(stack.cuda), series(stack.cudnn or "")
+    release, cuda, cudnn = stack.release.stock, series(stack.cuda), series(stack.cudnn or "")
     for code in ((release, stack.python), (release,), ()):
         yield stack.backend, code, "same libraries", cuda, cudnn
         yield stack.backend, code, "same toolkit", cuda, bool(cudnn)

@@ -49,8 +49,8 @@ def cudnn_mismatch(entry: TableEntry) -> tuple[str, str] | None:
     if not (cause and stack.cudnn):
         return None
     facts, cudnn = catalog.load(), f"cuDNN {series(stack.cudnn)}"
-    if cause == "cudnn-version" and (releases := facts.theano.get(stack.theano)):
-        least, below = releases[0].cudnn
+    if cause == "cudnn-version" and stack.release.cudnn:
+        least, below = stack.release.cudnn
         if parts(stack.cudnn) < parts(least):
             return cause, f"{cudnn} is too old for Theano {stack.theano}, which needs {least} or later."
         if parts(stack.cudnn) >= parts(below):

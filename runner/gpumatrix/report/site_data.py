@@ -34,7 +34,7 @@ class _Pool(dict[Hashable, int]):
         known = self._checks
         for c in checks:
             if id(c) not in known:
-                row = (c.name, c.status, c.evidence, c.cause, c.detail, c.flaky, *c.warnings)
+                row = (c.name, c.status, c.evidence, c.cause, c.detail, c.output, c.flaky, *c.warnings)
                 known[id(c)] = self[row]
         return self[tuple(known[id(check)] for check in checks)]
 
@@ -49,6 +49,7 @@ def _properties(tile: Tile) -> tuple[tuple[str, str], ...]:
         "Backend": result.stack.backend,
         "Python": result.stack.python,
         "Toolkit from": result.stack.source,
+        "Theano from": result.stack.origin,
         "Engine": result.engine,
         "Image": result.image,
         "Locks and patches": result.digest,
@@ -95,10 +96,12 @@ def _entry(tile: Tile, pool: _Pool, timelines: Mapping[ResultKey, list[Result]])
     result = shown.result
     timeline = timelines.get((stored.cell, stored.card), []) if stored else []
     drivers = ranked and ranked.drivers
+    release = catalog.load().theano_named(shown.versions[2] if shown.versions else "")
     return {
         "cell": shown.cell,
         "versions": shown.versions,
         "backend": result.stack.backend,
+        "patchedFrom": release.stock if release.is_patched and not release.is_own else "",
         "state": shown.state,
         "evidence": shown.evidence,
         "date": day(result.date),

@@ -56,8 +56,10 @@ def render(table: Table) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     # What was added since the first release goes after its columns, so that none of them ever moves.
-    first = [name for name in table.checks if rule.edition([name]) == 1]
-    later = sorted((name for name in table.checks if name not in first), key=lambda n: rule.edition([n]))
+    first = [name for name in table.checks if rule.suite_version([name]) == 1]
+    later = sorted(
+        (name for name in table.checks if name not in first), key=lambda n: rule.suite_version([n])
+    )
     if table.entries:
         headings = [*_fixed_columns(table.entries[0]), *_headings(first), "backend", *_headings(later)]
         writer.writerow(map(_escape_formula, headings))

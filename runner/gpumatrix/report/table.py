@@ -125,8 +125,8 @@ class TableEntry:
         """Return the record's backend or, where it names none, that of its Theano."""
         if self.result.stack.backend or not self.versions:
             return self.result.stack.backend
-        parsed, releases = parse_id(self.cell), catalog.load().theano.get(self.versions[2])
-        return (parsed and parsed.overrides.get("backend")) or (releases[0].backend if releases else "")
+        parsed, release = parse_id(self.cell), catalog.load().theano_named(self.versions[2])
+        return (parsed and parsed.overrides.get("backend")) or release.backend or ""
 
     @property
     def brief(self) -> str:

@@ -24,7 +24,8 @@ class Tile:
     @property
     def release(self) -> str:
         """Return the Theano of a tile in the grid, with whatever its cell's id overrides."""
-        return f"Theano {self.shown.cell.partition('-theano')[2] or (self.shown.versions or ['?'])[-1]}"
+        typed = self.shown.cell.partition("-theano")[2].lstrip("-")
+        return f"Theano {typed or (self.shown.versions or ['?'])[-1]}"
 
 
 def version_key(version: str) -> tuple[bool, tuple[str, str]]:

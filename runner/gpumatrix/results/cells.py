@@ -5,6 +5,7 @@ from gpumatrix.results.records import Stack
 
 
 def stack_of(cell: Cell) -> Stack:
+    pinned = cell.theano.pinned
     return Stack(
         cuda=cell.toolkit.version,
         cudnn=cell.cudnn.version if cell.cudnn else None,
@@ -17,4 +18,6 @@ def stack_of(cell: Cell) -> Stack:
         compiler=cell.compiler,
         source=cell.source.name,
         min_driver=cell.toolkit.driver,
+        origin=pinned.description if pinned else "",
+        patches=cell.theano.patches if pinned else (),
     )

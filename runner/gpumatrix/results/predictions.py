@@ -3,17 +3,12 @@
 from functools import lru_cache
 
 from gpumatrix import catalog
-from gpumatrix.catalog import Gpu, Theano
+from gpumatrix.catalog import Gpu
 from gpumatrix.catalog.checks import registry
 from gpumatrix.results.records import CHECKS, Check, Stack
 from gpumatrix.util.versions import parts, series
 
 PredictedFailure = tuple[str, str]  # a cause's id, and a sentence that explains it
-
-
-def _theano_release(stack: Stack) -> Theano | None:
-    releases = catalog.load().theano.get(stack.theano)
-    return releases[0] if releases else None
 
 
 def device_failure(stack: Stack, gpu: Gpu) -> PredictedFailure | None:
@@ -28,21 +23,16 @@ def device_failure(stack: Stack, gpu: Gpu) -> PredictedFailure | None:
             )
         if gpu.first_cuda and parts(toolkit.version) < parts(gpu.first_cuda):
             return "arch-mismatch", f"Capability {gpu.capability} needs CUDA {gpu.first_cuda} or later."
-    theano = _theano_release(stack)
-    if (
-        stack.backend == "old"
-        and theano
-        and theano.cuda_below
-        and parts(stack.cuda) >= parts(theano.cuda_below)
-    ):
+    theano = stack.release
+    if stack.backend == "old" and theano.cuda_below and parts(stack.cuda) >= parts(theano.cuda_below):
         return theano.cuda_cause or "nvcc-version", (
             f"Theano {theano.version} cannot start its backend on CUDA {theano.cuda_below} or later."
         )
     if stack.backend == "gpuarray" and () < parts(stack.cuda) < (7,):
         return "cuda-library-missing", "libgpuarray compiles with NVRTC, which came with CUDA 7.0."
-    if stack.backend == "gpuarray" and parts(gpu.capability) >= (10,) and not (theano and theano.long_arch):
+    if stack.backend == "gpuarray" and parts(gpu.capability) >= (10,) and not theano.long_arch:
         return "arch-mismatch", f"libgpuarray cuts compute_{gpu.arch} to two digits, which NVRTC refuses."
-    if theano and theano.cannot_start:
+    if theano.cannot_start:
         name = f"{theano.project} {theano.version}"
         return "theano-version", f"{name} cannot start its GPU backend: {theano.cannot_start}."
     return None
@@ -50,7 +40,7 @@ def device_failure(stack: Stack, gpu: Gpu) -> PredictedFailure | None:
 
 def _cudnn_failure(stack: Stack, cudnn: str, gpu: Gpu) -> PredictedFailure | None:
     """Return why this cuDNN cannot work with the stack or the GPU, or None if the catalog knows no reason."""
-    if theano := _theano_release(stack):
+    if (theano := stack.release).cudnn:
         least, below = theano.cudnn
         if parts(cudnn) < parts(least):
             return "cudnn-version", f"{theano.project} {theano.version} needs cuDNN {least} or later."

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from gpumatrix import catalog
 from gpumatrix.catalog.checks import registry, rule
 
 FORMAT = 1
@@ -30,6 +31,7 @@ class Check(Model):
     evidence: Evidence
     cause: str | None = Field(None, description="The id of what the user must change")
     detail: str = ""
+    output: str = Field("", description="What a failed check printed for this GPU: its head and tail")
     warnings: list[str] = []
     flaky: bool = Field(False, description="It changed its result between tries")
 
@@ -48,6 +50,12 @@ class Stack(Model):
     compiler: str = ""
     source: str = Field("", description="Of the toolkit: conda-forge, runfile, image or host")
     min_driver: str = ""
+    origin: str = Field("", description="Of a user's own Theano: its address and commit, or its hash")
+    patches: tuple[str, ...] = Field((), description="Those that a user's own Theano took")
+
+    @property
+    def release(self) -> catalog.Theano:
+        return catalog.load().theano_named(self.theano, self.patches)
 
 
 class Failure(Model):
@@ -131,8 +139,8 @@ def memory_failure(checks: Sequence[Check]) -> Failure | None:
 
 
 def is_from_older_suite(result: Result) -> bool:
-    """Whether the record comes from an edition of the suite that had fewer checks."""
-    return rule.edition(check.name for check in result.checks) < rule.edition(CHECKS)
+    """Whether the record comes from a version of the suite that had fewer checks."""
+    return rule.suite_version(check.name for check in result.checks) < rule.suite_version(CHECKS)
 
 
 def now() -> datetime:

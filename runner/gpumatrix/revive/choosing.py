@@ -12,11 +12,13 @@ from gpumatrix.advice.fit import Requirements
 from gpumatrix.advice.recommend import Advice, Recommendation, advise
 from gpumatrix.catalog import Theano
 from gpumatrix.catalog import packages as package_facts
-from gpumatrix.planning.cell_ids import format_id, parse_id
+from gpumatrix.planning.cell import Cell, changed
+from gpumatrix.planning.plan import cell_from_id
 from gpumatrix.project.analysis.clues import OBSERVED, PREFERRED, REQUIRED, Clue
 from gpumatrix.project.analysis.scan import Analysis
 from gpumatrix.results.records import FAILED, Result
-from gpumatrix.util.versions import PATCHED, parts, series
+from gpumatrix.util.errors import InputError
+from gpumatrix.util.versions import matches, parts, series
 
 _PYTHON_3_SINCE = date(2018, 1, 1)  # before it, Theano code that gives no sign was mostly run on Python 2
 
@@ -67,7 +69,8 @@ def _releases(analysis: Analysis) -> list[Theano]:
 def _pythons(analysis: Analysis, release: Theano) -> list[str]:
     """Return the Pythons to try with a release, best first."""
     table, as_of = package_facts.load().pythons, analysis.project.as_of
-    possible = [python for python in table if _allows(release.pythons, f"{python}.99")]
+    runs_on = catalog.load().theano_named(series(release.stock)).pythons
+    possible = [python for python in table if _allows(runs_on, f"{python}.99")]
     named = {clue.python for clue in analysis.clues}
     usual = [release.python, "3.6", "2.7", *(python for python in possible if f"=={python}.*" in named)]
     if as_of and as_of < _PYTHON_3_SINCE:
@@ -82,33 +85,49 @@ def _unmet_by(python: str, clues: Iterable[Clue]) -> list[Clue]:
     return [clue for clue in clues if not _allows(clue.python, f"{python}.99")]
 
 
-def _with_python(item: Recommendation, python: str, analysis: Analysis) -> Recommendation:
-    """Return the stack with this Python, and with the NumPy and the SciPy that go with it."""
-    stack, parsed = item.result.stack, parse_id(item.result.cell)
-    if not parsed:
-        return item
-    facts, release = package_facts.load().pythons[python], catalog.load().theano[parsed.theano][0]
-    overrides = {key: value for key, value in parsed.overrides.items() if key not in ("python", "numpy")}
-    overrides |= {"python": python} if python != release.python else {}
-    overrides |= {"numpy": facts["numpy"]} if facts["numpy"] != release.numpy else {}
+def _with_python(cell: Cell, python: str, analysis: Analysis) -> Cell:
+    """Return the cell with this Python, and with the NumPy and the SciPy that go with it."""
+    facts, release = package_facts.load().pythons[python], cell.theano
+    overrides = {
+        "python": python if python != release.python else "",
+        "numpy": facts["numpy"] if facts["numpy"] != release.numpy else "",
+    }
     for clue in analysis.clues:
         if clue.scipy and clue.scipy != facts.get("scipy") and not _unmet_by(python, [clue]):
             overrides["scipy"] = clue.scipy
-    name = format_id(parsed.cuda, parsed.cudnn, parsed.theano, overrides)
-    if name == item.result.cell:
+    return changed(cell, None, **overrides)
+
+
+def _shows_a_python(analysis: Analysis) -> bool:
+    return bool(analysis.project.as_of) or any(clue.python for clue in analysis.clues)
+
+
+def with_best_python(cell: Cell, analysis: Analysis) -> Cell:
+    if not _shows_a_python(analysis):
+        return cell
+    return _with_python(cell, _pythons(analysis, cell.theano)[0], analysis)
+
+
+def _for_the_project(item: Recommendation, analysis: Analysis) -> Recommendation:
+    """Return a recommended stack with the Python that suits the project best."""
+    try:
+        cell = with_best_python(cell_from_id(item.result.cell), analysis)
+    except InputError:  # a record's cell that its id does not describe
         return item
-    changed = stack.model_copy(
-        update={"python": python, "numpy": facts["numpy"], "scipy": overrides.get("scipy")}
+    if cell.id == item.result.cell:
+        return item
+    stack = item.result.stack.model_copy(
+        update={"python": cell.python, "numpy": cell.numpy, "scipy": cell.scipy}
     )
     why = f"{item.why} That is for {item.result.cell}, whose Python packages differ."
-    return replace(item, result=item.result.model_copy(update={"cell": name, "stack": changed}), why=why)
+    return replace(item, result=item.result.model_copy(update={"cell": cell.id, "stack": stack}), why=why)
 
 
 def _unmet_by_stack(item: Recommendation, clues: Sequence[Clue]) -> list[Clue]:
     """Return the clues that a stack's patches or features go against."""
     result = item.result
     lacking = {check.name for check in result.checks if check.status in FAILED or check.status == "n/a"}
-    takes_gpu = result.stack.backend == "old" or result.stack.theano.endswith(PATCHED)
+    takes_gpu = result.stack.backend == "old" or result.stack.release.takes_device_gpu
     return [clue for clue in clues if (clue.patched and not takes_gpu) or lacking.intersection(clue.needs)]
 
 
@@ -130,13 +149,12 @@ def add_needs(given: Requirements, analysis: Analysis) -> Requirements:
 
 def _ranked(items: Sequence[Recommendation], analysis: Analysis) -> list[Recommendation]:
     """Return the stacks in the project's order, each with its best Python."""
-    order = {series(release.version): (rank, release) for rank, release in enumerate(_releases(analysis))}
+    order = {series(release.version): rank for rank, release in enumerate(_releases(analysis))}
     has_preference = analysis.project.as_of or any(clue.theano or clue.backend for clue in analysis.clues)
     ranked = []
     for item in items:
-        rank, release = order.get(series(item.result.stack.theano), (len(order), None))
-        if release and (analysis.project.as_of or any(clue.python for clue in analysis.clues)):
-            item = _with_python(item, _pythons(analysis, release)[0], analysis)
+        rank = order.get(series(item.result.stack.release.stock), len(order))
+        item = _for_the_project(item, analysis)
         unmet = _weight(_unmet_by_stack(item, analysis.clues))
         ranked.append(((item.result.verdict == "partial", rank if has_preference else 0, unmet), item))
     best: dict[str, Recommendation] = {}
@@ -160,25 +178,24 @@ def advise_project(results: Sequence[Result], given: Requirements, analysis: Ana
         others = (advise(results, replace(wanted, theano=series(r.version))) for r in _releases(analysis))
         advice = next((other for other in others if other.stacks), advice)
     stacks, notes, pin = _ranked(advice.stacks, analysis), list(advice.notes), analysis.pins.get("theano")
-    if stacks and pin and not f"{stacks[0].result.stack.theano}.".replace(PATCHED, "").startswith(f"{pin}."):
+    if stacks and pin and not matches(pin, stacks[0].result.stack.release.stock):
         nearest = stacks[0].result.stack.theano
         notes.append(f"The project pins Theano {pin}. The nearest that suits it on this card is {nearest}.")
     return replace(advice, stacks=stacks, notes=notes)
 
 
-def candidates(
-    results: Sequence[Result], given: Requirements, analysis: Analysis
-) -> Iterator[Recommendation]:
+def candidates(results: Sequence[Result], given: Requirements, analysis: Analysis) -> Iterator[Cell]:
     """Yield the stacks to try, best first: the best of each Theano, on each Python that no clue rules out."""
-    yield from advise_project(results, given, analysis).stacks[:1]
+    for item in advise_project(results, given, analysis).stacks[:1]:
+        yield cell_from_id(item.result.cell)
     wanted, ranked = add_needs(given, analysis), []
     for rank, release in enumerate(_releases(analysis)):
         stacks = advise(results, replace(wanted, theano=series(release.version))).stacks
-        for best in _ranked(stacks, analysis)[:1]:
+        for best in (cell_from_id(item.result.cell) for item in _ranked(stacks, analysis)[:1]):
             for position, python in enumerate(_pythons(analysis, release)):
                 weight = _weight([*_against(release, analysis.clues), *_unmet_by(python, analysis.clues)])
                 ranked.append((weight, position, rank, _with_python(best, python, analysis)))
     least = min(((weight.observed, weight.required) for weight, *_ in ranked), default=None)
-    for weight, _, _, item in sorted(ranked, key=lambda entry: entry[:-1]):
+    for weight, _, _, cell in sorted(ranked, key=lambda entry: entry[:-1]):
         if (weight.observed, weight.required) == least:
-            yield item
+            yield cell

@@ -7,14 +7,12 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 
 from gpumatrix.catalog import packages as package_facts
-from gpumatrix.planning import plan
-from gpumatrix.planning.cell import Cell
-from gpumatrix.planning.cell_ids import format_id, parse_id
+from gpumatrix.planning.cell import Cell, changed
 from gpumatrix.project import Project
 from gpumatrix.stacks.locking import LockfileResolver
 from gpumatrix.stacks.packages.solve import ConflictError
 from gpumatrix.util.errors import HostError
-from gpumatrix.util.versions import parts, series
+from gpumatrix.util.versions import matches, parts, series
 
 _TITLES = {"numpy": "NumPy", "scipy": "SciPy"}
 
@@ -25,20 +23,20 @@ def _version_in(cell: Cell, name: str, resolver: LockfileResolver) -> str:
     return next(file.split("-")[-2] for file in files if file.partition("/")[2].rsplit("-", 2)[0] == name)
 
 
-def with_pins(name: str, pins: Mapping[str, str], resolver: LockfileResolver) -> tuple[Cell, list[str]]:
+def with_pins(cell: Cell, pins: Mapping[str, str], resolver: LockfileResolver) -> tuple[Cell, list[str]]:
     """Return the cell with the project's NumPy and SciPy, and a note on each that it cannot have."""
-    cell, notes = plan.cell_from_id(name), []
+    notes = []
     for package, title in _TITLES.items():
-        if not (pin := pins.get(package)) or not (parsed := parse_id(cell.id)):
+        if not (pin := pins.get(package)):
             continue
         present = _version_in(cell, package, resolver)
         newest = package_facts.load().pythons.get(cell.python, {}).get("numpy", cell.numpy)
         limit = newest if package == "numpy" else cell.scipy or "1.7"
         if series(pin) != series(present) and parts(pin)[:2] <= parts(limit):
-            other = plan.cell_from_id(format_id(*parsed[:3], {**parsed.overrides, package: series(pin)}))
+            other = changed(cell, None, **{package: series(pin)})
             with suppress(HostError):  # the channel has no such build for this Python
                 cell, present = other, _version_in(other, package, resolver)
-        if not f"{present}.".startswith(f"{pin}."):
+        if not matches(pin, present):
             notes.append(f"{title} {present} stands in for {pin}.")
     return cell, notes
 
@@ -70,7 +68,7 @@ def fit_packages(cell: Cell, project: Project, resolver: LockfileResolver) -> tu
             for text in blamed:
                 outcome = "It is left unpinned." if _loosened(text) else "It is left out."
                 notes[Requirement(text).name] = f"{text}: {error.problems[text]} {outcome}"
-            changed = (_loosened(text) if text in blamed else text for text in project.packages)
-            project = replace(project, packages=tuple(filter(None, changed)))
+            kept = (_loosened(text) if text in blamed else text for text in project.packages)
+            project = replace(project, packages=tuple(filter(None, kept)))
         else:
             return project, list(notes.values())

@@ -13,29 +13,22 @@ from typing import Any
 import yaml
 
 from gpumatrix import catalog
-from gpumatrix.planning import plan
-from gpumatrix.planning.cell_ids import parse_id
+from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.matrix import parse
 from gpumatrix.project import Project, secrets
 from gpumatrix.project.packages import local_path, name_of
+from gpumatrix.run.selection import Selection
 from gpumatrix.util.console import say
 from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.files import flock, unused_path, write_atomic
 from gpumatrix.util.output_folders import OUTPUT_MARK, REVIVE_STATE, create_output_folder
+from gpumatrix.util.redact import without_credentials
 from gpumatrix.util.text import one_line
 
 _LOCK = ".revive.lock"
 _DATE, _FLOATX = ":as_of", ":floatx"  # among the names of packages
 _HEAD = "# Written by `gpumatrix revive`. Edit it, and then use `gpumatrix run -f`, or revive again.\n"
-
-
-def _entry(cell: str) -> str:
-    """Return a cell as an item of `include`."""
-    parsed = parse_id(cell)
-    assert parsed
-    fields = {"cuda": parsed.cuda, "cudnn": parsed.cudnn, "theano": parsed.theano, **parsed.overrides}
-    return "- {" + ", ".join(f'{key}: "{value}"' for key, value in fields.items()) + "}"
 
 
 @contextmanager
@@ -74,15 +67,15 @@ class ReviveFolder:
     def _is_changed(self) -> bool:
         return self.matrix.exists() and self._state.get("matrix") != digest(self.matrix.read_bytes())
 
-    def _edits(self) -> tuple[Project | None, list[str]]:
+    def _edits(self) -> tuple[Project | None, list[Cell]]:
         matrix = parse.load(self.matrix, catalog.load())
-        cells = plan.make(matrix, catalog.load()).cells
-        if matrix.overrides or not all(parse_id(cell.id) for cell in cells):
+        cells = Selection(self.matrix).plan(matrix).cells
+        if matrix.overrides or any({"image", "base"} & {*cell.typed.overrides} for cell in cells):
             raise InputError(
                 f"{self.matrix} has an `image`, a `base` or an override outside `include`, "
                 f"which `revive` cannot keep. Use: gpumatrix run -f {self.matrix}"
             )
-        return matrix.project, [cell.id for cell in cells]
+        return matrix.project, cells
 
     def _remembered(self, folder: Path) -> Project | None:
         """Return what flags and attempts gave an earlier revive of this project. The rest is read again."""
@@ -100,7 +93,7 @@ class ReviveFolder:
         project = replace(project, floatx="") if _FLOATX in read else project
         return replace(project, packages=packages, constraints=(), indexes=(), find_links=(), as_of=as_of)
 
-    def earlier(self, folder: Path) -> tuple[Project | None, list[str]]:
+    def earlier(self, folder: Path) -> tuple[Project | None, list[Cell]]:
         """Return the project to start from, if there is one, and the cells that the user has chosen."""
         if self.has_edits:
             return self._edits()
@@ -118,6 +111,18 @@ class ReviveFolder:
         """Return a package with its local path counted from the matrix."""
         return re.sub(
             r"(?<!\+)file:[^\s#]+", lambda url: f"./{self._relative(local_path(url[0]) or '')}", text
+        )
+
+    def _entry(self, cell: Cell) -> str:
+        """Return a cell as an item of `include`."""
+        cuda, cudnn, theano, overrides = cell.typed
+        if origin := cell.theano.pinned and cell.theano.pinned.origin:
+            theano = self._package(without_credentials(origin.text))
+        fields = {"cuda": cuda, "cudnn": cudnn, "theano": theano, **overrides}
+        return (
+            "- {"
+            + ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items())
+            + "}"
         )
 
     def _section(self, project: Project) -> dict[str, Any]:
@@ -147,15 +152,15 @@ class ReviveFolder:
         project: Project,
         floatx: tuple[str, str],
         gpu: str,
-        cells: Sequence[str],
-        others: Sequence[str] = (),
+        cells: Sequence[Cell],
+        others: Sequence[Cell] = (),
     ) -> None:
         """Write the matrix, with `others` and the reason for `floatx` as comments.
 
         An edited one is first kept under a new name.
         """
-        lines = [f"gpus: [{json.dumps(gpu)}]", "include:", *(f"  {_entry(cell)}" for cell in cells)]
-        lines += [f"  # {_entry(cell)}" for cell in others if cell not in cells]
+        lines = [f"gpus: [{json.dumps(gpu)}]", "include:", *(f"  {self._entry(cell)}" for cell in cells)]
+        lines += [f"  # {self._entry(cell)}" for cell in others if cell.id not in {one.id for one in cells}]
         section = yaml.safe_dump(
             {"project": self._section(secrets.removed(project))},
             sort_keys=False,

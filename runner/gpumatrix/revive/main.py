@@ -14,25 +14,28 @@ from gpumatrix.advice import candidates, recommend_output
 from gpumatrix.advice.fit import Requirements
 from gpumatrix.engines.base import Engine
 from gpumatrix.engines.cards import Card
-from gpumatrix.planning.plan import cell_from_id
+from gpumatrix.planning.cell import Cell, UnavailableError
 from gpumatrix.project import Project, precision, secrets
 from gpumatrix.project.analysis import reach, scan
+from gpumatrix.project.analysis.clues import Clue
 from gpumatrix.project.analysis.sources import list_sources
 from gpumatrix.project.files import snapshot
 from gpumatrix.project.index import Index
-from gpumatrix.revive import choosing, fitting, folder, remedies, summary
+from gpumatrix.revive import choosing, fitting, folder, own_theano, remedies, summary
 from gpumatrix.revive.folder import ReviveFolder
 from gpumatrix.revive.summary import Attempt
 from gpumatrix.run.main import Host, run_cell
 from gpumatrix.stacks import dockerfile
 from gpumatrix.stacks.locking import LockfileResolver
+from gpumatrix.stacks.own_theano.locking import resolve as resolve_theano
 from gpumatrix.stacks.packages.solve import ConflictError
 from gpumatrix.util import process
 from gpumatrix.util.console import paragraph, say
-from gpumatrix.util.errors import HostError
+from gpumatrix.util.errors import HostError, InputError
 from gpumatrix.util.output_folders import OUTPUTS
 from gpumatrix.util.redact import redact
 from gpumatrix.util.settings import Settings
+from gpumatrix.util.versions import series
 
 _TIMEOUT, _STEPS = 1800, 1000  # the old backend compiles for minutes, and many projects train for ever
 
@@ -57,7 +60,7 @@ class _Revival:
         self._out, self._gpu = out, options.requirements.gpu.name
         self._results = candidates.load_results()
         self._resolver = LockfileResolver(out.matrix, settings, say)
-        earlier, self._own_cells = out.earlier(options.folder)
+        earlier, self._users_cells = out.earlier(options.folder)
         project = earlier or Project(options.folder, (), timeout=_TIMEOUT, steps=_STEPS)
         project = options.apply(replace(project, folder=options.folder))
         if earlier and out.has_edits:
@@ -74,42 +77,77 @@ class _Revival:
         self._analysis = scan.analyse(project, self._index, declared_too=not (earlier and out.has_edits))
         out.note_analysis(project, self._analysis.project)
         self._attempts: list[Attempt] = []
+        # The project's own Theano, for as long as it may serve.
+        self._theano = next((cell.theano for cell in self._users_cells if cell.theano.is_own), None)
+        self._why_not_theano = ""
+        if not self._users_cells:
+            self._fetch_theano()
 
-    def _names(self) -> Iterator[str]:
-        """Yield the ids of the cells to try, best first, by all that is known so far."""
-        ranked = choosing.candidates(self._results, self._options.requirements, self._analysis)
-        own = [] if any(attempt.clues for attempt in self._attempts) else self._own_cells
-        yield from dict.fromkeys([*own, *(item.result.cell for item in ranked)])
+    def _fetch_theano(self) -> None:
+        """Lock the project's own Theano, if it has one. Its base release is then as good as pinned."""
+        analysis = self._analysis
+        if not analysis.theano:
+            return
+        try:
+            self._theano = resolve_theano(analysis.theano, analysis.project.as_of, self._resolver)
+        except (HostError, InputError) as error:
+            return self._give_up_theano(str(error))
+        say(paragraph(" ".join(self._theano.notes)))
+        base = series(self._theano.stock)
+        clue = Clue(f"is of the series {base}", "Its own Theano", theano=f"=={base}.*")
+        self._analysis = replace(analysis, pins={**analysis.pins, "theano": base}).with_clues([clue])
 
-    def _floatx(self, cell: str) -> tuple[str, str]:
-        return precision.choose(self._analysis.project, self._analysis.clues, cell_from_id(cell).backend)
+    def _give_up_theano(self, reason: str) -> None:
+        self._theano = None
+        self._why_not_theano = (
+            f"The project's own Theano is not used, and the nearest release stands in. {reason}"
+        )
+        say(paragraph(self._why_not_theano))
+
+    def _cells(self) -> Iterator[Cell]:
+        """Yield the cells to try, best first, by all that is known so far."""
+        requirements = self._options.requirements
+        first = [] if any(attempt.clues for attempt in self._attempts) else list(self._users_cells)
+        try:
+            if self._theano:
+                first.append(own_theano.best_cell(self._theano, self._results, requirements, self._analysis))
+        except UnavailableError as reason:
+            self._give_up_theano(str(reason))
+        cells = (*first, *choosing.candidates(self._results, requirements, self._analysis))
+        yield from {cell.id: cell for cell in cells}.values()
+
+    def _floatx(self, cell: Cell) -> tuple[str, str]:
+        return precision.choose(self._analysis.project, self._analysis.clues, cell.backend)
 
     def plan(self) -> bool:
         """Print what was read, and write the matrix. Return False if no stack suits the project."""
         advice = choosing.advise_project(self._results, self._options.requirements, self._analysis)
         for line in (*self._analysis.distinct_clues, *self._analysis.notes, *advice.notes):
             say(paragraph(str(line), "  "))
-        if not (names := list(islice(self._names(), self._options.tries))):
+        if not (cells := list(islice(self._cells(), self._options.tries))):
             click.echo(f"No stack has all that it needs on the {self._gpu}. What comes closest:")
             for item in advice.closest:
                 click.echo("\n".join(recommend_output.recommendation_lines(item, "-  ")))
             return False
-        self._out.write_matrix(self._analysis.project, self._floatx(names[0]), self._gpu, names)
+        self._out.write_matrix(self._analysis.project, self._floatx(cells[0]), self._gpu, cells)
         if self._options.plan_only:
-            best, notes = fitting.with_pins(names[0], self._analysis.pins, self._resolver)
-            names = list(dict.fromkeys([best.id, *names]))[: self._options.tries]
-            self._out.write_matrix(self._analysis.project, self._floatx(names[0]), self._gpu, names)
-            click.echo("\n".join(["Candidates, best first:", *(f"  {text}" for text in (*names, *notes))]))
+            best, notes = fitting.with_pins(cells[0], self._analysis.pins, self._resolver)
+            cells = [best, *(cell for cell in cells if cell.id != best.id)][: self._options.tries]
+            self._out.write_matrix(self._analysis.project, self._floatx(cells[0]), self._gpu, cells)
+            lines = [*(cell.id for cell in cells), *notes]
+            click.echo("\n".join(["Candidates, best first:", *(f"  {line}" for line in lines)]))
             click.echo(f"Wrote {self._out.matrix}.")
         return True
 
     def _next(self, tried: set[str]) -> Attempt | None:
         """Return the best try that has not been made, with its packages locked, or None."""
-        for name in self._names():
-            floatx = self._floatx(name)
+        for candidate in self._cells():
+            if self._theano and self._attempts and not candidate.theano.is_own:
+                self._give_up_theano(f"With it: {self._attempts[-1].detail}")
+            floatx = self._floatx(candidate)
             project = replace(self._analysis.project, floatx=floatx[0])
             for pins in (self._analysis.pins, {}):
-                cell, notes = fitting.with_pins(name, pins, self._resolver)
+                cell, notes = fitting.with_pins(candidate, pins, self._resolver)
                 if (key := repr((cell.id, project))) not in tried:
                     tried.add(key)
                     say(f"Attempt {len(self._attempts) + 1}: {cell.id}")
@@ -125,7 +163,7 @@ class _Revival:
     def _run(self, attempt: Attempt, engine: Engine, cards: Sequence[Card], with_suite: bool) -> str:
         """Run one try, set its result, and return its log. Raise HostError if the host failed."""
         self._out.write_matrix(
-            attempt.project, attempt.floatx, self._gpu, [attempt.cell.id], list(self._names())
+            attempt.project, attempt.floatx, self._gpu, [attempt.cell], list(self._cells())
         )
         matrix, out = str(self._out.matrix), self._out.path
         rerun = ["gpumatrix", "run", "-f", matrix, "--out", str(out), "--cell", attempt.cell.id, "--force"]
@@ -146,6 +184,15 @@ class _Revival:
             raise HostError(f"{attempt.result.failure.message} The log is {log}.")
         return log.read_text()
 
+    def _rules_out_theano(self, attempt: Attempt) -> bool:
+        """Whether the project ran with its own Theano, but the card cannot. If so, give that Theano up."""
+        if attempt.result and attempt.cell.theano is self._theano:
+            wanted = choosing.add_needs(self._options.requirements, self._analysis)
+            if reasons := own_theano.obstacles(attempt.result, wanted):
+                attempt.obstacle = f"Its own Theano cannot run on the {self._gpu}. {' '.join(reasons)}"
+                self._give_up_theano(attempt.obstacle)
+        return bool(attempt.obstacle)
+
     def search(self, engine: Engine, cards: Sequence[Card]) -> Attempt:
         """Try stacks until one runs the project, none is left or none would help. Return the best try."""
         tried: set[str] = set()
@@ -157,7 +204,9 @@ class _Revival:
             if attempt.succeeded:
                 if self._options.with_suite:
                     self._run(attempt, engine, cards, with_suite=True)
-                return attempt
+                if not self._rules_out_theano(attempt):
+                    return attempt
+                continue
             say(paragraph(attempt.detail, "  "))
             if attempt.check:
                 place = f"Attempt {len(self._attempts)}"
@@ -190,7 +239,8 @@ class _Revival:
     def finish(self, best: Attempt) -> int:
         """Leave the best try in the folder, print the outcome, and return the exit status."""
         out = self._out.path
-        self._out.write_matrix(best.project, best.floatx, self._gpu, [best.cell.id], list(self._names()))
+        self._out.write_matrix(best.project, best.floatx, self._gpu, [best.cell], list(self._cells()))
+        best.notes += best.cell.theano.notes or filter(None, [self._why_not_theano])
         if best.succeeded:
             lines = [
                 *summary.success(best, self._gpu, self._options.with_suite),

@@ -16,7 +16,7 @@ from gpumatrix.util.text import pluralize
 
 @dataclass
 class Attempt:
-    """One try. It has no result if its packages could not be locked, and `obstacle` then says why."""
+    """One try. `obstacle` says why its packages cannot be locked, or the card cannot use its Theano."""
 
     cell: Cell
     project: Project
@@ -34,12 +34,13 @@ class Attempt:
 
     @property
     def detail(self) -> str:
-        return self.check.detail if self.check else self.obstacle
+        return self.obstacle or (self.check.detail if self.check else "")
 
     @property
     def succeeded(self) -> bool:
         """Whether the project ran, or went as far as it can without a card."""
-        return bool(self.check and self.check.status not in FAILED and self.check.evidence != "rule")
+        check = None if self.obstacle else self.check
+        return bool(check and check.status not in FAILED and check.evidence != "rule")
 
 
 def closest(attempts: Sequence[Attempt]) -> Attempt:
@@ -77,7 +78,7 @@ def failure(attempts: Sequence[Attempt]) -> Iterator[str]:
     yield paragraph(best.detail, "  In the way: ")
     yield from (paragraph(f"It {clue.says}.", "  ") for clue in best.clues)
     if (
-        not best.clues
+        not (best.clues or best.obstacle)
         and best.check
         and (cause := describe(best.check.cause or "", best.cell.theano.version))
     ):

@@ -1,6 +1,5 @@
 """Runs the suite on a Theano that is already installed, and makes its records."""
 
-import json
 import os
 import re
 import shlex
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from gpumatrix import catalog
 from gpumatrix.catalog import Gpu
+from gpumatrix.catalog.checks import Job
 from gpumatrix.judging.host_runs import HostRun
 from gpumatrix.judging.job import job_timeout, make_job
 from gpumatrix.results.records import Results, Stack, now
@@ -97,10 +97,10 @@ class Installation:
     def has_a_card(self) -> bool:
         return '"present": true' in self._capture("-m", "smoke.driver", "0")
 
-    def run(self, job: dict[str, object], output: Callable[[bytes], None]) -> bytes | None:
+    def run(self, job: Job, output: Callable[[bytes], None]) -> bytes | None:
         """Run the suite, and return its raw report, or None if it wrote none."""
         try:
-            self._run(["-m", "smoke", json.dumps(job), "out"], output, job_timeout(job))
+            self._run(["-m", "smoke", job.text(), "out"], output, job_timeout(job))
         except process.TimeoutExpired:
             output(f"The suite timed out after {job_timeout(job):.0f} s.\n".encode())
         report = self._folder / "out/report.json"
@@ -135,9 +135,11 @@ def check(
         elif chosen.name != "cuda" and not targets:
             targets = {str(device): Gpu(str(device), "")}
         job = make_job(Stack(), list(targets.values()), chosen.name)
-        job |= {"backend": chosen.backend, "ordinal": chosen.ordinal, "probe": bool(targets)}
+        job = job.changed(
+            mode="checks" if targets else "device", backend=chosen.backend, ordinal=chosen.ordinal
+        )
         if timeout:
-            job |= {"timeout": timeout, "budget": max(job["budget"], 8 * timeout)}
+            job = job.changed(timeout=timeout, budget=max(job.budget, 8 * timeout))
         raw = installation.run(job, tee)
     run = HostRun(raw, targets, chosen.name == "cuda", log.text(), now(), rerun=rerun)
     return Results(results=run.records("host"))

@@ -14,7 +14,6 @@ from gpumatrix.engines.base import Engine, PushingEngine
 from gpumatrix.engines.cards import Card, driver_error
 from gpumatrix.planning import plan
 from gpumatrix.planning.cell import Cell
-from gpumatrix.planning.selection import Selection
 from gpumatrix.project import Project, secrets, trial
 from gpumatrix.project.files import ProjectSnapshot, snapshot
 from gpumatrix.report.terminal import show
@@ -22,6 +21,7 @@ from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import FAILED, ExcludedCell, PlannedCell, Results, now
 from gpumatrix.run import assignments, disk, output, schedule
 from gpumatrix.run.context import RunContext
+from gpumatrix.run.selection import Selection
 from gpumatrix.run.task import CellTask
 from gpumatrix.stacks.dockerfile import BuildContext
 from gpumatrix.stacks.locked import LockedCell
@@ -142,7 +142,7 @@ def _budget(tasks: list[CellTask], context: RunContext, limit: int | None, worke
     return disk.DiskBudget(disk_plan.artifacts, limit, disk_plan.remove, disk_plan.is_temporary)
 
 
-def _finish(tasks: list[CellTask], out: output.OutputFolder, strict: bool) -> int:
+def _finish(tasks: list[CellTask], out: output.OutputFolder, unfetched: list[str], strict: bool) -> int:
     """Print the table, and return the exit status. Raise HostError for failures that no record has."""
     own_cells = {task.cell.id for task in tasks}
     results = out.results
@@ -155,7 +155,8 @@ def _finish(tasks: list[CellTask], out: output.OutputFolder, strict: bool) -> in
             f"Wrote {out.folder}/index.html, compatibility.md and results.json. "
             f"Logs are in {out.folder}/logs."
         )
-    if errors := [f"{task.cell.id}: {task.unrecorded_error}" for task in tasks if task.unrecorded_error]:
+    errors = [f"{task.cell.id}: {task.unrecorded_error}" for task in tasks if task.unrecorded_error]
+    if errors := unfetched + errors:
         raise HostError("\n".join(errors))
     if any(result.failure for result in results.results):
         return 3
@@ -240,4 +241,4 @@ def run(selection: Selection, options: RunOptions, settings: Settings) -> int:
         )
         resolver = LockfileResolver(selection.path, settings, say, builder=engine.build_wheel)
         tasks, out = _run_plan(full_plan, context, resolver, options, rerun)
-    return _finish(tasks, out, options.strict)
+    return _finish(tasks, out, full_plan.failures, options.strict)

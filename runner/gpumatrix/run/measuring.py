@@ -3,8 +3,8 @@
 import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
+from gpumatrix.catalog.checks import Job
 from gpumatrix.engines.base import SuiteExit, SuiteSpec, passed_variables
 from gpumatrix.engines.cards import Card
 from gpumatrix.judging.job import job_timeout, make_job
@@ -36,16 +36,16 @@ def _require_report(outcome: SuiteExit, timeout: float) -> bytes:
 
 
 @dataclass(frozen=True)
-class Part:
+class Launch:
     """One run in a cell for one assignment: of the project if there is one, and else of the suite."""
 
     locked: LockedCell
     assignment: Assignment
     context: RunContext
     project: ProjectSnapshot | None = None
-    handover: str | None = None  # the name of the modules that `precompile` has left for the card
+    modules: str | None = None  # the name of those that `precompile` has left for the card
 
-    def _job(self, folder: str) -> dict[str, Any]:
+    def _job(self, folder: str) -> Job:
         """Return the job for `python -m smoke`. `folder` is the path of the project's copy."""
         stack, device = stack_of(self.locked.cell), "cuda" if self.assignment.cards else None
         if not self.project:
@@ -57,7 +57,7 @@ class Part:
             "command": list(secrets.removed(project).command),
             "env": project_variables(project, self.locked.cell, folder),
         }
-        return make_job(stack, [], device, own)
+        return make_job(stack, [], device).changed(mode="project", project=own)
 
     @property
     def key(self) -> str:
@@ -66,7 +66,7 @@ class Part:
         return digest(
             (engine.name, engine.description, passed_variables()),
             engine.image_key(self.locked if self.project else self.locked.bare),
-            self._job(""),
+            self._job("").text(),
             (settings.memory_limit, settings.process_limit, settings.suite_timeout),
             [(card.name, card.driver) for card in self.assignment.cards[:1]],
             self.project and (self.project.digest, self.locked.apt, secrets.variables(self.project.project)),
@@ -74,8 +74,9 @@ class Part:
 
     @property
     def can_precompile(self) -> bool:
-        """Whether it is the suite, on a card whose architecture is known."""
-        return not self.project and any(card.gpu.capability for card in self.assignment.cards)
+        """Whether it is the suite, on a card whose architecture is known, and has the compiler cache."""
+        is_trusted = not self.project and not self.locked.cell.theano.is_own
+        return is_trusted and any(card.gpu.capability for card in self.assignment.cards)
 
     def cached(self) -> CachedRun | None:
         """Return the cached run, if there is one that still holds."""
@@ -104,14 +105,16 @@ class Part:
         ]
         return digest(self.context.id, makers, cell.toolkit.version, cell.base, card and card.name)[:32]
 
-    def precompile(self, log: Log) -> "Part":
+    def precompile(self, log: Log) -> "Launch":
         """Compile the suite's modules for the assignment's card without taking it.
 
-        Return the part that runs with them. A failure is only logged: the run on the card compiles what
+        Return the launch that runs with them. A failure is only logged: the run on the card compiles what
         is missing, and it alone says whether that can be done.
         """
-        ready, card = replace(self, handover=uuid.uuid4().hex), self.assignment.cards[0]
-        job = self._job("") | {"device": None, "precompile": card.gpu.arch, "handover": ready.handover}
+        ready, card = replace(self, modules=uuid.uuid4().hex), self.assignment.cards[0]
+        job = self._job("").changed(
+            mode="precompile", device=None, targets=[card.gpu.arch], modules=ready.modules
+        )
         log.step(f"compiling for {card.name}")
         try:
             self.context.engine.run_suite(self.locked, SuiteSpec(lambda _: job, self._timeout()), log)
@@ -124,14 +127,20 @@ class Part:
         engine, timeout = self.context.engine, self._timeout()
         where = f"on {card.name}" if card else "without a GPU"
         log.step(f"running the {'project' if self.project else 'suite'} {where}")
-        shared = {"handover": self.handover, "kernels": self._kernels(card)}
         kept: Path | None = None
 
         def keep(written: Path) -> None:
             nonlocal kept
             kept = outputs.keep(written, self.context.out.resolve(), self.locked.cell.id, log)
 
-        spec = SuiteSpec(lambda folder: self._job(folder) | shared, timeout, card, self.project, keep)
+        spec = SuiteSpec(
+            lambda folder: self._job(folder).changed(modules=self.modules, kernels=self._kernels(card)),
+            timeout,
+            card,
+            self.project,
+            take_written=keep,
+            has_own_theano=self.locked.cell.theano.is_own,
+        )
         outcome = engine.run_suite(self.locked, spec, log)
         return CachedRun(
             report=scrub.report(_require_report(outcome, timeout)),
@@ -144,9 +153,9 @@ class Part:
         )
 
 
-def parts_of(locked: LockedCell, assignment: Assignment, context: RunContext) -> list[Part]:
+def launches_of(locked: LockedCell, assignment: Assignment, context: RunContext) -> list[Launch]:
     """Return what an assignment runs in the cell: the suite, and then the project."""
-    parts = [Part(locked, assignment, context)] if context.with_suite else []
+    launches = [Launch(locked, assignment, context)] if context.with_suite else []
     if project := context.project_of(assignment):
-        parts.append(Part(locked, assignment, context, project))
-    return parts
+        launches.append(Launch(locked, assignment, context, project))
+    return launches

@@ -7,6 +7,7 @@ from typing import Any
 from gpumatrix.catalog import Gpu
 from gpumatrix.judging.judge import judge
 from gpumatrix.planning.cell import Cell
+from gpumatrix.project import Project, own_theano
 from gpumatrix.results import predictions
 from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import Failure, Result, now, verdict_of
@@ -42,14 +43,18 @@ class RecordBuilder:
             **fields,
         )
 
-    def measured(self, assignment: Assignment, runs: Sequence[CachedRun], has_project: bool) -> list[Result]:
+    def measured(
+        self, assignment: Assignment, runs: Sequence[CachedRun], project: Project | None
+    ) -> list[Result]:
         """Judge the runs of the suite, the project or both, and return a record for each target."""
         reports = [(run.report or "").encode() for run in runs]
-        project = b"".join(reports[1:]) if has_project else None
-        results, of_source = [], self.cell.source.notes(self.cell.toolkit, self.cell.base)
+        of_project = b"".join(reports[1:]) if project else None
+        results = []
+        of_cell = [*self.cell.source.notes(self.cell.toolkit, self.cell.base), *self.cell.theano.notes]
+        of_cell += own_theano.replacement_notes(project, self.cell.theano) if project else []
         card = next((card for card in assignment.cards if card.uuid == runs[-1].card), None)
         for name, gpu in assignment.targets.items():
-            judgement = judge(reports[0], stack_of(self.cell), gpu, bool(assignment.cards), project)
+            judgement = judge(reports[0], stack_of(self.cell), gpu, bool(assignment.cards), of_project)
             results.append(
                 self._result(
                     name,
@@ -58,7 +63,7 @@ class RecordBuilder:
                     checks=judgement.checks,
                     failure=judgement.failure,
                     observed=judgement.observed,
-                    notes=[*filter(None, [assignment.notes.get(name)]), *judgement.notes, *of_source],
+                    notes=[*filter(None, [assignment.notes.get(name)]), *judgement.notes, *of_cell],
                     date=max(run.date for run in runs),
                     image=runs[-1].image,
                     device=card.name if card else None,

@@ -17,7 +17,7 @@ from gpumatrix.run import cache
 from gpumatrix.run.assignments import Assignment, within_driver
 from gpumatrix.run.cache import CachedRun
 from gpumatrix.run.context import RunContext
-from gpumatrix.run.measuring import Part, parts_of
+from gpumatrix.run.measuring import Launch, launches_of
 from gpumatrix.run.progress import Progress
 from gpumatrix.run.record_builder import RecordBuilder
 from gpumatrix.stacks.locked import LockedCell
@@ -87,7 +87,8 @@ class CellTask:
         return isinstance(self.locked, LockedCell) and (not self.reused or self._context.always_builds)
 
     def _judge(self, assignment: Assignment, runs: list[CachedRun]) -> list[Result]:
-        return self._records.measured(assignment, runs, bool(self._context.project_of(assignment)))
+        snapshot = self._context.project_of(assignment)
+        return self._records.measured(assignment, runs, snapshot.project if snapshot else None)
 
     def _reuse(self, assignment: Assignment) -> bool:
         """Take the assignment's results from the cache if they are valid. Return whether they were."""
@@ -95,9 +96,9 @@ class CellTask:
             return False
         runs: list[CachedRun] = []
         results: list[Result] = []
-        for part in parts_of(self.locked, assignment, self._context):
+        for launch in launches_of(self.locked, assignment, self._context):
             if not _stops_the_project(results, assignment):
-                if not (cached := part.cached()):
+                if not (cached := launch.cached()):
                     return False
                 runs.append(cached)
                 results = self._judge(assignment, runs)
@@ -110,7 +111,7 @@ class CellTask:
 
     def _measure(
         self,
-        parts: Sequence[Part],
+        launches: Sequence[Launch],
         assignment: Assignment,
         card: Card | None,
         image: str,
@@ -119,21 +120,21 @@ class CellTask:
         """Run what is not cached of one assignment, cache what may be reused, and add the records."""
         runs: list[CachedRun] = []
         results: list[Result] = []
-        for part in parts:
+        for launch in launches:
             if _stops_the_project(results, assignment):
                 break
-            log, cached = new_log(), part.cached()
+            log, cached = new_log(), launch.cached()
             if cached and not self._judge(assignment, [*runs, cached])[0].failure:
                 log.write(cached.log.encode())
                 runs.append(cached)
             else:
-                runs.append(_run_with_retry(partial(part.run, card, image, log), log))
+                runs.append(_run_with_retry(partial(launch.run, card, image, log), log))
             results = self._judge(assignment, runs)
             try:
-                if any(result.failure or (part.project and _project_failed(result)) for result in results):
-                    cache.delete(part.key)
+                if any(result.failure or (launch.project and _project_failed(result)) for result in results):
+                    cache.delete(launch.key)
                 else:
-                    cache.save(part.key, runs[-1])
+                    cache.save(launch.key, runs[-1])
             except OSError as error:  # the result is still valid
                 log.write(f"This result could not be cached: {error}\n".encode())
         self.results += results
@@ -188,19 +189,19 @@ class CellTask:
             logs.append(Log(on_step, partial(self._show_check, progress, bool(assignment.cards))))
             return logs[-1]
 
-        def precompiled(part: Part) -> Part:
-            if not part.can_precompile or part.cached():
-                return part
+        def precompiled(launch: Launch) -> Launch:
+            if not launch.can_precompile or launch.cached():
+                return launch
             on_step("waiting to compile")
             with self._context.card_pool.turn_to_compile():
-                return part.precompile(logs[0])
+                return launch.precompile(logs[0])
 
         try:
-            parts = [precompiled(part) for part in parts_of(locked, assignment, self._context)]
+            launches = [precompiled(launch) for launch in launches_of(locked, assignment, self._context)]
             on_step("waiting for its turn")
             runs_nvcc = self.cell.backend == "old"
             with self._context.card_pool.acquire(assignment, is_slow=runs_nvcc) as card:
-                self._measure(parts, assignment, card, image, new_log)
+                self._measure(launches, assignment, card, image, new_log)
         except process.Stopped:
             raise
         except Exception as error:

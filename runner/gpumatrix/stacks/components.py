@@ -4,13 +4,12 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from gpumatrix import catalog
+from gpumatrix.catalog import Theano
 from gpumatrix.planning.cell import Cell
 from gpumatrix.project import Project
 from gpumatrix.project.files import content_digest
 from gpumatrix.sources.base import ComponentSpec
 from gpumatrix.util.digests import digest
-from gpumatrix.util.paths import IMAGES
 from gpumatrix.util.versions import parts
 
 CUOBJDUMP = "12.9"  # the last series that reads code for Maxwell to Blackwell
@@ -49,8 +48,7 @@ def _python(cell: Cell) -> ComponentSpec:
     if cell.pygpu:
         name += f"-pygpu{cell.pygpu}"
         specs += [f"pygpu {cell.pygpu}.*", "mako <1.2"]  # later Makos cannot be imported on Python 3.7
-    defaults = catalog.load().theano_defaults
-    if (cell.theano.scipy, cell.theano.requires) != (defaults["scipy"], defaults["requires"]):
+    if (cell.theano.scipy, cell.theano.requires) != (Theano.scipy, Theano.requires):
         name += f"-for-theano{cell.theano.stock}"
     return ComponentSpec("python", name, tuple(specs), glibc="2.17")
 
@@ -85,9 +83,3 @@ def component_specs(cell: Cell, project: Project | None = None) -> list[Componen
         name = f"extras-{python.name}-theano{cell.theano.stock}-{_packages_digest(cell, project)[:8]}"
         specs.append(ComponentSpec("extras", name, project.packages))
     return specs
-
-
-def patch_files(cell: Cell) -> tuple[Path, ...]:
-    """Return the patches for the cell's Theano, in the order in which they are applied."""
-    files = (path for folder in cell.theano.patches for path in (IMAGES / "patches" / folder).glob("*.patch"))
-    return tuple(sorted(files, key=lambda path: path.name))

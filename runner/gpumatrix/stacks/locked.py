@@ -64,7 +64,7 @@ class Component:
     def key(self) -> str:
         """Return the name of its installed folder, with a hash of everything that the files depend on."""
         inputs = self.digest, [need.key for need in self.needs], folder_digest(IMAGES / "installer")
-        return f"{self.name}{'-patched' if self.patches else ''}-{digest(inputs)[:12]}"
+        return f"{self.name}-{digest(inputs)[:12]}"
 
 
 @dataclass(frozen=True, eq=False)

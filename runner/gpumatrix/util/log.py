@@ -5,10 +5,11 @@ import threading
 from collections.abc import Callable
 
 from gpumatrix.util.redact import redact
+from gpumatrix.util.text import without_colour
 
 HEAD = TAIL = 256 * 1024
 LINE_START = 200
-_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def clip(text: str, head: int, tail: int) -> str:
@@ -54,7 +55,7 @@ class Log:
             if self._dropped:  # whole lines only: half an address could slip past `redact`
                 head, tail = head.rpartition(b"\n")[0] or head, tail.partition(b"\n")[2] or tail
                 head += f"\n[... {self._dropped:,} bytes left out ...]\n".encode()
-        return redact(_CONTROL.sub("", (head + tail).decode(errors="replace")))
+        return redact(_CONTROL.sub("", without_colour((head + tail).decode(errors="replace"))))
 
     def last_line(self) -> str:
         return self.text().rstrip().rpartition("\n")[2][:500]

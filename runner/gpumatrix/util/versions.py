@@ -3,8 +3,6 @@
 import re
 from functools import lru_cache
 
-PATCHED = "-patched"
-
 
 @lru_cache(maxsize=65536)
 def parts(version: str) -> tuple[int, ...]:
@@ -13,10 +11,8 @@ def parts(version: str) -> tuple[int, ...]:
 
 
 def matches(typed: str, release: str) -> bool:
-    """Whether `typed` is a prefix of `release` in whole numbers. Both or neither must end in `-patched`."""
-    if typed.endswith(PATCHED) != release.endswith(PATCHED):
-        return False
-    return f"{release.removesuffix(PATCHED)}.".startswith(f"{typed.removesuffix(PATCHED)}.")
+    """Whether `typed` is a prefix of `release` in whole numbers."""
+    return f"{release}.".startswith(f"{typed}.")
 
 
 def series(version: str) -> str:

@@ -1,6 +1,5 @@
 """Runs the suite, a package's build, a shell or nvidia-smi in a container, with a card if one is wanted."""
 
-import json
 import os
 import re
 import tempfile
@@ -128,16 +127,13 @@ class ContainerRunner:
     def run_suite(self, image: str, cell: Cell, spec: SuiteSpec, log: Log) -> SuiteExit:
         """Run the suite with no network, no privileges, and limits on memory and processes."""
         layout = self._lay_out(spec.project) if spec.project else None
-        mounts = (
-            [_bind(path, _HOST + path, True) for path in layout.linked]
-            if layout
-            else [compiler_cache.mount()]
-        )
+        mounts = [_bind(path, _HOST + path, True) for path in layout.linked] if layout else []
+        mounts += [compiler_cache.mount()] if spec.is_trusted else []
         user, group = self._user() if layout and mounts else (NOBODY, NOBODY)  # only its owner may read data
         limits = self._limits() | {"mounts": mounts, "network_mode": "none"}
         # A timeout inside the container still works if this host goes away.
         entrypoint = ["timeout", "-s", "KILL", str(int(spec.timeout) + 60)]
-        command = ["python", "-m", "smoke", json.dumps(spec.make_job(PROJECT)), "/tmp/out"]
+        command = ["python", "-m", "smoke", spec.make_job(PROJECT).text(), "/tmp/out"]
 
         own = spec.variables(compiler_cache.PATH, environment.image_variables(cell)["PATH"])
         uuids = [spec.card.uuid] if spec.card else []

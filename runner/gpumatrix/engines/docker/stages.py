@@ -177,7 +177,7 @@ class Stages:
             if not (use := self._in_use.pop(name, None)):
                 return
             use.close()
-        own_key = re.compile(rf"({inventory.STAGES}:)?{re.escape(name)}(-patched)?-[0-9a-f]{{12}}")
+        own_key = re.compile(rf"({inventory.STAGES}:)?{re.escape(name)}-[0-9a-f]{{12}}")
         self._cached.difference_update([key for key in self._cached.copy() if own_key.fullmatch(key)])
         with suppress(BlockingIOError, HostError), flock(self._client.lock_file(f"{name}.use"), wait=False):
             for image in inventory.untagged_stages(self._client, name):

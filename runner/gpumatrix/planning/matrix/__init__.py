@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from gpumatrix.catalog.theano import Origin
 from gpumatrix.project import Project
 
 AXES = ("cuda", "cudnn", "theano")
@@ -33,3 +34,4 @@ class Matrix:
     exclude: tuple[Combinations, ...] = ()
     overrides: Mapping[str, str] = field(default_factory=dict)
     project: Project | None = None
+    origins: tuple[Origin, ...] = ()  # of the users' own Theanos among its versions

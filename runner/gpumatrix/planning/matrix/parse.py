@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gpumatrix.catalog import Catalog
+from gpumatrix.catalog.theano import Origin
 from gpumatrix.planning.matrix import AXES, MAX_COMBINATIONS, OVERRIDES, Combinations, Matrix, values
 from gpumatrix.project.section import read_project
 from gpumatrix.util import yaml_tree
@@ -22,13 +23,21 @@ class _MatrixReader(Reader):
     def __init__(self, path: Path, catalog: Catalog) -> None:
         super().__init__(path)
         self.catalog = catalog
+        self.origins: dict[str, Origin] = {}
+
+    def version(self, axis: str, text: str) -> str:
+        if axis != "theano" or not values.is_address(text):
+            return values.version(axis, text, self.catalog)
+        from gpumatrix.project import own_theano  # `packaging` would slow every `plan`
+
+        origin = own_theano.origin(text, self.path.parent)
+        if self.origins.setdefault(origin.typed, origin) != origin:
+            raise InputError(f"two Theanos would be called {origin.label}. Name one, as in `mine @ ADDRESS`.")
+        return origin.typed
 
     def versions(self, keys: dict[str, Node]) -> dict[str, tuple[str, ...]]:
-        return {
-            axis: self.value_list(keys[axis], axis, partial(values.version, axis, catalog=self.catalog))
-            for axis in AXES
-            if axis in keys
-        }
+        present = (axis for axis in AXES if axis in keys)
+        return {axis: self.value_list(keys[axis], axis, partial(self.version, axis)) for axis in present}
 
     def overrides(self, keys: dict[str, Node]) -> dict[str, str]:
         checked = {
@@ -95,7 +104,8 @@ def load(path: Path, catalog: Catalog, profile: str | None = None) -> Matrix:
     reader.raise_errors()
     for axis in AXES:
         fields.setdefault(axis, ())
-    matrix = Matrix(**fields)
+    used = set(fields["theano"]).union(*(entry.versions["theano"] for entry in fields.get("include", ())))
+    matrix = Matrix(**fields, origins=tuple(one for one in reader.origins.values() if one.typed in used))
     count = len(matrix.cuda) * len(matrix.cudnn) * len(matrix.theano)
     count += sum(math.prod(map(len, entry.versions.values())) for entry in matrix.include)
     if count > MAX_COMBINATIONS:

@@ -7,12 +7,13 @@ import re
 from collections.abc import Mapping
 
 from gpumatrix.catalog import Catalog
+from gpumatrix.catalog.theano import PATCHED
 from gpumatrix.planning.matrix import NO_CUDNN
 from gpumatrix.sources import DOWNLOADED
 from gpumatrix.util.errors import InputError, suggest
 from gpumatrix.util.image_names import IMAGE_PATTERN
 from gpumatrix.util.text import quoted
-from gpumatrix.util.versions import PATCHED, parts
+from gpumatrix.util.versions import parts
 from gpumatrix.util.yaml_tree import plain_typography
 
 _NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
@@ -51,6 +52,11 @@ def _suggest_version(axis: str, typed: str, releases: Mapping[str, object]) -> s
     return f"Did you mean {' or '.join(below + above)}?"
 
 
+def is_address(text: str) -> bool:
+    """Whether a value of `theano` names a repository, an archive or a folder, and so no release."""
+    return bool(re.search(r"[/:@]|^\.\.?$|\.(zip|whl|tar|tgz|gz|bz2|xz)$", text.strip()))
+
+
 def version(axis: str, text: str, catalog: Catalog) -> str:
     typed = _unquote(text).lower()
     if axis == "cudnn" and typed in _NO_CUDNN_SPELLINGS:
@@ -59,6 +65,8 @@ def version(axis: str, text: str, catalog: Catalog) -> str:
     releases = {"cuda": catalog.toolkits, "cudnn": catalog.cudnn, "theano": catalog.theano}[axis]
     if typed not in releases:
         hint = "Write a list as [a, b]." if "," in typed else _suggest_version(axis, typed, releases)
+        if axis == "theano" and typed[:1].isalpha():
+            hint += " For a Theano of your own, give its git address, or a folder as ./NAME."
         raise InputError(f"unknown {_NAMES[axis]} version {quoted(text)}. {hint}")
     return typed
 

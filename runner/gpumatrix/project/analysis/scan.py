@@ -4,15 +4,17 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from gpumatrix.catalog import packages as package_facts
-from gpumatrix.project import Project
+from gpumatrix.catalog.theano import Origin
+from gpumatrix.project import Project, own_theano
 from gpumatrix.project.analysis import code, dates, declarations, mentions, pins, reach
 from gpumatrix.project.analysis.clues import Clue, patterns
-from gpumatrix.project.analysis.sources import Source, list_sources
+from gpumatrix.project.analysis.sources import Source, list_sources, theano_copy
 from gpumatrix.project.index import Index
 from gpumatrix.project.packages import THEANOS, name_of, pinned_version
 from gpumatrix.util.redact import without_credentials
@@ -35,6 +37,7 @@ class Analysis:
     clues: Sequence[Clue]
     pins: Mapping[str, str]  # the versions that it pins of the cell's own packages, by name
     notes: Sequence[str]
+    theano: Origin | None = None  # of its own Theano
 
     @property
     def distinct_clues(self) -> list[Clue]:
@@ -157,6 +160,14 @@ def _with_logins(stored: Project, found: declarations.Declarations) -> Project:
     return replace(stored, packages=packages, indexes=indexes, find_links=links)
 
 
+def _own_theano(root: Path, packages: Iterable[str]) -> Origin | None:
+    """Return the Theano that a project declares by an address, or else the copy that it holds."""
+    address = next(filter(None, map(own_theano.address_in, packages)), None)
+    if not address and (copy := theano_copy(root)):
+        address = f"own @ {copy.as_uri()}"
+    return own_theano.origin(address, root) if address else None
+
+
 def analyse(given: Project, index: Index | None = None, declared_too: bool = True) -> Analysis:
     """Read a project. What `given` has stands over what is found. Without an index, no network is used.
 
@@ -176,6 +187,8 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
     as_of, origin = _date(given, packages or mentioned, index)
     packages |= _undeclared(code.outside_imports(sources, reached), packages, as_of, index)
     packages = _with_mentioned(packages, mentioned, own)
+    theano = _own_theano(root, packages)
+    packages = {own_theano.as_release(text): place for text, place in packages.items()}
     if as_of:
         notes.append(f"Packages are taken as of {as_of}, {origin}.")
     clues = [
@@ -195,7 +208,8 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
         as_of=as_of,
     )
     own_pins = {name: pin for name, pin in pinned.items() if name in CELL_PACKAGES}
-    analysis = Analysis(project, sources, [], own_pins, [note.replace(f"{root}/", "") for note in notes])
+    notes = [note.replace(f"{root}/", "") for note in notes]
+    analysis = Analysis(project, sources, [], own_pins, notes, theano)
     analysis = analysis.with_clues(clues)
     return (
         analysis

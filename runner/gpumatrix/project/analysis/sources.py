@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gpumatrix.project.files import is_skipped
+from gpumatrix.project.packages import THEANO_MARK
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import encoding_of
 
@@ -16,7 +17,7 @@ CODE = (".py", ".ipynb")
 _NAMES = re.compile(r"(?i).*\.(py|ipynb|sh)|.*theanorc.*|Dockerfile|Makefile|readme(\.\w+)?|keras\.json")
 _SKIPPED_FOLDERS = {"site-packages", "node_modules"}
 # A copy of one of these inside a project, known by a file of its own, says nothing about the project's needs.
-_COPIES = {"theano": "configdefaults.py", "lasagne": "nonlinearities.py", "keras": "activations.py"}
+_COPIES = {"theano": THEANO_MARK, "lasagne": "nonlinearities.py", "keras": "activations.py"}
 _MAX_FILE_SIZE = 20 << 20
 
 
@@ -108,6 +109,20 @@ def _is_skipped(folder: Path) -> bool:
         return True
     is_copy = folder.name in _COPIES and (folder / _COPIES[folder.name]).exists()
     return is_copy or folder.name in _SKIPPED_FOLDERS or is_skipped(folder)
+
+
+def theano_copy(folder: Path) -> Path | None:
+    """Return the folder that holds a `theano` package near the top of a project, if there is one."""
+    found = (
+        path.parents[1]
+        for depth in range(3)
+        for path in sorted(folder.glob(f"{'*/' * depth}theano/{THEANO_MARK}"))
+    )
+    return next((path for path in found if not any(map(_is_skipped, _between(folder, path)))), None)
+
+
+def _between(top: Path, folder: Path) -> list[Path]:
+    return [path for path in (folder, *folder.parents) if top in path.parents]
 
 
 def list_sources(folder: Path) -> dict[str, Source]:

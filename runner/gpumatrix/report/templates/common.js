@@ -24,8 +24,8 @@ const named = (text) => text.replaceAll(data.anyCard, () => card.name);
 
 function checksOf(entry) {
   return data.pool[entry.checks].map((index) => {
-    const [name, status, evidence, cause, detail, flaky, ...warnings] = data.pool[index];
-    return { name, status, evidence, cause, detail, flaky, warnings };
+    const [name, status, evidence, cause, detail, output, flaky, ...warnings] = data.pool[index];
+    return { name, status, evidence, cause, detail, output, flaky, warnings };
   });
 }
 

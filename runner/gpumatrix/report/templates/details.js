@@ -16,6 +16,7 @@ function whyItFails(entry, cause, checks) {
     element("h3", {}, `Why ${checks.map((check) => check.name).join(", ")} ${checks.length > 1 ? "fail" : "fails"}`),
     element("p", {}, sentence, cause && element("span", { class: "soft" }, ` (${cause})`)),
     paragraphs([checks[0].detail], { class: "said soft" }),
+    checks[0].output && folded(`What ${checks[0].name} printed`, code(checks[0].output, "the output")),
     fix && !(isInTheStack && entry.nearest !== null) && element("p", {}, element("b", {}, "Fix: "), fix),
   );
 }
@@ -69,41 +70,16 @@ function moment(index) {
   return [date || "undated", element("span", {}, symbol, words, isCurrent && element("b", {}, " ← shown here"))];
 }
 
-/**
- * A cell's log as it holds for one architecture. The suite compiles for all its targets at once, and prints
- * one target's outcome for each step. Another target's gives way to this card's own, from its checks.
- */
-function ownLog(log, checks, arch) {
-  const isAnothers = (text) => {
-    const arches = [...text.split(", only ")[0].matchAll(/\b(?:sm|compute)_(\d+)/g)].map((match) => match[1]);
-    return arches.length > 0 && !arches.includes(arch);
-  };
-  const compiled = checks.filter((check) => check.evidence === "compile");
-  const said = new Set();
-  // A step is a line, and the indented output below it.
-  return log.replace(/^(?:(\S+) compiled|(\S+)'s code) +(\S+) +[\d.]+ s  (.*)\n?((?: {4}.*\n?)*)/gm, (step, name, library, status, detail, output) => {
-    const own = compiled.filter((check) => (name ? check.name === name : check.detail.startsWith(`${library} holds`)));
-    const failsElsewhere = name && FAILED.includes(status) && !checks.some((check) => check.name === name && FAILED.includes(check.status));
-    if (!isAnothers(detail) && !failsElsewhere) {
-      return step.slice(0, step.length - output.length) + output.replace(/.*\n?/g, (line) => (isAnothers(line) ? "" : line));
-    }
-    const check = own.find(({ detail }) => !said.has(detail) && (isAnothers(detail) || !log.includes(detail)));
-    if (!check) return "";
-    said.add(check.detail);
-    return `${(name ? `${name} compiled` : `${library}'s code`).padEnd(26)} ${check.status.padEnd(17)} ${check.detail}\n`;
-  });
-}
-
 function logOf(entry) {
-  const whole = data.pool[entry.log];
-  const own = card.capability ? ownLog(whole, checksOf(entry), card.capability.replace(".", "")) : whole;
+  const log = data.pool[entry.log];
+  const isShared = checksOf(entry).some((check) => check.evidence === "compile");
   return (
-    (own || entry.logFile) &&
+    (log || entry.logFile) &&
     folded(
       "Log",
-      own !== whole && element("p", { class: "soft" }, `One run compiles for many cards. These are its lines for capability ${card.capability}.`),
-      own && code(own, "the log"),
-      entry.logFile && element("p", {}, element("a", { href: entry.logFile }, "The full log"), own !== whole && ", with the other cards' lines"),
+      isShared && element("p", { class: "soft" }, "One run compiles for many cards, so this log has lines for other cards too. This card's own outcomes are under Checks."),
+      log && code(log, "the log"),
+      entry.logFile && element("p", {}, element("a", { href: entry.logFile }, "The full log")),
     )
   );
 }

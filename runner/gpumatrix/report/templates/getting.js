@@ -3,10 +3,8 @@
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
 
 function patchNote(entry) {
-  const theano = entry.versions?.[2] ?? "";
-  if (!theano.endsWith("-patched")) return null;
-  const stock = theano.slice(0, -"-patched".length);
-  return element("p", { class: "patched" }, element("code", {}, "-patched"), ` is release ${stock}'s own source with gpumatrix's patches for later CUDA, cuDNN and cards. pip does not have it; the commands below apply them.`);
+  if (!entry.patchedFrom) return null;
+  return element("p", { class: "patched" }, element("code", {}, "-patched"), ` is release ${entry.patchedFrom}'s own source with gpumatrix's patches for later CUDA, cuDNN and cards. pip does not have it; the commands below apply them.`);
 }
 
 function withDocker(entry, [path, isAsMeasured]) {

@@ -51,8 +51,14 @@ def _git(folder: Path, *arguments: str) -> str:
     return output.text().strip()
 
 
-def _check_out(repository: str, ref: str, as_of: date | None, folder: Path) -> str:
-    """Check out a repository into `folder`, and return the commit. A branch is taken as it was on `as_of`."""
+def check_out(url: str, as_of: date | None, folder: Path) -> tuple[str, str]:
+    """Check out a git+ address into `folder`, and return its repository and the commit.
+
+    A branch is taken as it was on `as_of`.
+    """
+    split = urlsplit(url.removeprefix("git+"))
+    location, _, ref = split.path.partition("@")
+    repository = f"{split.scheme}://{split.netloc}{location}"
     try:
         _git(folder, "clone", "--quiet", "--no-checkout", "--", repository, ".")
     except UnreachableError as error:
@@ -68,7 +74,18 @@ def _check_out(repository: str, ref: str, as_of: date | None, folder: Path) -> s
         raise UnreachableError(f"the repository has no branch, tag or commit {ref}") from None
     _git(folder, "checkout", "--quiet", commit)
     _git(folder, "submodule", "--quiet", "update", "--init", "--recursive")
-    return commit
+    return repository, commit
+
+
+def save(url: str, path: Path, sha256: str | None) -> str:
+    """Download a file, and return its sha256. Raise UnreachableError if that is not the one expected."""
+    try:
+        actual = download.save(url, path)
+    except InstallError as error:
+        raise UnreachableError(str(error).rstrip(".")) from None
+    if sha256 not in (None, actual):
+        raise UnreachableError(f"{path.name} has the sha256 {actual}, and not {sha256}")
+    return actual
 
 
 class Fetcher:
@@ -83,13 +100,7 @@ class Fetcher:
     def _download(self, url: str, name: str, sha256: str | None) -> tuple[Path, str]:
         """Return the downloaded file and its sha256."""
         path = self._folder() / name
-        try:
-            actual = download.save(url, path)
-        except InstallError as error:
-            raise UnreachableError(str(error).rstrip(".")) from None
-        if sha256 not in (None, actual):
-            raise UnreachableError(f"{name} has the sha256 {actual}, and not {sha256}")
-        return path, actual
+        return path, save(url, path, sha256)
 
     def _wheel(self, source: Path, inside: str = "") -> Path:
         if source.suffix != ".whl":
@@ -127,11 +138,8 @@ class Fetcher:
         options = {key: values[0] for key, values in parse_qs(fragment).items()}
         inside = options.get("subdirectory", "")
         if url.startswith("git+"):
-            split = urlsplit(url.removeprefix("git+"))
-            location, _, ref = split.path.partition("@")
-            repository = f"{split.scheme}://{split.netloc}{location}"
             (folder := self._folder() / "source").mkdir()
-            commit = _check_out(repository, ref, self._as_of, folder)
+            repository, commit = check_out(url, self._as_of, folder)
             origin = None if repository.startswith("file:") else repository  # a lock names no local path
             return self._vendored(folder, inside, url=origin, commit=commit)
         if (path := local_path(url)) and path.is_dir():  # a copy, since building leaves files behind

@@ -4,31 +4,36 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from gpumatrix import catalog
+from gpumatrix.catalog import Theano
 from gpumatrix.planning import plan
 from gpumatrix.planning.matrix import Matrix, parse, values
 from gpumatrix.planning.plan import Plan
 from gpumatrix.project import Project
 from gpumatrix.project import values as project_values
-from gpumatrix.util.errors import InputError
+from gpumatrix.util.console import paragraph, say
+from gpumatrix.util.errors import HostError, InputError
 from gpumatrix.util.paths import DEFAULT_MATRIX
+
+Locks = Literal["read", "fill", "refresh"]  # what may be done about the lock of a user's own Theano
 
 
 @dataclass(frozen=True)
 class Selection:
     """The options that select a matrix, its cells and a project, as the user gave them."""
 
-    file: Path | None
-    profile: str | None
-    only: tuple[str, ...]
-    cells: tuple[str, ...]
-    gpus: tuple[str, ...]
-    project: Path | None
-    command: str | None
-    packages: tuple[str, ...]
-    requirements: Path | None
-    project_timeout: str | None
+    file: Path | None = None
+    profile: str | None = None
+    only: tuple[str, ...] = ()
+    cells: tuple[str, ...] = ()
+    gpus: tuple[str, ...] = ()
+    project: Path | None = None
+    command: str | None = None
+    packages: tuple[str, ...] = ()
+    requirements: Path | None = None
+    project_timeout: str | None = None
 
     @property
     def path(self) -> Path:
@@ -66,22 +71,40 @@ class Selection:
             raise InputError(f"A project needs its command too, as in: {where}")
         return replace(matrix, gpus=gpus or matrix.gpus, project=project)
 
-    def plan(self, matrix: Matrix) -> Plan:
+    def _own_theanos(self, matrix: Matrix, locks: Locks) -> tuple[dict[str, Theano], dict[str, str]]:
+        """Return the matrix's own Theanos, and why each of the others cannot be had."""
+        from gpumatrix.stacks.locking import LockfileResolver
+        from gpumatrix.stacks.own_theano.locking import resolve
+        from gpumatrix.util.settings import Settings
+
+        resolver = LockfileResolver(self.path, Settings.load(), say, refresh=locks == "refresh")
+        as_of, found, missing = matrix.project.as_of if matrix.project else None, {}, {}
+        for origin in matrix.origins:
+            try:
+                found[origin.typed] = resolve(origin, as_of, resolver, offline=locks == "read")
+                say(paragraph(" ".join(found[origin.typed].notes)))
+            except HostError as error:
+                missing[origin.typed] = str(error)
+        return found, missing
+
+    def plan(self, matrix: Matrix, locks: Locks = "fill") -> Plan:
         """Return the matrix's plan, narrowed by --cell and --only."""
-        selected = plan.make(matrix, catalog.load())
+        own, missing = self._own_theanos(matrix, locks) if matrix.origins else ({}, {})
+        known = catalog.load().with_own(own)
+        selected = plan.make(matrix, known, missing)
         if self.cells:
             listed = {cell.id: cell for cell in selected.cells}
-            names = dict.fromkeys(self.cells)
-            selected = Plan(
-                [listed.get(name) or plan.cell_from_id(name, matrix.overrides) for name in names],
-                {},
-                selected.gpus,
-            )
+            unfetched = {name: selected.excluded[name] for name in self.cells if name in selected.unfetched}
+            names = (name for name in dict.fromkeys(self.cells) if name not in unfetched)
+            cells = [listed.get(name) or plan.cell_from_id(name, matrix.overrides, known) for name in names]
+            selected = replace(selected, cells=cells, excluded=unfetched)
         return plan.only(selected, self.only) if self.only else selected
 
-    def nonempty_plan(self, matrix: Matrix) -> Plan:
-        """Return the plan, or raise InputError if it has no cell."""
-        selected = self.plan(matrix)
+    def nonempty_plan(self, matrix: Matrix, locks: Locks = "fill") -> Plan:
+        """Return the plan, or raise an error if it has no cell."""
+        selected = self.plan(matrix, locks)
+        if not selected.cells and selected.failures:
+            raise HostError("\n".join(selected.failures))
         if not selected.cells:
             reasons = "".join(f"\n{name}: {why}" for name, why in list(selected.excluded.items())[:10])
             raise InputError(f"Every combination of {self.path} is left out.{reasons}")
