@@ -230,6 +230,7 @@ class _Cache(object):
                 # The direct mode would miss a header that one cell has earlier on its path than another.
                 CCACHE_NODIRECT="1",
                 CCACHE_NOHASHDIR="1",
+                CCACHE_SLOPPINESS="include_file_ctime",  # a new hard link to a header is no change to it
             )
             flags = [flag.replace(stack, "stack") for flag in build.flags]
             compiling = [ccache, compiler] + flags + _SAME_CODE_SOONER + ["-c", "mod.cpp", "-o", "mod.o"]

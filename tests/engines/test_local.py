@@ -77,7 +77,7 @@ def test_a_card_that_cannot_be_reached_is_the_hosts_error_and_is_never_reused(gp
     smi.write_text("#!/bin/sh\necho 'GPU-none, Tesla T4, 535.54, 7.5'\n")
     smi.chmod(0o755)
     env = cache | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": "0"}
-    done = gpumatrix("run", *LOCAL, "--cell", SMALL, "--gpu", "T4", "--require-gpu", cwd=tmp_path, env=env)
+    done = gpumatrix("run", *LOCAL, "--cell", QUICK, "--gpu", "T4", "--require-gpu", cwd=tmp_path, env=env)
     assert done.returncode == 3, done.stderr
     [result] = results(tmp_path / "out").values()
     assert (result["verdict"], result["device"], result["driver"]) == ("error", "Tesla T4", "535.54")
@@ -105,7 +105,7 @@ def test_a_disk_budget_drops_what_is_finished_with(gpumatrix, installed, tmp_pat
     done = gpumatrix("run", *LOCAL, *cells, "--build-only", "--disk-budget", "50M", cwd=tmp_path, env=env)
     assert done.returncode == 0 and done.stderr.count(": built") == 2, done.stderr
     [left] = (tmp_path / "cache").glob("*/components/theano*")
-    assert "patched" in left.name
+    assert (left / "theano/gpuarray/architecture.py").exists()  # the patched one
 
 
 def test_clean_removes_the_cache_and_nothing_beside_it(gpumatrix, cache, tmp_path):

@@ -15,7 +15,7 @@ import pytest
 from gpumatrix.engines.docker import storage
 from support import COMPUTE, SMALL, build_from, header_commands, results, write_files
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.slow]
 RUN = ["run", "--engine", "docker"]
 CONVOLVE = """
 import numpy as np, theano, theano.tensor as T

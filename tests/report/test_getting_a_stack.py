@@ -119,6 +119,7 @@ def base_for_this_network(api, settings):
 
 
 @pytest.mark.stack
+@pytest.mark.slow
 def test_the_commands_of_the_best_box_build_an_image_in_which_theano_runs(visit, real_site, api, tmp_path):
     def bash(command, **options):
         env = os.environ | {"DOCKER_BUILDKIT": "0"}

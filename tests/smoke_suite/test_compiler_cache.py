@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,16 @@ def test_a_new_header_and_a_changed_one_reach_the_compiled_code(stacks):
     for value in (1, 2):
         (root / "cuda/include/cell.h").write_text(f"#define FROM_HEADER {value}\n")
         assert stacks.compile(root) == f"header={value} compiler=0 patch=0 compiled"
+
+
+def test_a_header_that_is_linked_elsewhere_during_the_compile_does_not_stop_the_caching(stacks, tmp_path):
+    root = stacks.copy("linking", own="cuda")
+    (header := root / "cuda/include/cell.h").write_text("#define FROM_HEADER 7\n")
+    loop = 'while ln "$0" "$1" && rm "$1"; do sleep 0.05; done'  # each changes the header's ctime
+    with subprocess.Popen(["sh", "-c", loop, header, tmp_path / "link"]) as linking:
+        outcome = stacks.compile(root)
+        linking.kill()
+    assert outcome == "header=7 compiler=0 patch=0 compiled"
 
 
 def test_another_compiler_reaches_the_compiled_code_though_it_preprocesses_alike(stacks):
