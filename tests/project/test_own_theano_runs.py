@@ -60,7 +60,7 @@ def test_revive_takes_the_projects_commit_and_its_folder_needs_no_repository(rev
     assert wanted in results(tmp_path / "out")[cell, "T4"]["stack"]["origin"]
     assert "the fork says hello" in (tmp_path / f"out/logs/{cell}.log").read_text()
     shutil.rmtree(fork)
-    [archive] = tmp_path.glob("out/locks/vendored/theano-master-*.tar.gz")
+    [archive] = tmp_path.glob("out/locks/vendored/theano-own-master-*.tar.gz")
     assert subprocess.check_output(["tar", "xOf", archive, "Theano/theano/added.py"]) == b"WORD = 'hello'\n"
 
 

@@ -7,9 +7,11 @@ import threading
 
 import pytest
 
+from gpumatrix.planning.plan import cell_from_id
 from gpumatrix.stacks import lockfile
-from gpumatrix.stacks.locking import SHIPPED
+from gpumatrix.stacks.locking import SHIPPED, LockfileResolver
 from gpumatrix.util.output_folders import create_output_folder
+from gpumatrix.util.paths import DEFAULT_MATRIX
 from gpumatrix.util.settings import Settings
 from installer import download
 from support import QUICK, SMALL, BackgroundRun, eventually, private_cache, processes_with, results, serving
@@ -76,7 +78,9 @@ def test_a_download_cut_by_sigkill_is_not_trusted_and_is_repeated(gpumatrix, ins
 
 @pytest.mark.parametrize("fault", ["cut short", "stalled", "wrong checksum"])
 def test_a_bad_download_costs_only_the_cells_that_need_it(gpumatrix, installed, sdist, tmp_path, fault):
-    env = private_cache(tmp_path / "cache", ["theano-1.0.5-patched"]) | {"GPUMATRIX_STALL_TIMEOUT": "1"}
+    locked = LockfileResolver(DEFAULT_MATRIX, Settings(), print).resolve(cell_from_id(f"{SMALL}-patched"))
+    patched = locked.components[-1].key
+    env = private_cache(tmp_path / "cache", [patched]) | {"GPUMATRIX_STALL_TIMEOUT": "1"}
 
     def send(request):
         request.send(sdist[::-1] if "checksum" in fault else sdist[:1000], length=len(sdist))
@@ -88,7 +92,7 @@ def test_a_bad_download_costs_only_the_cells_that_need_it(gpumatrix, installed, 
     failure = found[f"{SMALL}-patched", "T4"]["failure"]
     assert (done.returncode, found[QUICK, "T4"]["verdict"], failure["phase"]) == (3, "broken", "fetch")
     assert SOURCE in failure["message"] and fault in failure["message"]
-    assert not [name for name in theanos(tmp_path / "cache") if "patched" in name]
+    assert not [name for name in theanos(tmp_path / "cache") if patched in name]
 
 
 def test_a_full_disk_is_an_error_and_the_run_recovers_once_there_is_room(

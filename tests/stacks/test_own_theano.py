@@ -8,7 +8,8 @@ import tarfile
 import pytest
 
 from gpumatrix.catalog.theano import Origin
-from gpumatrix.project import own_theano
+from gpumatrix.project import Project, own_theano
+from gpumatrix.project.analysis import scan
 from gpumatrix.stacks.own_theano import fetching
 from gpumatrix.util.errors import InputError
 from support import commit, serving, write_files
@@ -114,7 +115,7 @@ def test_a_branch_stays_at_its_commit_until_it_is_locked_again(matrix, tmp_path)
     unlocked = json.loads(matrix(address, "plan", "--json").stdout)
     assert unlocked["cells"] == [] and "`gpumatrix lock` fetches it" in unlocked["excluded"][0]["reason"]
     assert matrix(address, "render", "--out", "out").returncode == 0
-    [lock] = tmp_path.glob("gpumatrix-locks/theano-master-*.json")
+    [lock] = tmp_path.glob("gpumatrix-locks/theano-own-master-*.json")
     [file] = json.loads(lock.read_text())["files"]
     assert file["commit"] == first and str(tmp_path) not in lock.read_text()
     assert file["sha256"] == hashlib.sha256((lock.parent / file["file"]).read_bytes()).hexdigest()
@@ -183,7 +184,11 @@ def test_a_theano_that_cannot_be_fetched_holds_back_no_other_cell(matrix, tmp_pa
         ("./a", "holds no Theano"),
         ("./a/notes.zip", "is not a zip or tar archive"),
         (["./a/fork", "./b/fork"], "two Theanos would be called fork"),
-        ("./a/fork#patches=some", "`patches` can only be `none`"),
+        ("./a/fork#patches=some", "can end in #patches=none"),
+        ("./a/fork#patch=none", "can end in #patches=none"),
+        ("./a/fork#sha256=ab", "an archive's in #sha256"),
+        ("http://[bad/x", "is no address"),
+        ("./" + "x" * 300, "matrix.yaml:3"),
         ("https://me:word@h.example/t.zip", "an address with a login"),
         ("fork", "a folder as ./NAME"),
     ],
@@ -211,3 +216,48 @@ def test_exclude_tells_an_own_theano_from_its_base_release(gpumatrix, tmp_path):
             gpumatrix("plan", "--json", cwd=write_files(tmp_path, {"matrix.yaml": text})).stdout
         )["cells"]
         assert cell["id"].endswith(left)
+
+
+def test_a_source_named_like_a_release_never_takes_its_place(matrix, tmp_path):
+    source(tmp_path / "Theano-1.0.5")
+    assert matrix(["./Theano-1.0.5", "1.0.5"], "render", "--out", "out").returncode == 0
+    [lock] = tmp_path.glob("out/cuda12.4-nocudnn-theano1.0.5/locks/theano*")
+    assert json.loads(lock.read_text())["files"][0]["source"] == "pypi"
+
+
+def test_no_link_brings_in_a_file_of_this_host_and_what_is_left_out_is_named(matrix, tmp_path):
+    fork = source(tmp_path / "fork", {"theano/lab.py": "URL = 'https://bob:hunter2secret@h.example/x'"})
+    (fork / "LICENSE").symlink_to(write_files(tmp_path, {"private": "mine"}) / "private")
+    assert "hold a secret: lab.py" in matrix("./fork", "render", "--out", "out").stderr
+    assert not {"LICENSE", "theano/lab.py"} & set(packed(tmp_path / "out/cuda12.4-nocudnn-theano-fork"))
+
+
+@pytest.mark.parametrize(
+    ("files", "label"),
+    [
+        ({"README": f"You need Theano 0.8.2.\n`pip install -U git+{GITHUB}.git@8b6295d`."}, "8b6295d"),
+        ({"README": f"pip install {GITHUB}/archive/master.zip", "requirements.txt": "Theano>=0.8"}, "master"),
+        ({"README": f"pip install {GITHUB}/archive/master.zip", "requirements.txt": "Theano==0.8.2"}, None),
+        ({"README": f"pip install git+{GITHUB}-Lights.git"}, None),
+        ({"README": "pip install -r https://h.example/me/theano/master/requirements.txt"}, None),
+        ({"vendor/theano/configdefaults.py": ""}, "own"),
+        ({"theano/configdefaults.py": ""}, "own.stock"),
+    ],
+)
+def test_where_a_project_shows_its_own_theano(tmp_path, files, label):
+    project = Project(write_files(tmp_path, files | {"train.py": "import theano"}), ("python", "train.py"))
+    found = scan.analyse(project)
+    assert (found.theano and found.theano.label) == label
+    assert found.hides_the_cells_theano == (label == "own.stock")
+
+
+def test_a_second_revive_keeps_a_given_theano_and_stops_at_one_that_cannot_be_had(gpumatrix, tmp_path):
+    source(tmp_path / "fork")
+    write_files(tmp_path / "paper", {"train.py": "import theano"})
+    words = ["revive", "paper", "--plan", "--gpu", "T4", "--out", "out"]
+    for flags in (["--package", "./fork"], []):
+        assert "-theano-fork" in gpumatrix(*words, *flags, cwd=tmp_path).stdout.splitlines()[1]
+    path = tmp_path / "out/matrix.yaml"
+    path.write_text(edited := path.read_text().replace("./../fork", f"git+{tmp_path.as_uri()}/absent"))
+    done = gpumatrix(*words, cwd=tmp_path)
+    assert done.returncode == 3 and "Cannot fetch Theano" in done.stderr and path.read_text() == edited

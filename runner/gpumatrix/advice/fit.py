@@ -129,6 +129,8 @@ def cautions(result: Result, requirements: Requirements) -> list[str]:
     if (caution := sources.caution_for(result.stack.source)) and result.date is None:
         messages.append(caution)
     release = result.stack.release
+    if release.is_own:
+        messages.append("It has a user's own Theano, so each command needs that matrix, with -f.")
     patched = None if release.is_patched else catalog.load().patched_form(release)
     if patched and patched.backend == result.stack.backend:
         messages.append(f"Some of its GPU ops return wrong values; {patched.version} mends them.")

@@ -3,14 +3,15 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import parse_qs, unquote, urldefrag, urlsplit
+from urllib.parse import parse_qsl, unquote, urldefrag, urlsplit
 
 from packaging.requirements import Requirement
 
 from gpumatrix.catalog.theano import Origin, Theano
 from gpumatrix.project import Project
-from gpumatrix.project.packages import ARCHIVE, THEANOS, address_of, name_of
+from gpumatrix.project.packages import ARCHIVE, THEANOS, address_of, local_path, name_of
 from gpumatrix.util.errors import InputError
+from gpumatrix.util.text import quoted
 
 _NAMED = re.compile(r"(?:-e\s+)?(?:(\w[\w.-]*)\s*@\s*(?=[\w+]+://|file:|git@|[./~]))?(.*)", re.DOTALL)
 # A repository as a browser shows it. Its archive of a branch changes, and a commit does not.
@@ -35,10 +36,16 @@ def origin(text: str, folder: Path) -> Origin:
     """Return the origin that an address or `NAME @ ADDRESS` names. A path counts from `folder`."""
     match = _NAMED.fullmatch(text.strip())
     assert match
-    url, fragment = urldefrag(address_of(match[2], folder, "Theano"))
-    options = {key: values[0] for key, values in parse_qs(fragment).items()}
-    if options.get("patches", "none") != "none":
-        raise InputError("after a Theano's address, `patches` can only be `none`.")
+    try:
+        url, fragment = urldefrag(address_of(match[2], folder, "Theano"))
+        is_git, path = urlsplit(url).scheme.startswith("git+"), local_path(url)
+        is_archive = not is_git and not (path and path.is_dir())
+    except (ValueError, OSError):
+        raise InputError(f"{quoted(text)} is no address of a Theano.") from None
+    options = dict(parse_qsl(fragment, keep_blank_values=True))
+    known = {"egg", "subdirectory", "patches", *(["sha256"] if is_archive else [])}
+    if options.keys() - known or options.get("patches", "none") != "none":
+        raise InputError("a Theano's address can end in #patches=none, and an archive's in #sha256=HASH.")
     if "sha256" not in options and (shown := _ON_GITHUB.fullmatch(url.removeprefix("git+"))):
         url = f"git+{shown[1]}.git{f'@{shown[2]}' if shown[2] else ''}"
     elif re.fullmatch(r"https?://[^@]*\.git(@.*)?", url):
@@ -73,10 +80,11 @@ def left_to_the_cell(project: Project) -> Project:
 
 
 def replacement_notes(project: Project, theano: Theano) -> list[str]:
-    """Return a sentence for each Theano that a project gives by its address, and that a release replaces."""
-    addresses = [] if theano.is_own else filter(None, map(address_in, project.packages))
+    """Return a sentence for each Theano that a project gives by its address, and that is not the cell's."""
+    origins = [origin(address, project.folder) for address in map(address_in, project.packages) if address]
     return [
-        f"The project's own Theano ({origin(address, project.folder).label}) is not used: "
+        f"The project's own Theano ({own.label}) is not used: "
         f"Theano {theano.version} stands in. To run the project's, list its address under `theano`."
-        for address in addresses
+        for own in origins
+        if not theano.pinned or theano.pinned.origin.address != own.address
     ]

@@ -16,11 +16,12 @@ from gpumatrix import catalog
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.matrix import parse
 from gpumatrix.project import Project, secrets
+from gpumatrix.project.analysis.scan import CELL_PACKAGES
 from gpumatrix.project.packages import local_path, name_of
 from gpumatrix.run.selection import Selection
 from gpumatrix.util.console import say
 from gpumatrix.util.digests import digest
-from gpumatrix.util.errors import InputError
+from gpumatrix.util.errors import HostError, InputError
 from gpumatrix.util.files import flock, unused_path, write_atomic
 from gpumatrix.util.output_folders import OUTPUT_MARK, REVIVE_STATE, create_output_folder
 from gpumatrix.util.redact import without_credentials
@@ -69,7 +70,12 @@ class ReviveFolder:
 
     def _edits(self) -> tuple[Project | None, list[Cell]]:
         matrix = parse.load(self.matrix, catalog.load())
-        cells = Selection(self.matrix).plan(matrix).cells
+        planned = Selection(self.matrix).plan(matrix)
+        if planned.failures:
+            raise HostError("\n".join(planned.failures))
+        for name, reason in planned.excluded.items():
+            say(f"{name} is left out: {reason}")
+        cells = planned.cells
         if matrix.overrides or any({"image", "base"} & {*cell.typed.overrides} for cell in cells):
             raise InputError(
                 f"{self.matrix} has an `image`, a `base` or an override outside `include`, "
@@ -89,6 +95,7 @@ class ReviveFolder:
             return None
         read = self._state.get("read", [])
         packages = tuple(text for text in project.packages if name_of(text) not in read)
+        packages += tuple(self._state.get("given", []))
         as_of = None if _DATE in read else project.as_of
         project = replace(project, floatx="") if _FLOATX in read else project
         return replace(project, packages=packages, constraints=(), indexes=(), find_links=(), as_of=as_of)
@@ -103,6 +110,9 @@ class ReviveFolder:
         """Note what the analysis added to a project, which the next revive finds afresh."""
         names = set(map(name_of, read.packages)) - set(map(name_of, given.packages))
         self._state["read"] = sorted(names) + [_DATE] * (not given.as_of) + [_FLOATX] * (not given.floatx)
+        # The matrix has these as its cells, and not as packages.
+        of_the_cell = (text for text in given.packages if name_of(text) in CELL_PACKAGES)
+        self._state["given"] = list(map(without_credentials, of_the_cell))
 
     def _relative(self, path: Path | str) -> str:
         return os.path.relpath(path, self.path.resolve())

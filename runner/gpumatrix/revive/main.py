@@ -99,21 +99,22 @@ class _Revival:
 
     def _give_up_theano(self, reason: str) -> None:
         self._theano = None
-        self._why_not_theano = (
-            f"The project's own Theano is not used, and the nearest release stands in. {reason}"
-        )
-        say(paragraph(self._why_not_theano))
+        if not self._analysis.hides_the_cells_theano:
+            reason = f"The project's own Theano is not used, and the nearest release stands in. {reason}"
+            self._why_not_theano = reason
+        say(paragraph(reason))
 
     def _cells(self) -> Iterator[Cell]:
         """Yield the cells to try, best first, by all that is known so far."""
         requirements = self._options.requirements
-        first = [] if any(attempt.clues for attempt in self._attempts) else list(self._users_cells)
+        cells = [] if any(attempt.clues for attempt in self._attempts) else list(self._users_cells)
         try:
             if self._theano:
-                first.append(own_theano.best_cell(self._theano, self._results, requirements, self._analysis))
+                cells.append(own_theano.best_cell(self._theano, self._results, requirements, self._analysis))
         except UnavailableError as reason:
             self._give_up_theano(str(reason))
-        cells = (*first, *choosing.candidates(self._results, requirements, self._analysis))
+        if not self._analysis.hides_the_cells_theano:
+            cells += choosing.candidates(self._results, requirements, self._analysis)
         yield from {cell.id: cell for cell in cells}.values()
 
     def _floatx(self, cell: Cell) -> tuple[str, str]:
@@ -141,8 +142,9 @@ class _Revival:
 
     def _next(self, tried: set[str]) -> Attempt | None:
         """Return the best try that has not been made, with its packages locked, or None."""
+        has_failed = self._attempts and self._attempts[-1].cell.theano.is_own
         for candidate in self._cells():
-            if self._theano and self._attempts and not candidate.theano.is_own:
+            if self._theano and has_failed and not candidate.theano.is_own:
                 self._give_up_theano(f"With it: {self._attempts[-1].detail}")
             floatx = self._floatx(candidate)
             project = replace(self._analysis.project, floatx=floatx[0])

@@ -9,6 +9,7 @@ from typing import Literal
 from gpumatrix import catalog
 from gpumatrix.catalog import Theano
 from gpumatrix.planning import plan
+from gpumatrix.planning.cell_ids import parse_id
 from gpumatrix.planning.matrix import Matrix, parse, values
 from gpumatrix.planning.plan import Plan
 from gpumatrix.project import Project
@@ -79,7 +80,11 @@ class Selection:
 
         resolver = LockfileResolver(self.path, Settings.load(), say, refresh=locks == "refresh")
         as_of, found, missing = matrix.project.as_of if matrix.project else None, {}, {}
+        named = {parsed.theano for parsed in map(parse_id, self.cells) if parsed}
         for origin in matrix.origins:
+            if named and origin.typed not in named:
+                missing[origin.typed] = "It was not asked for."
+                continue
             try:
                 found[origin.typed] = resolve(origin, as_of, resolver, offline=locks == "read")
                 say(paragraph(" ".join(found[origin.typed].notes)))

@@ -34,7 +34,7 @@ _PURPOSES = {
     "cuda": "CUDA, less the libraries that Theano never loads.",
     "cudnn": "cuDNN.",
     "python": "Python, with a NumPy that this Theano runs on.",
-    "theano": "Theano, from its source release.",
+    "theano": "Theano, from its source.",
     "extras": "The project's own packages.",
 }
 

@@ -59,7 +59,7 @@ COPY locks/python-2.7-numpy1.16.* ./
 RUN test -d /opt/stack/python \
  || python3 -m installer python-2.7-numpy1.16.json /opt/stack/python
 
-# Theano, from its source release.
+# Theano, from its source.
 FROM installer AS for-theano
 LABEL gpumatrix.stage=theano-0.9.0
 COPY --from=python /opt/stack/python /opt/stack/python

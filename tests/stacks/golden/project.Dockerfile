@@ -81,7 +81,7 @@ COPY locks/python-3.8-numpy1.21-pygpu0.7.6.* ./
 RUN test -d /opt/stack/python \
  || python3 -m installer python-3.8-numpy1.21-pygpu0.7.6.json /opt/stack/python
 
-# Theano, from its source release.
+# Theano, from its source.
 FROM installer AS for-theano
 LABEL gpumatrix.stage=theano-1.0.5
 COPY --from=python /opt/stack/python /opt/stack/python

@@ -16,10 +16,14 @@ from gpumatrix.project.analysis import code, dates, declarations, mentions, pins
 from gpumatrix.project.analysis.clues import Clue, patterns
 from gpumatrix.project.analysis.sources import Source, list_sources, theano_copy
 from gpumatrix.project.index import Index
-from gpumatrix.project.packages import THEANOS, name_of, pinned_version
+from gpumatrix.project.packages import THEANO_MARK, THEANOS, name_of, pinned_version
 from gpumatrix.util.redact import without_credentials
 
 CELL_PACKAGES = (*THEANOS, "numpy", "scipy", "pygpu")
+_HIDES = (
+    "Python imports the folder `theano` that lies beside the script, so no patch reaches it and no release "
+    "can stand in for it. To change that, move it to vendor/theano."
+)
 
 
 def _extended(env: Mapping[str, str], name: str, separator: str, item: str) -> Mapping[str, str]:
@@ -38,6 +42,7 @@ class Analysis:
     pins: Mapping[str, str]  # the versions that it pins of the cell's own packages, by name
     notes: Sequence[str]
     theano: Origin | None = None  # of its own Theano
+    hides_the_cells_theano: bool = False
 
     @property
     def distinct_clues(self) -> list[Clue]:
@@ -160,11 +165,22 @@ def _with_logins(stored: Project, found: declarations.Declarations) -> Project:
     return replace(stored, packages=packages, indexes=indexes, find_links=links)
 
 
-def _own_theano(root: Path, packages: Iterable[str]) -> Origin | None:
-    """Return the Theano that a project declares by an address, or else the copy that it holds."""
-    address = next(filter(None, map(own_theano.address_in, packages)), None)
-    if not address and (copy := theano_copy(root)):
-        address = f"own @ {copy.as_uri()}"
+def _own_theano(
+    root: Path, declared: Iterable[str], sources: Mapping[str, Source], hiding: Path | None
+) -> Origin | None:
+    """Return the Theano that a project declares by an address, holds a copy of, or has its reader install.
+
+    `hiding` is a copy that Python imports whatever the stack has, and that therefore cannot be patched.
+    """
+    theanos = [text for text in declared if name_of(text) in THEANOS]
+    copy = hiding or theano_copy(root)
+    addresses = [
+        hiding and f"own @ {hiding.as_uri()}#patches=none",
+        *map(own_theano.address_in, theanos),
+        copy and f"own @ {copy.as_uri()}",
+        None if any(map(pinned_version, theanos)) else mentions.theano_address(sources),
+    ]
+    address = next(filter(None, addresses), None)
     return own_theano.origin(address, root) if address else None
 
 
@@ -183,11 +199,14 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
     others = {text: place for text, place in found.packages.items() if name_of(text) not in map(name_of, own)}
     packages = own | _one_of_each(others)
     notes = [f"Left out: {error}" for error in found.errors]
+    beside = [(root / name).parent for name in entries] or [root]
+    hiding = next((folder for folder in beside if (folder / "theano" / THEANO_MARK).exists()), None)
+    theano = _own_theano(root, packages, sources, hiding)
+    notes += [_HIDES] if hiding else []
     mentioned = mentions.find(sources)
     as_of, origin = _date(given, packages or mentioned, index)
     packages |= _undeclared(code.outside_imports(sources, reached), packages, as_of, index)
     packages = _with_mentioned(packages, mentioned, own)
-    theano = _own_theano(root, packages)
     packages = {own_theano.as_release(text): place for text, place in packages.items()}
     if as_of:
         notes.append(f"Packages are taken as of {as_of}, {origin}.")
@@ -209,7 +228,7 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
     )
     own_pins = {name: pin for name, pin in pinned.items() if name in CELL_PACKAGES}
     notes = [note.replace(f"{root}/", "") for note in notes]
-    analysis = Analysis(project, sources, [], own_pins, notes, theano)
+    analysis = Analysis(project, sources, [], own_pins, notes, theano, bool(hiding))
     analysis = analysis.with_clues(clues)
     return (
         analysis

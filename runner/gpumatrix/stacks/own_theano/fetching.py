@@ -16,7 +16,9 @@ from gpumatrix.catalog.theano import Origin
 from gpumatrix.project.files import package_entries
 from gpumatrix.project.packages import THEANO_MARK, local_path
 from gpumatrix.stacks.packages import fetching
+from gpumatrix.util.console import say
 from gpumatrix.util.errors import InputError
+from gpumatrix.util.text import listed
 
 MOST_BYTES = 200 << 20  # Theano itself has 12 MB
 _IN_THE_PACKAGE = re.compile(r"theano/(?!.*\.py[co]$)(?!(.*/)?\.\./).+|[^/]*LICENSE[^/]*|doc/LICENSE\.txt")
@@ -49,21 +51,26 @@ def _in_folder(folder: Path) -> Iterator[_Member]:
     is_the_package = (folder / THEANO_MARK).exists()
     package = folder if is_the_package else folder / "theano"
     paths = {f"theano/{e.name}": Path(e.source) for e in package_entries(package)} if package.is_dir() else {}
+    sources = (path for path in package.rglob("*") if _TEXT.search(path.name) and path.is_file())
+    left_out = sorted(str(path.relative_to(package)) for path in {*sources} - {*paths.values()})
+    if left_out := [name for name in left_out if name != "generated_version.py"]:
+        say(f"warning: Theano lacks these, which git ignores or which hold a secret: {listed(left_out)}.")
     if not is_the_package:
         beside = (folder / "setup.py", folder / "doc/LICENSE.txt", *folder.glob("*LICENSE*"))
-        paths |= {str(path.relative_to(folder)): path for path in beside}
+        inside = (path for path in beside if path.resolve().is_relative_to(folder.resolve()))
+        paths |= {str(path.relative_to(folder)): path for path in inside}
     return ((name, path.stat().st_size, path.read_bytes) for name, path in paths.items() if path.is_file())
 
 
 def _read(members: Iterator[_Member], name: str) -> Files:
     """Return the package, its licence and its setup.py, from however deep in the source they lie."""
-    listed = list(members)
+    every = list(members)
     mark = f"theano/{THEANO_MARK}"
-    tops = [path.removesuffix(mark) for path, _, _ in listed if f"/{path}".endswith(f"/{mark}")]
+    tops = [path.removesuffix(mark) for path, _, _ in every if f"/{path}".endswith(f"/{mark}")]
     if not tops:
         raise InputError(f"{name} holds no Theano: it has no {mark}.")
     top, files, total = min(tops, key=len), {}, 0
-    for path, size, read in listed:
+    for path, size, read in every:
         inside = path.removeprefix(top)
         if path.startswith(top) and (inside == "setup.py" or _IN_THE_PACKAGE.fullmatch(inside)):
             if (total := total + size) > MOST_BYTES:

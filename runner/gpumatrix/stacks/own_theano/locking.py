@@ -93,7 +93,7 @@ def resolve(
     """
     is_local = bool(local_path(origin.address))
     address = without_credentials(origin.address)
-    name = f"theano-{origin.label}" + f"-{digest(address, str(as_of))[:8]}" * (not is_local)
+    name = f"theano-own-{origin.label}" + f"-{digest(address, str(as_of))[:8]}" * (not is_local)
     path = resolver.find(name)
     files = path and _unpacked(path)
     if is_local or (not offline and (resolver.refresh or not path)):
