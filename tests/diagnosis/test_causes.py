@@ -112,6 +112,7 @@ MESSAGES = {
     ],
     "wrong-results": ["Exception: The nvidia driver version does not give good results for reduction."],
     "numpy-python-version": [
+        "lazylinker_ext/mod.cpp:64:13: error: \u2018PyInt_AsLong\u2019 was not declared in this scope",
         raised_in(
             "/e/site-packages/theano/scalar/basic.py",
             "AttributeError: module 'numpy' has no attribute 'bool'",

@@ -7,6 +7,10 @@ import subprocess
 import pytest
 import yaml
 
+from gpumatrix.project import Project
+from gpumatrix.project.analysis import scan
+from gpumatrix.results.records import Check
+from gpumatrix.revive import remedies
 from support import COMPUTE, PROJECTS, checks, results, write_files
 
 NEW = "cuda11.8-cudnn8.9-theano1.0.5-patched"
@@ -47,6 +51,23 @@ def test_a_plan_is_a_matrix_with_the_best_candidate_first_and_builds_nothing(rev
     assert written["project"]["packages"] == ["opencv-python-headless"]
     assert OLD_8 in gpumatrix("plan", "-f", tmp_path / "revived/matrix.yaml").stdout
     assert not list(tmp_path.glob("c/*/components/*"))
+
+
+def test_a_second_revive_keeps_the_card_and_its_driver(revive, gpumatrix, tmp_path):
+    revive("--plan", "--driver", "470")
+    first = matrix(tmp_path)
+    assert gpumatrix("revive", "paper", "--plan", "--out", "revived", cwd=tmp_path).returncode == 0
+    assert matrix(tmp_path) == first and (first["gpus"], first["include"][0]["cuda"]) == (
+        ["RTX 3090"],
+        "11.2",
+    )
+
+
+@pytest.mark.parametrize("error", ["OSError: data/x.txt not found.", "IOError: data/x.txt not found."])
+def test_numpys_words_for_a_missing_file_ask_for_data(tmp_path, error):
+    check = Check(name="project", status="fail", evidence="cpu", detail=error)
+    [clue] = remedies.find(check, "", scan.analyse(Project(tmp_path, ())), None, "Attempt 1")
+    assert clue.final and "--data" in clue.says
 
 
 def test_an_edited_matrix_is_kept_and_followed(revive, tmp_path):
@@ -148,7 +169,7 @@ def test_the_dockerfile_builds_without_the_users_disk_and_runs_the_command(reviv
         ("lazy-cudnn-git-tag", "python net.py", OLD_8, ""),
         ("pymc3", "python model.py", "cuda11.8-cudnn8.9-theano1.1.2-patched", " float64 "),
         ("setup-py", "python train.py", OLD_8, "Using Theano backend"),
-        ("theano-1.0.4-pin", "python t.py", "cuda11.8-nocudnn-theano1.0.4", ""),
+        ("theano-1.0.4-pin", "python t.py", NEW, ""),
         ("theano08-pin", "python -c 'import theano'", OLD_8, ""),
     ],
 )

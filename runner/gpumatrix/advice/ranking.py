@@ -113,7 +113,7 @@ class Entry:
         if not self.source:
             sentences.append("From the catalog's rules.")
             if not self.built:
-                sentences.append("The record has never built it.")
+                sentences.append("This stack has never been built.")
         sentences += [fit.describe_failure(check) for check in result.checks if check.status in FAILED]
         if not candidates.ran_on_card(result):
             if self.passed_on:

@@ -20,6 +20,13 @@ entries:
     means:
       - {cause: numpy-python-version, weight: 90, says: "NumPy 1.22 removed blas_opt_info, from which Theano takes its BLAS flags.",
          fix: "Install NumPy 1.21, or set blas.ldflags yourself (it may be empty) and stay below NumPy 1.24."}
+  - id: numpy-2-headers
+    source: python
+    match:
+      - PyInt_(AsLong|FromLong|Check|AS_LONG) was not declared in this scope
+    means:
+      - {cause: numpy-python-version, weight: 90, says: "NumPy 2 dropped the PyInt macros from its headers, and Theano's C uses them.",
+         fix: "Install a NumPy older than 1.24. NumPy 1.21 is safest, and needs Python 3.10 or earlier."}
   - id: numpy-1-16-0
     source: python
     match: [has no attribute _get_ndarray_c_version]

@@ -138,7 +138,7 @@ failures:
       wrote outside its own folder, or to data that was too large to copy. Point it at a path in the project, or
       raise GPUMATRIX_COPY_LIMIT
     final: true
-  - match: '(No such file or directory|Unable to open file|does not exist).*$'
+  - match: '(No such file or directory|Unable to open file|does not exist|(IO|OS|FileNotFound)Error: .* not found).*$'
     says: looked for a file that is not there. Give data with --data, or under `data` in the matrix
     final: true
   - match: '(urlopen error|URL fetch failure|ConnectionError|name resolution|Network is unreachable|socket error).*$'

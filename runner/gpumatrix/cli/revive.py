@@ -93,16 +93,28 @@ def command(
     """Find a stack that runs the project in FOLDER, and write its Dockerfile."""
     from gpumatrix.advice.fit import Requirements
     from gpumatrix.engines import cards
+    from gpumatrix.revive.folder import card_flags
     from gpumatrix.revive.main import ReviveOptions, revive
     from gpumatrix.util.settings import Settings
 
-    present = cards.detect()
+    card = card_flags(out) | {
+        flag: text for flag, text in (("gpu", gpu), ("driver", driver)) if text is not None
+    }
+    present, gpu, driver = cards.detect(), card.get("gpu"), card.get("driver")
     model = flags.gpu(gpu) if gpu is not None else present[0].gpu if present else flags.gpu(_DEFAULT_GPU)
     if gpu is None and not present:
         say(f"No NVIDIA card was found here, so the stack is chosen for the {model.name}. See --gpu.")
-    own_driver = next((card.driver for card in present if card.gpu.capability == model.capability), None)
+    own_driver = next((one.driver for one in present if one.gpu.capability == model.capability), None)
     requirements = Requirements(model, own_driver if driver is None else flags.driver(driver))
     options = ReviveOptions(
-        values.folder(folder), out, partial(_apply, project), requirements, engine, tries, plan, not no_suite
+        folder=values.folder(folder),
+        out=out,
+        apply=partial(_apply, project),
+        requirements=requirements,
+        card_flags=card,
+        engine=engine,
+        tries=tries,
+        plan_only=plan,
+        with_suite=not no_suite,
     )
     return revive(options, Settings.load())

@@ -4,8 +4,8 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,16 @@ def opened(path: Path, project: Path) -> Iterator["ReviveFolder"]:
             say(f"Another revive is writing {path}. Waiting for it to end.")
             held.enter_context(flock(path / _LOCK))
         yield ReviveFolder(path)
+
+
+def card_flags(path: Path) -> dict[str, str]:
+    """Return the --gpu and --driver that earlier revives into this folder were given."""
+    with suppress(OSError, ValueError, TypeError, LookupError):
+        return {
+            flag: str(text)
+            for flag, text in dict(json.loads((path / REVIVE_STATE).read_bytes())["card"]).items()
+        }
+    return {}
 
 
 class ReviveFolder:
@@ -106,8 +116,9 @@ class ReviveFolder:
             return self._edits()
         return self._remembered(folder) if self.matrix.exists() else None, []
 
-    def note_analysis(self, given: Project, read: Project) -> None:
-        """Note what the analysis added to a project, which the next revive finds afresh."""
+    def remember(self, card: Mapping[str, str], given: Project, read: Project) -> None:
+        """Note what the flags gave, and what the analysis added, which the next revive finds afresh."""
+        self._state["card"] = dict(card)
         names = set(map(name_of, read.packages)) - set(map(name_of, given.packages))
         self._state["read"] = sorted(names) + [_DATE] * (not given.as_of) + [_FLOATX] * (not given.floatx)
         # The matrix has these as its cells, and not as packages.

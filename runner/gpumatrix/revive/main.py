@@ -1,7 +1,7 @@
 """Carries out one `gpumatrix revive`: reads the project, and tries stacks until one runs it."""
 
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -48,6 +48,7 @@ class ReviveOptions:
     out: Path
     apply: Callable[[Project], Project]
     requirements: Requirements
+    card_flags: Mapping[str, str]  # --gpu and --driver, as given now or earlier
     engine: str
     tries: int
     plan_only: bool
@@ -75,7 +76,7 @@ class _Revival:
         if unstored := [name for name in secrets.removed(project).secrets if name not in project.secrets]:
             say(f"Stored by name only, as secrets: {', '.join(unstored)}. Export each before a later run.")
         self._analysis = scan.analyse(project, self._index, declared_too=not (earlier and out.has_edits))
-        out.note_analysis(project, self._analysis.project)
+        out.remember(options.card_flags, project, self._analysis.project)
         self._attempts: list[Attempt] = []
         # The project's own Theano, for as long as it may serve.
         self._theano = next((cell.theano for cell in self._users_cells if cell.theano.is_own), None)

@@ -62,6 +62,7 @@ def success(attempt: Attempt, gpu: str, with_suite: bool) -> Iterator[str]:
         yield f"{attempt.cell.id} took it as far as it goes without a card."
     yield paragraph(check.detail, "  ")
     yield paragraph("floatX is {}: {}.".format(*attempt.floatx), "  ")
+    yield f"  On a card it needs NVIDIA driver {attempt.cell.toolkit.driver} or later."
     failed = [other.name for other in result.checks if other.status in FAILED]
     if not with_suite:
         yield "  The suite was not run."
