@@ -54,3 +54,8 @@ def parse_id(name: str) -> CellId | None:
         return None
     overrides = {key: text for key, text in match.groupdict().items() if text}
     return CellId(match[1], match[2] or NO_CUDNN, match[3], overrides)
+
+
+def theano_and_overrides(name: str) -> str:
+    """Return the end of any id, as in 1.0.5-patched-py3.6."""
+    return name.partition("-theano")[2].lstrip("-")

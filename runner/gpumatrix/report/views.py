@@ -7,6 +7,7 @@ from functools import cached_property
 
 from gpumatrix import catalog
 from gpumatrix.advice.ranking import CardRanking, Entry
+from gpumatrix.planning.cell_ids import theano_and_overrides
 from gpumatrix.report.table import ANY_CARD, Table, TableEntry
 from gpumatrix.results.identity import key_of, natural_key
 
@@ -24,7 +25,7 @@ class Tile:
     @property
     def release(self) -> str:
         """Return the Theano of a tile in the grid, with whatever its cell's id overrides."""
-        typed = self.shown.cell.partition("-theano")[2].lstrip("-")
+        typed = theano_and_overrides(self.shown.cell)
         return f"Theano {typed or (self.shown.versions or ['?'])[-1]}"
 
 
