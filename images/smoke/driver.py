@@ -42,6 +42,11 @@ class Driver(object):
         self.call(name, ctypes.byref(value), *arguments)
         return value.value
 
+    def capability(self, device):
+        # type: (int) -> str
+        parts = (_CAPABILITY_MAJOR, _CAPABILITY_MINOR)
+        return "%d.%d" % tuple(self.integer("cuDeviceGetAttribute", part, device) for part in parts)
+
     def memory(self):
         # type: () -> tuple[int, int]
         """Free and total bytes, in the current context."""
@@ -105,10 +110,7 @@ def describe(ordinal):
         name = ctypes.create_string_buffer(256)
         driver.call("cuDeviceGetName", name, len(name), device)
         version = driver.integer("cuDriverGetVersion")
-        capability = [
-            driver.integer("cuDeviceGetAttribute", part, device)
-            for part in (_CAPABILITY_MAJOR, _CAPABILITY_MINOR)
-        ]
+        capability = driver.capability(device)
     except Failed as fault:
         if ordinal == 0 and (any(name in fault.detail for name in _FAULTS_OF_A_CARD) or _is_fitted()):
             return dict(
@@ -116,7 +118,7 @@ def describe(ordinal):
             )
         absence = "A GPU was asked for, but none is visible to the suite: %s." % fault.detail
         return {"fault": absence, "present": False}
-    card.update(name=decode(name.value), capability="%d.%d" % tuple(capability), driver=_release())
+    card.update(name=decode(name.value), capability=capability, driver=_release())
     card.update(cuda="%d.%d" % (version // 1000, version % 1000 // 10))
     try:
         driver.call("cuCtxCreate_v2", ctypes.byref(ctypes.c_void_p()), 0, device)
@@ -126,5 +128,17 @@ def describe(ordinal):
     return card
 
 
-if __name__ == "__main__":
-    print(json.dumps(describe(int(sys.argv[1]))))
+def listing():
+    # type: () -> list[tuple[str, str]]
+    """Return the PCI address and the capability of each card, in CUDA's order."""
+    driver, address, found = Driver(), ctypes.create_string_buffer(32), []
+    driver.call("cuInit", 0)
+    for index in range(driver.integer("cuDeviceGetCount")):
+        device = driver.integer("cuDeviceGet", index)
+        driver.call("cuDeviceGetPCIBusId", address, len(address), device)
+        found.append((decode(address.value), driver.capability(device)))
+    return found
+
+
+if __name__ == "__main__":  # a driver that has been started cannot be stopped, and may hang or crash
+    print(json.dumps(describe(int(sys.argv[1])) if sys.argv[1:] else listing()))

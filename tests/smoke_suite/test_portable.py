@@ -127,7 +127,7 @@ def test_a_card_that_cannot_be_opened_is_not_passed_over(request, simcard, stack
     archive = request.getfixturevalue(which)
     status, said = archive.run("--cuda", stack / "cuda", "--cudnn", "none", card=simcard(faults="cuInit=999"))
     assert status == 3 and "cannot be opened: cuInit returned 999" in said
-    assert ": error. " in said and [result.verdict for result in archive.results()] == ["error"]
+    assert "error: " in said and [result.verdict for result in archive.results()] == ["error"]
 
 
 @pytest.mark.stack

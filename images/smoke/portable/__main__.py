@@ -12,16 +12,15 @@ import tempfile
 import time
 
 from smoke import driver, isolate, text
+from smoke.checks import FAILED
 from smoke.job import Job
 from smoke.libraries import program
 from smoke.portable import finding
-from smoke.verdict import verdict
 
 MYPY = False
 if MYPY:
     from typing import Any, Callable  # noqa: F401
 
-_EXIT = {"error": 3, "broken": 1, "partial": 1}
 _DEVICES = {
     "gpuarray": (r"cpu|cuda[0-9]{0,3}|opencl[0-9]+:[0-9]+", "cuda, cuda1, opencl0:0 or cpu"),
     "old": (r"cpu|(cuda|gpu)[0-9]{0,3}", "gpu, gpu1 or cpu"),
@@ -165,21 +164,17 @@ def _has_a_card():
     return bool((isolate.run(lambda: driver.describe(0), 120).value or {"present": True})["present"])
 
 
-def _conclude(report, device):
-    # type: (dict[str, Any], str) -> int
-    """Print the verdict for the card and for each target, and return the exit status."""
-    fault = report["fault"] or ("" if report["complete"] else "The suite was stopped before it had finished.")
-    rows = [("sm_" + arch, entries, fault) for arch, entries in sorted(report["targets"].items()) if arch]
-    if report["card"]:
-        simulated = " (simulated)" * report["card"].get("driver", "").endswith("-simulated")
-        name = report["card"].get("name", device) + simulated
-        rows.insert(0, (name, report["on_card"], fault or report["card_fault"]))
-    statuses = []
-    for name, entries, reason in rows or [(device, report["targets"][""], fault)]:
-        found = verdict([(e["name"], e["status"], e["evidence"], e["cause"]) for e in entries], bool(reason))
-        text.say("%s: %s%s" % (name, found, ". " + reason if reason else ""))
-        statuses.append(_EXIT.get(found, 0))
-    return max(statuses)
+def _conclude(report):
+    # type: (dict[str, Any]) -> int
+    """Say what failed, and return the exit status."""
+    entries = sum(report["targets"].values(), report["on_card"])  # type: list[dict[str, Any]]
+    failed = [entry for entry in entries if entry["status"] in FAILED]
+    killed = [e["detail"] for e in failed if (e["status"], e["cause"]) == ("crash", "out-of-memory")]
+    faults = [report["fault"], report["card_fault"], not report["complete"] and "The suite was stopped."]
+    fault = next((reason for reason in faults + killed if reason), None)
+    names = ", ".join(sorted({entry["name"] for entry in failed}))
+    text.say("error: " + fault if fault else "Failed: %s." % names if names else "No check failed.")
+    return 3 if fault else int(bool(failed))
 
 
 def main(work):
@@ -218,8 +213,8 @@ def main(work):
         latest.update(report)
 
     _run_suite(job, found, work, write)
-    status = _conclude(latest, device)
-    text.say("Wrote %s. `gpumatrix report` judges it, and names the causes." % text.decode(arguments.out))
+    status = _conclude(latest)
+    text.say("Wrote %s. `gpumatrix report` gives its verdict and the causes." % text.decode(arguments.out))
     return status
 
 

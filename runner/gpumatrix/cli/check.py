@@ -1,11 +1,12 @@
 """`gpumatrix check`: runs the suite on an existing installation."""
 
 import sys
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+
+from gpumatrix.util.console import paragraph
 
 if TYPE_CHECKING:
     from gpumatrix.results.records import Result
@@ -17,7 +18,7 @@ def _progress(chunk: bytes) -> None:
 
 
 def _wrapped(text: str) -> str:
-    return textwrap.fill(text, 100, initial_indent=" " * 6, subsequent_indent=" " * 6, break_long_words=False)
+    return paragraph(text, " " * 6)
 
 
 def _format_result(result: "Result") -> list[str]:

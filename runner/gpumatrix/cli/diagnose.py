@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gpumatrix.cli import flags
+from gpumatrix.cli.options import results_option
 from gpumatrix.util.errors import InputError
 
 if TYPE_CHECKING:
@@ -56,12 +57,7 @@ def _diagnose_file(log: str, overrides: dict[str, str]) -> "Diagnosis":
 @click.option("--theano", metavar="VERSION", help="The Theano version.")
 @click.option("--gpu", metavar="NAME", help="The GPU model.")
 @click.option("--driver", metavar="VERSION", help="The driver version.")
-@click.option(
-    "--results",
-    type=click.Path(path_type=Path),
-    multiple=True,
-    help="A results file to use instead of the shipped one.",
-)
+@results_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(log: str, results: tuple[Path, ...], as_json: bool, **typed: str | None) -> None:
     """Find the cause of an error in LOG (- for standard input)."""

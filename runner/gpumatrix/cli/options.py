@@ -11,7 +11,7 @@ from gpumatrix.engines import AUTO, ENGINES
 from gpumatrix.run.selection import Selection
 
 Command = Callable[..., Any]
-_FILE = click.Path(path_type=Path)
+PATH = click.Path(path_type=Path)
 
 engine_option = click.option(
     "--engine",
@@ -20,9 +20,12 @@ engine_option = click.option(
     envvar="GPUMATRIX_ENGINE",
     help="Where to build and run cells. auto uses docker if it answers, else local.",
 )
+results_option = click.option(
+    "--results", type=PATH, multiple=True, help="A results file to use instead of the shipped one."
+)
 _SELECTION_OPTIONS = [
     click.option(
-        "-f", "--file", type=_FILE, help="The matrix file. Default: ./matrix.yaml, else the shipped one."
+        "-f", "--file", type=PATH, help="The matrix file. Default: ./matrix.yaml, else the shipped one."
     ),
     click.option("--profile", metavar="NAME", help="The profile of the matrix to use."),
     click.option("--only", metavar="GLOB", multiple=True, help="Select only the cells whose ids match."),
@@ -32,12 +35,12 @@ _SELECTION_OPTIONS = [
     click.option(
         "--gpu", "gpus", metavar="NAME", multiple=True, help="A target GPU. Replaces the matrix's `gpus`."
     ),
-    click.option("--project", type=_FILE, metavar="FOLDER", help="Your own code, to run in every cell."),
+    click.option("--project", type=PATH, metavar="FOLDER", help="Your own code, to run in every cell."),
     click.option("--command", metavar="TEXT", help="The project's command."),
     click.option(
         "--package", "packages", metavar="SPEC", multiple=True, help="A pip package for the project."
     ),
-    click.option("--requirements", type=_FILE, help="A pip requirements file for the project."),
+    click.option("--requirements", type=PATH, help="A pip requirements file for the project."),
     click.option("--project-timeout", metavar="SECONDS", help="The project's timeout. Default: 600."),
 ]
 

@@ -11,6 +11,7 @@ from gpumatrix import catalog
 from gpumatrix.catalog import Backend, Gpu
 from gpumatrix.catalog.theano import Theano
 from gpumatrix.cli import flags
+from gpumatrix.cli.options import results_option
 from gpumatrix.util.errors import InputError, suggest
 
 _FEATURE_ALIASES = {"cudnn": "conv-cudnn", "conv": "conv-gemm"}
@@ -79,12 +80,7 @@ def _theano(text: str) -> str:
 @click.option(
     "--command", "words", metavar="TEXT", help="With --project, read only the code that this reaches."
 )
-@click.option(
-    "--results",
-    type=click.Path(path_type=Path),
-    multiple=True,
-    help="A results file to use instead of the shipped one.",
-)
+@results_option
 @click.option(
     "--limit",
     type=click.IntRange(min=1),

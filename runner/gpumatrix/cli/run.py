@@ -55,11 +55,7 @@ def command(
     jobs: int | None,
     disk_budget: str | None,
     registry: str | None,
-    push: bool,
-    build_only: bool,
-    require_gpu: bool,
-    force: bool,
-    strict: bool,
+    **switches: bool,
 ) -> int:
     """Build each cell, run the suite in it and write the table."""
     from gpumatrix.run.main import RunOptions, run
@@ -72,10 +68,6 @@ def command(
         shard=_shard(shard),
         jobs=jobs or min(_cores(), 8),
         disk_budget=parse_size(disk_budget) if disk_budget else None,
-        require_gpu=require_gpu,
-        force=force,
-        push=push,
-        build_only=build_only,
-        strict=strict,
+        **switches,
     )
     return run(selection, options, Settings.load(registry=registry))

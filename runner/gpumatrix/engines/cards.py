@@ -9,13 +9,13 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 from gpumatrix import catalog
 from gpumatrix.catalog import Gpu, Toolkit
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError
+from gpumatrix.util.paths import IMAGES
 from gpumatrix.util.versions import is_older, series
 
 Smi = Callable[[Sequence[str]], str | None]  # nvidia-smi's output for these arguments; None if it failed
@@ -74,9 +74,11 @@ def driver_error() -> str | None:
 def _host_cuda_devices() -> CudaListing:
     """Ask the driver's library for every card. The list is empty if it cannot be asked."""
     variables = {name: value for name, value in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
-    argv = [sys.executable, "-S", str(Path(__file__).with_name("cuda_devices.py"))]
+    argv, variables["PYTHONPATH"] = [sys.executable, "-S", "-B", "-m", "smoke.driver"], str(IMAGES)
     with suppress(subprocess.TimeoutExpired, ValueError):
-        return list(json.loads(subprocess.run(argv, env=variables, capture_output=True, timeout=60).stdout))
+        return list(
+            json.loads(subprocess.run(argv, env=variables, cwd="/", capture_output=True, timeout=60).stdout)
+        )
     return []
 
 

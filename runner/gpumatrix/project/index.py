@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from packaging.tags import Tag
@@ -16,13 +15,9 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from packaging.version import InvalidVersion, Version
 
 from gpumatrix.util.errors import HostError
+from gpumatrix.util.installer import InstallError, NotFoundError, download
 from gpumatrix.util.redact import redact
 from gpumatrix.util.settings import Settings
-
-if TYPE_CHECKING:
-    from installer import InstallError, NotFoundError, download
-else:
-    from gpumatrix.util.images.installer import InstallError, NotFoundError, download
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
 _SOURCE = re.compile(r"(.+?)-(\d.*)\.(?:tar\.gz|zip|tar\.bz2|tgz)")

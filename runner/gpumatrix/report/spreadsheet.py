@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Sequence
 
-from gpumatrix.catalog.checks import rule
 from gpumatrix.report.table import Table, TableEntry
+from gpumatrix.results.records import suite_version
 
 
 def _escape_formula(value: str) -> str:
@@ -56,10 +56,8 @@ def render(table: Table) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     # What was added since the first release goes after its columns, so that none of them ever moves.
-    first = [name for name in table.checks if rule.suite_version([name]) == 1]
-    later = sorted(
-        (name for name in table.checks if name not in first), key=lambda n: rule.suite_version([n])
-    )
+    first = [name for name in table.checks if suite_version([name]) == 1]
+    later = sorted((name for name in table.checks if name not in first), key=lambda n: suite_version([n]))
     if table.entries:
         headings = [*_fixed_columns(table.entries[0]), *_headings(first), "backend", *_headings(later)]
         writer.writerow(map(_escape_formula, headings))

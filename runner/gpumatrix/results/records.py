@@ -1,13 +1,13 @@
 """The results format: what a run stores, and the only thing that reports read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from gpumatrix import catalog
-from gpumatrix.catalog.checks import registry, rule
+from gpumatrix.catalog.checks import registry
 
 FORMAT = 1
 
@@ -119,28 +119,37 @@ class Results(Model):
     history: list[Result] = Field([], description="Records that no longer stand")
 
 
-def _outcomes(checks: Sequence[Check]) -> list[tuple[str, str, str, str | None]]:
-    return [(check.name, check.status, check.evidence, check.cause) for check in checks]
-
-
-def verdict_of(checks: Sequence[Check], failure: Failure | None = None) -> Verdict:
-    """Return the verdict for these checks. Any `failure` makes it `error`."""
-    return rule.verdict(_outcomes(checks), failure is not None)
+def suite_version(names: Iterable[str]) -> int:
+    """Return the earliest version of the suite that has all of these checks."""
+    return max((registry.BY_NAME[name].since for name in names if name in registry.BY_NAME), default=1)
 
 
 def memory_failure(checks: Sequence[Check]) -> Failure | None:
     """Return the host's failure if a check was killed because the host ran out of memory."""
-    killed = rule.killed_for_memory(_outcomes(checks))
     for check in checks:
-        if check.name == killed:
+        if (check.status, check.cause) == ("crash", "out-of-memory"):
             advice = "Free some memory, lower --jobs or raise GPUMATRIX_MEMORY_LIMIT."
             return Failure(phase="host", message=f"`{check.name}`: {check.detail} {advice}")
     return None
 
 
+def verdict_of(checks: Sequence[Check], failure: Failure | None = None) -> Verdict:
+    """Return the first verdict that fits. Any `failure` makes it `error`."""
+    if failure or memory_failure(checks):
+        return "error"
+    if failed := [check.name for check in checks if check.status in FAILED]:
+        return "broken" if "device" in failed else "partial"
+    names = {check.name for check in checks}
+    version = suite_version(names)
+    required = names | {check.name for check in registry.CHECKS if check.since <= version}
+    passed = {check.name for check in checks if (check.status, check.evidence) == ("pass", "gpu")}
+    absent = {check.name for check in checks if check.status == "n/a"}
+    return "works" if "device" in passed and required <= passed | absent else "unverified"
+
+
 def is_from_older_suite(result: Result) -> bool:
     """Whether the record comes from a version of the suite that had fewer checks."""
-    return rule.suite_version(check.name for check in result.checks) < rule.suite_version(CHECKS)
+    return suite_version(check.name for check in result.checks) < suite_version(CHECKS)
 
 
 def now() -> datetime:

@@ -53,25 +53,23 @@ def opened(path: Path, project: Path) -> Iterator["ReviveFolder"]:
         yield ReviveFolder(path)
 
 
+def _state_in(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((path / REVIVE_STATE).read_bytes()))
+    return {}
+
+
 def card_flags(path: Path) -> dict[str, str]:
     """Return the --gpu and --driver that earlier revives into this folder were given."""
-    with suppress(OSError, ValueError, TypeError, LookupError):
-        return {
-            flag: str(text)
-            for flag, text in dict(json.loads((path / REVIVE_STATE).read_bytes())["card"]).items()
-        }
-    return {}
+    return dict(_state_in(path).get("card", {}))
 
 
 class ReviveFolder:
     """Its state file has the matrix's hash, whether the user ever edited it, and what was only read."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.matrix = path, path / "matrix.yaml"
-        try:
-            self._state = dict(json.loads((path / REVIVE_STATE).read_bytes()))
-        except (OSError, ValueError, TypeError):
-            self._state = {}
+        self.path, self.matrix, self._state = path, path / "matrix.yaml", _state_in(path)
+        if not self._state:
             write_atomic(path / REVIVE_STATE, "{}")
         self.has_edits = self._is_changed() or (self.matrix.exists() and bool(self._state.get("edited")))
 

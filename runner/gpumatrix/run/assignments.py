@@ -1,9 +1,8 @@
 """Decides which suite runs a cell needs on this host, and which card each gets."""
 
 import queue
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from gpumatrix import catalog
@@ -63,15 +62,12 @@ class CardPool:
     def __init__(self, assignments: Sequence[Assignment], limit: int) -> None:
         self._without_card = process.RankedSemaphore(limit)
         # One cell for each card: it uses every core, so more would only leave the card idle for longer.
-        self._compiling = threading.Semaphore(min(limit, sum(len(each.cards) for each in assignments)))
+        self.compiling = process.RankedSemaphore(min(limit, sum(len(each.cards) for each in assignments)))
         self._free: dict[tuple[Card, ...], queue.SimpleQueue[Card]] = {}
         for assignment in assignments:
             self._free[assignment.cards] = queue.SimpleQueue()
             for card in assignment.cards:
                 self._free[assignment.cards].put(card)
-
-    def turn_to_compile(self) -> AbstractContextManager[None]:
-        return process.acquire(self._compiling)
 
     @contextmanager
     def acquire(self, assignment: Assignment, is_slow: bool = False) -> Iterator[Card | None]:

@@ -193,7 +193,7 @@ class CellTask:
             if not launch.can_precompile or launch.cached():
                 return launch
             on_step("waiting to compile")
-            with self._context.card_pool.turn_to_compile():
+            with self._context.card_pool.compiling.turn():
                 return launch.precompile(logs[0])
 
         try:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gpumatrix.planning.cell import Cell
 from gpumatrix.stacks.channels import CHANNELS
@@ -30,10 +29,7 @@ class Component:
     @cached_property
     def channels(self) -> set[str]:
         """Return the names of the channels that installing it may fetch from."""
-        if TYPE_CHECKING:
-            from installer import decoder
-        else:
-            from gpumatrix.util.images.installer import decoder
+        from gpumatrix.util.installer import decoder
 
         files = [vars(file) for file in self.lock.files]
         return {file["source"] for file in files + [decoder.WHEEL] * decoder.is_wanted(files)}

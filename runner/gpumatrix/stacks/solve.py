@@ -3,20 +3,15 @@
 import asyncio
 import os
 import re
-from typing import TYPE_CHECKING
 
 from gpumatrix import catalog
 from gpumatrix.sources.base import ComponentSpec
 from gpumatrix.stacks.lockfile import LockedFile, Lockfile
 from gpumatrix.util import cache_folder
 from gpumatrix.util.errors import HostError
+from gpumatrix.util.installer import InstallError, download
 from gpumatrix.util.paths import store_dir
 from gpumatrix.util.settings import Settings
-
-if TYPE_CHECKING:
-    from installer import InstallError, download
-else:
-    from gpumatrix.util.images.installer import InstallError, download
 
 
 def _from_conda(spec: ComponentSpec, settings: Settings) -> list[LockedFile]:

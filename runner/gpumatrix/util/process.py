@@ -17,7 +17,7 @@ from gpumatrix.util.files import flock
 
 POLL = 0.1
 STOP = threading.Event()  # set when the run is interrupted; every worker then unwinds
-_queues: dict[Path, threading.Semaphore] = {}
+_queues: dict[Path, "RankedSemaphore"] = {}
 
 
 class Stopped(Exception):
@@ -68,17 +68,6 @@ def run(
                 output(chunk)
 
 
-@contextmanager
-def acquire(semaphore: threading.Semaphore) -> Iterator[None]:
-    """Hold the semaphore. Raise Stopped if the run was interrupted during the wait."""
-    semaphore.acquire()
-    try:
-        check_stop()
-        yield
-    finally:
-        semaphore.release()
-
-
 class RankedSemaphore:
     """A semaphore whose next turn goes to the lowest rank that is waiting, and among equals to the first."""
 
@@ -88,7 +77,7 @@ class RankedSemaphore:
         self._changed = threading.Condition()
 
     @contextmanager
-    def turn(self, rank: int) -> Iterator[None]:
+    def turn(self, rank: int = 0) -> Iterator[None]:
         """Hold a turn. Raise Stopped if the run was interrupted during the wait."""
         with self._changed:
             self._waiting.add(place := (rank, next(self._arrivals)))
@@ -112,7 +101,7 @@ def wait_for_flock(path: Path, shared: bool = False) -> Iterator[None]:
     """Hold an flock against other threads and other runs, and stay interruptible while waiting."""
     with ExitStack() as stack:
         if not shared:  # this run's threads sleep in a queue, and only the first polls
-            stack.enter_context(acquire(_queues.setdefault(path, threading.Semaphore())))
+            stack.enter_context(_queues.setdefault(path, RankedSemaphore(1)).turn())
         while True:
             check_stop()
             try:

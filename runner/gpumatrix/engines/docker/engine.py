@@ -55,7 +55,7 @@ class DockerEngine(PushingEngine):
         self.containers = ContainerManager(self.client, self._active_run)
         self._stages = stages.Stages(self.client, self._builder, settings, self._active_run.folder, jobs)
         self._runner = ContainerRunner(self.client, self.containers, settings, self._active_run.folder)
-        self._semaphore, self._mutex = threading.Semaphore(jobs), threading.Lock()
+        self._semaphore, self._mutex = process.RankedSemaphore(jobs), threading.Lock()
         self._choice: tuple[build.Builder, str] | None = None
         self._steps: dict[LockedCell, str] = {}
 
@@ -167,7 +167,7 @@ class DockerEngine(PushingEngine):
             layer = lowest_missing()
             with process.wait_for_flock(self.client.lock_file(f"layer-{layer}")):
                 if layer == lowest_missing():
-                    with process.acquire(self._semaphore):
+                    with self._semaphore.turn():
                         yield
                     return
 
@@ -183,7 +183,7 @@ class DockerEngine(PushingEngine):
         """Try to pull the cell's image from the registry. A failure is only logged."""
         remote = f"{self._settings.registry}/{self.tag(locked)}"
         try:
-            with process.acquire(self._semaphore):
+            with self._semaphore.turn():
                 log.step(f"pulling {remote}")
                 self.client.pull(remote, log, int(self._settings.build_timeout))
             self.client.tag(remote, self.tag(locked))
@@ -202,7 +202,7 @@ class DockerEngine(PushingEngine):
 
     def push(self, locked: LockedCell, log: Log) -> None:
         remote = f"{self._settings.registry}/{self.tag(locked)}"
-        with process.acquire(self._semaphore):
+        with self._semaphore.turn():
             log.step(f"pushing {remote}")
             self.client.tag(self.tag(locked), remote)
             try:

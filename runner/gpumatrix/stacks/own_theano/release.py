@@ -4,17 +4,12 @@ import re
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gpumatrix import catalog
 from gpumatrix.catalog.theano import Theano, with_patches
 from gpumatrix.stacks.own_theano.fetching import Files, declared_version
+from gpumatrix.util.installer import InstallError, patch
 from gpumatrix.util.versions import parts
-
-if TYPE_CHECKING:
-    from installer import InstallError, patch
-else:
-    from gpumatrix.util.images.installer import InstallError, patch
 
 # How the gpuarray backend tested for pygpu 0.6, until September 2017.
 _OLD_PYGPU = re.compile(rb"api_version\(\)\[0\] != 1\b")

@@ -6,7 +6,6 @@ import re
 import tempfile
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, urldefrag, urlsplit
 
 from packaging.tags import parse_tag
@@ -22,14 +21,10 @@ from gpumatrix.stacks.packages.target import Target, UnusableError
 from gpumatrix.util import process
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.files import write_atomic
+from gpumatrix.util.installer import InstallError, download
 from gpumatrix.util.log import Log
 from gpumatrix.util.paths import store_dir
 from gpumatrix.util.redact import without_credentials
-
-if TYPE_CHECKING:
-    from installer import InstallError, download
-else:
-    from gpumatrix.util.images.installer import InstallError, download
 
 _GIT_TIMEOUT = 600
 
