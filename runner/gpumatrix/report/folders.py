@@ -4,8 +4,6 @@ An archive is made from gpumatrix's own locks and templates, never from a record
 settings. So it holds no mirror, login or certificate of the publisher's, and nothing of a contributor's.
 """
 
-import gzip
-import io
 import tarfile
 from collections.abc import Iterable
 from contextlib import suppress
@@ -21,7 +19,7 @@ from gpumatrix.stacks.dockerfile import BuildContext
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.locking import SHIPPED, LockfileResolver
 from gpumatrix.util.errors import GpumatrixError
-from gpumatrix.util.files import write_atomic
+from gpumatrix.util.files import packed, write_atomic
 from gpumatrix.util.output_folders import STACK_ARCHIVE, STACKS
 from gpumatrix.util.paths import DEFAULT_MATRIX
 from gpumatrix.util.settings import Settings
@@ -78,15 +76,9 @@ def _public_addresses() -> dict[str, str]:
 
 @cache
 def _archive(cell_id: str) -> bytes:
-    """Return a cell's archive. It has no dates, so the same stack always gives the same bytes."""
-    folder, stream = folder_for(cell_id), io.BytesIO()
+    folder = folder_for(cell_id)
     assert folder
-    with tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT) as archive:
-        for name, content in BuildContext(folder.locked, mirrors=_public_addresses()).files().items():
-            member = tarfile.TarInfo(f"{cell_id}/{name}")
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return gzip.compress(stream.getvalue(), compresslevel=1, mtime=0)
+    return packed(BuildContext(folder.locked, mirrors=_public_addresses()).files(), cell_id, level=1)
 
 
 def _is_ours(path: Path) -> bool:

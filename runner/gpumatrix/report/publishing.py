@@ -82,10 +82,7 @@ def _write(table: Table, out: Path, comparison: Comparison | None) -> None:
         "summary.svg": svg.render(table),
         "index.html": site.render(table),
     }
-    try:
-        folders.write(table.rows, out)
-    except OSError as error:
-        raise HostError(f"Cannot write the stacks' folders in {out}: {error.strerror}.") from None
+    folders.write(table.rows, out)
     _write_files(files, out)
     logs.prune({entry.log for entry in table.entries if entry.log}, out)
 

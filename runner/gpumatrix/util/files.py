@@ -1,10 +1,13 @@
 """Atomic writes and flocks, so that a crash or a second run never sees a half-written file."""
 
 import fcntl
+import gzip
+import io
 import itertools
 import os
+import tarfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -39,3 +42,14 @@ def flock(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[No
     with path.open("a+b") as stream:
         fcntl.flock(stream, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
         yield
+
+
+def packed(files: Mapping[str, bytes], top: str, level: int, time: int = 0) -> bytes:
+    """Return a .tar.gz with the files under `top`. The same files always give the same bytes."""
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(f"{top}/{name}")
+            member.size, member.mtime = len(content), time
+            archive.addfile(member, io.BytesIO(content))
+    return gzip.compress(stream.getvalue(), compresslevel=level, mtime=0)

@@ -1,6 +1,5 @@
 """Keeps a user's own Theano as one archive beside its lock, so that nothing later needs its origin."""
 
-import gzip
 import hashlib
 import io
 import tarfile
@@ -19,20 +18,11 @@ from gpumatrix.stacks.own_theano.release import base_release, patched
 from gpumatrix.stacks.packages.fetching import UnreachableError
 from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import HostError
+from gpumatrix.util.files import packed
 from gpumatrix.util.redact import without_credentials
 
-_TOP = "Theano/"
-_TIME = 315532800  # of every file, so that the same source gives the same archive
-
-
-def _packed(files: Files) -> bytes:
-    stream = io.BytesIO()
-    with tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT) as archive:
-        for name, content in sorted(files.items()):
-            member = tarfile.TarInfo(_TOP + name)
-            member.size, member.mtime = len(content), _TIME
-            archive.addfile(member, io.BytesIO(content))
-    return gzip.compress(stream.getvalue(), compresslevel=6, mtime=0)
+_TOP = "Theano"
+_TIME = 315532800  # of every file: 1980, the earliest that a zip can hold
 
 
 def _unpacked(path: Path) -> Files | None:
@@ -43,7 +33,7 @@ def _unpacked(path: Path) -> Files | None:
         if hashlib.sha256(content).hexdigest() == file.sha256:
             with tarfile.open(fileobj=io.BytesIO(content)) as archive:
                 streams = ((member.name, archive.extractfile(member)) for member in archive)
-                return {name.removeprefix(_TOP): stream.read() for name, stream in streams if stream}
+                return {name.removeprefix(f"{_TOP}/"): stream.read() for name, stream in streams if stream}
     return None
 
 
@@ -57,7 +47,7 @@ def _with_metadata(fetched: Fetched) -> Fetched:
 
 def _write(name: str, fetched: Fetched, resolver: LockfileResolver, earlier: Path | None) -> Path:
     """Write the lock and its archive, and remove the archive of the lock that this one replaces."""
-    content = _packed(fetched.files)
+    content = packed(dict(sorted(fetched.files.items())), _TOP, level=6, time=_TIME)
     sha256 = hashlib.sha256(content).hexdigest()
     file = LockedFile(
         source="vendored",
