@@ -5,11 +5,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-# The escape character comes as itself, or as JSON, Python, a pager, syslog or a paste has spelled it.
-_COLOUR = re.compile(
-    r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\^\[|\u2190|#033|\u241b|\ufffd)"
-    r"(?:\[[0-9;?]{0,40}[A-Za-z]|\(B|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\))"
-)
+_AFTER_ESCAPE = r"(?:\[[0-9;?]{0,40}[A-Za-z]|\(B|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\))"
+# The escape character as itself, or as JSON, Python, a pager, syslog or a paste has spelled it.
+_ANY_ESCAPE = r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\^\[|\u2190|#033|\u241b|\ufffd)"
 # Terminals obey these, XML forbids them, or they reverse the text that follows.
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
@@ -19,15 +17,16 @@ def encoding_of(head: bytes) -> str:
     return json.detect_encoding(head)
 
 
-def without_colour(text: str) -> str:
-    return _COLOUR.sub("", text)
+def without_colour(text: str, escape: str = _ANY_ESCAPE) -> str:
+    return re.sub(escape + _AFTER_ESCAPE, "", text)
 
 
 def strip_control(text: str) -> str:
     """Return the text without colour codes, and with no control characters but newline and tab."""
     if text.isprintable():
         return text
-    text = without_colour(text).replace("\r\n", "\n").replace("\r", "\n")
+    # Only the character itself, so that a second pass, as when results are merged again, changes nothing.
+    text = without_colour(text, "\x1b").replace("\r\n", "\n").replace("\r", "\n")
     return re.sub(_CONTROL, "\ufffd", text)
 
 
