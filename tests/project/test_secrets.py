@@ -70,7 +70,9 @@ def test_results_of_the_last_release_are_published_without_variables_or_argument
     assert not [name for name, content in unpacked(tmp_path) if b"invented-" in content]
     old, new = (json.loads(path.read_text()) for path in (stored, tmp_path / "results.json"))
     assert stored.read_text().count("invented-") > 2
-    assert {check.pop("output") for record in new["results"] for check in record["checks"]} == {""}
+    for record in new["results"]:  # the fields that have been added since are empty
+        assert (record["stack"].pop("origin"), record["stack"].pop("patches")) == ("", [])
+        assert {check.pop("output") for check in record["checks"]} == {""}
     assert [record | {"rerun": ""} for record in new["results"]] == [
         r | {"rerun": ""} for r in old["results"]
     ]
