@@ -33,19 +33,28 @@ class _KeepTheanorc(object):
     """Puts the cell's files around a THEANORC that the program has set, as Theano is about to read it.
 
     Later files win. So the program's file overrides the cell's settings, but not where its libraries are.
+    That is also when gpumatrix_compiler starts, and adds a file that names this process's compile folder.
     """
+
+    of_process = None  # type: list[str] | None
 
     def find_spec(self, name, *_):
         # type: (str, *Any) -> None
         stack = os.environ.get("GPUMATRIX_STACK")
         if name != "theano" or not stack:
             return
+        compiler = __import__("gpumatrix_compiler", fromlist=["compiledir", "hooks"])
+        if self.of_process is None:
+            self.of_process = [] if "smoke" in sys.modules else compiler.compiledir.theanorc()  # it has one
+            sys.meta_path.insert(sys.meta_path.index(_FINDERS[-1]) + 1, compiler.hooks.Finder())
         first = os.environ.get("GPUMATRIX_THEANORC", stack + "/theanorc").split(os.pathsep)
+        first[1:1] = self.of_process
         presets = filter(None, os.environ.get("GPUMATRIX_PRESETS", "").split(","))
         first += [stack + "/theanorc-" + preset for preset in presets]
         last = [stack + "/theanorc-paths"]
         given = os.environ.get("THEANORC", "").split(os.pathsep)
         own = [path for path in given if path and path not in first + last]
+        own = [path for path in own if not path.endswith(compiler.compiledir.NAME)]  # a parent process's
         os.environ["THEANORC"] = os.pathsep.join(first + own + last if own else first)
 
     find_module = find_spec  # its name on Python 2
@@ -98,6 +107,7 @@ class _KerasSettings(object):
 
 
 _add_extras()
-sys.meta_path[:0] = [_KeepTheanorc(), _RequireCard(), _KerasSettings()]
+_FINDERS = [_KeepTheanorc(), _RequireCard(), _KerasSettings()]  # type: list[Any]
+sys.meta_path[:0] = _FINDERS
 if os.environ.get("GPUMATRIX_EVENTS"):  # the suite is running a project's command
     __import__("smoke.watcher")

@@ -20,7 +20,7 @@ _DROPPED = {
     "cuda": r".*\bstubs/|(.*/)?lib(64)?/lib(?!(cudart|cublas|cublasLt|curand|nvrtc|nvrtc-builtins)\.so"
     r"|cudart_static\.a|cudadevrt\.a)(?<!nvvm/lib64/lib)[^/]*$",
     "cudnn": r".*\.a$",
-    "tools": r"(?!bin/(cuobjdump|ccache)$|lib/lib(gcc_s|stdc\+\+|hiredis|xxhash|zstd)\.so\.)",
+    "tools": r"(?!bin/cuobjdump$|lib/lib(gcc_s|stdc\+\+)\.so\.)",
 }
 _COMPILERS = ("gcc", "g++", "cc", "c++", "cpp", "as", "ld", "ar", "nm", "objdump", "readelf", "strip")
 
@@ -67,6 +67,8 @@ def _finish_python(root: Path) -> None:
         "../../../../theano\n../../../../suite\nimport gpumatrix_startup\n"
     )
     shutil.copy(Path(__file__).with_name("gpumatrix_startup.py"), stdlib / "site-packages")
+    package = Path(__file__).with_name("gpumatrix_compiler")
+    shutil.copytree(package, stdlib / "site-packages" / package.name, ignore=shutil.ignore_patterns("__py*"))
     for name in ("pip", f"pip{stdlib.name[6]}", f"pip{stdlib.name[6:]}"):  # else a shell finds the host's
         (root / "bin" / name).write_text('#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n')
         (root / "bin" / name).chmod(0o755)

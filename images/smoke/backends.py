@@ -5,7 +5,7 @@ import importlib
 import numpy as np
 import theano
 
-from smoke import cudnn, curand, internals, libraries, quick
+from smoke import cudnn, curand, internals, libraries
 from smoke.comparing import FLOAT32, TF32
 from smoke.driver import Driver
 from smoke.evidence import Failed, Skipped
@@ -207,7 +207,6 @@ class Gpuarray(Device):
         except Exception as error:
             reason = "%s: %s" % (type(error).__name__, decode(str(error)))
             raise Failed("pygpu cannot be imported: " + reason, "pygpu-version")
-        quick.write_the_same_c_each_time()
         try:
             return importlib.import_module(self.package)
         except ImportError as error:

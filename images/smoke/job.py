@@ -40,7 +40,7 @@ class Job(object):
     backend  "gpuarray" or "old"; by default the one that this Theano calls its own
     cudnn    whether the stack has it; by default, whether it is found
     timeout  seconds for a step, and `budget` for all of them
-    modules  a name for the modules that a run precompiles, which the run on the card is then given too
+    precompiled  whether a run in that mode has come before this one
     kernels  a name for gpuarray's compiled kernels, the same for cells that would make the same
     """
 
@@ -56,7 +56,7 @@ class Job(object):
         timeout=300,  # type: float
         budget=3600,  # type: float
         project=None,  # type: ProjectJob | None
-        modules=None,  # type: str | None
+        precompiled=False,  # type: bool
         kernels=None,  # type: str | None
     ):
         # type: (...) -> None
@@ -65,7 +65,7 @@ class Job(object):
         self.mode, self.device, self.ordinal, self.checks = mode, device, ordinal, list(checks)
         self.targets = sorted({str(arch) for arch in targets}, key=int)
         self.backend, self.cudnn, self.timeout, self.budget = backend, cudnn, timeout, budget
-        self.project, self.modules, self.kernels = project, modules, kernels
+        self.project, self.precompiled, self.kernels = project, precompiled, kernels
 
     @classmethod
     def parse(cls, text):

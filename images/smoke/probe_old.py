@@ -8,12 +8,11 @@ import ctypes
 import importlib
 import os
 import re
-import subprocess
 import sys
 
 import theano
 
-from smoke import dry, fatbin, libraries, settings
+from smoke import compiler_cache, dry, fatbin, libraries, settings
 from smoke.backends import Old
 from smoke.cases.convolution import each_search
 from smoke.checks import CUDNN, USUAL
@@ -36,7 +35,8 @@ def _record_builds():
     # type: () -> list[Build]
     """A list that gains each nvcc command by which Theano compiles kernels."""
     builds = []  # type: list[Build]
-    popen = subprocess.Popen
+    launcher = compiler_cache.launcher()
+    popen = launcher.Popen
 
     def recording(command, *arguments, **options):
         # type: (Any, *Any, **Any) -> Any
@@ -46,7 +46,7 @@ def _record_builds():
                     builds.append((list(command), os.getcwd()))
         return popen(command, *arguments, **options)
 
-    vars(subprocess)["Popen"] = recording
+    launcher.Popen = recording
     return builds
 
 

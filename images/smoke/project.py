@@ -1,5 +1,6 @@
 """The user's own command as a check: runs it, and judges it by its status and by the watcher's events."""
 
+import fcntl
 import json
 import os
 import re
@@ -7,17 +8,18 @@ import signal
 import subprocess
 import time
 
-from smoke import isolate
+from smoke import compiler_cache, isolate, session
 from smoke.evidence import Failed
 from smoke.isolate import Outcome
 from smoke.text import decode, last_exception, native
 
 MYPY = False
 if MYPY:
-    from typing import Any  # noqa: F401
+    from typing import Any, Iterator  # noqa: F401
 
     from smoke.job import ProjectJob  # noqa: F401
 
+_BETWEEN_LINES = 10  # seconds
 _NEEDS_CARD = re.compile(
     r"theano/(gpuarray|sandbox/(cuda|gpuarray))/|\bpygpu\b|\bpycuda\b|\bsandbox\.cuda\b|ContextNotDefined"
     r"|requires GPU|(?:[Cc]u)?(?:DNN|dnn)\b.* not available|requires cuDNN"
@@ -63,9 +65,26 @@ def _write_settings(device, work):
     os.environ["GPUMATRIX_THEANORC"] = os.pathsep.join([os.environ["THEANORC"], path])
 
 
-def run(project, device, work):
-    # type: (ProjectJob, str, str) -> int
-    """Run the command, wait for the Pythons that it leaves running, and return its status."""
+def _showing_the_compiler(terminal):
+    # type: (int) -> Iterator[None]
+    """At each step, say how far the compiler has come, if it is at work and that has not just been said."""
+    started = last = isolate.clock()
+    while True:
+        log = compiler_cache.Log() if isolate.clock() > last + _BETWEEN_LINES else None
+        if log and log.waited_for:
+            last, label = isolate.clock(), "compiling module %d" % (len(log.compiled) + 1)
+            os.write(terminal, (session.line(label, "running", last - started, "") + "\n").encode())
+        yield None
+
+
+def run(project, device, work, terminal):
+    # type: (ProjectJob, str, str, int) -> int
+    """Run the command, wait for the Pythons that it leaves running, and return its status.
+
+    What the command prints is collected. `terminal` is a descriptor that reaches the user at once.
+    """
+    fcntl.fcntl(terminal, fcntl.F_SETFD, fcntl.FD_CLOEXEC)
+    showing = _showing_the_compiler(terminal)
     _write_settings(device, work)
     os.environ["GPUMATRIX_EVENTS"] = os.path.join(work, "events")
     os.environ["GPUMATRIX_STEPS"] = str(project.get("steps", 0))
@@ -82,6 +101,7 @@ def run(project, device, work):
         raise Failed("%s cannot be run: %s." % (decode(command[0]), error.strerror))
     while True:
         has_ended = process.poll() is not None
+        next(showing)
         time.sleep(0.1)  # also lets a process that was just put in the background become Python
         if Events(work).values("enough"):
             return 0
@@ -161,7 +181,12 @@ def interpret(outcome, device, work):
     # type: (Outcome, str, str) -> Outcome
     """Return the check's outcome, given that of `run`."""
     events = Events(work)
-    if outcome.status == "timeout" and events.values("called"):
+    compiler = compiler_cache.Log()
+    if outcome.status == "timeout" and compiler.waited_for:
+        outcome.detail += " Theano was still compiling, and the next run starts with its %d modules." % len(
+            compiler.compiled | compiler.reused
+        )
+    elif outcome.status == "timeout" and events.values("called"):
         outcome.detail += " Theano was running: raise `timeout`, or set `steps` to stop it early."
     if outcome.status != "pass":
         return outcome

@@ -50,23 +50,12 @@ def compile_less(numpy_ops):
     setattr(op_class, name, make_unless_numpy)
 
 
-def write_the_same_c_each_time():
-    # type: () -> None
-    """Theano names a C struct by a hash of its fields' types as text, and a context's has its address."""
-
-    def text(kind):
-        # type: (Any) -> str
-        name = type(kind).__name__
-        return name if name == "GpuContextType" else object.__repr__(kind)
-
-    internals.find("Type").__repr__ = text
-
-
 def compile_kernels_on_demand():
     # type: () -> None
     """Have libgpuarray compile an elementwise op's strided kernels only when it launches one.
 
     Given the number of dimensions it compiles two for each in advance, and a check launches one at most.
+    The patched releases do this themselves.
     """
     elemwise = importlib.import_module("theano.gpuarray.elemwise").GpuElemwise
     write = elemwise.c_init_code_struct

@@ -18,6 +18,12 @@ _DISK_FULL = ("No space left on device", "Disk quota exceeded")
 _LEAST_FREE = 8 << 20
 
 
+def line(label, status, seconds, detail):
+    # type: (str, str, float, str) -> str
+    """Return a line of progress. The host side recognises these lines by their form."""
+    return "%-26s %-8s %5.1f s  %s" % (label, status, seconds, detail)
+
+
 class HostFault(Exception):
     """The host cannot give the suite what it needs; nothing more can be learned."""
 
@@ -69,9 +75,9 @@ class Session(object):
 
     def progress(self, label, status, detail):
         # type: (str, str, str) -> None
-        """Print a line, with the time since the last. The host side recognises these lines by their form."""
+        """Print a line, with the time since the last."""
         since, self._last_line = self._last_line, isolate.clock()
-        text.say("%-26s %-8s %5.1f s  %s" % (label, status, self._last_line - since, detail))
+        text.say(line(label, status, self._last_line - since, detail))
 
     def keep(self, label, entries, output="", status=None):
         # type: (str, list[Measurement], str, str | None) -> None

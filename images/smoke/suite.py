@@ -80,7 +80,7 @@ def _project(session, job, own, out):
         if session.report.card_fault:
             return
     device = device_run.theano_device(device, job.backend, ordinal)
-    step = partial(project.run, own, device, session.work)
+    step = partial(project.run, own, device, session.work, os.dup(1))
     folder, limit = native(own["folder"]), own.get("keep")
     before = written.states(folder, [out, session.work]) if limit else {}
     outcome = project.interpret(session.run(step, own["timeout"]), device, session.work)
@@ -88,6 +88,8 @@ def _project(session, job, own, out):
         after = written.states(folder, [out, session.work])
         outcome.detail += written.set_aside(folder, before, after, os.path.join(out, "written"), limit)
     evidence = "gpu" if session.report.card and device != "cpu" else "cpu"
+    if evidence == "gpu" and outcome.status == "pass":
+        compiler_cache.Log().copy_modules(os.path.join(out, "compiled"))
     session.keep("project on " + device, [measured("project", evidence, outcome)], outcome.output)
 
 
@@ -124,7 +126,7 @@ def _steps(session, job):
     usable = bool(device) and not report.card_fault
     if setup and device and usable:
         device = device_run.theano_device(device, setup["backend"], ordinal)
-        if job.modules and job.mode == "device":
+        if job.precompiled and job.mode == "device":
             device_run.import_once(session, setup)
         device_run.run(session, setup, device, checks)
     if not setup:
@@ -146,11 +148,13 @@ def run(job, out):
     os.environ["TMPDIR"] = tempfile.tempdir = work  # compilers and Theano leave files behind
     try:
         session = Session(report, work, job.timeout, job.budget)
+        compiler_cache.start(work, has_card=job.device == "cuda")
         if job.project:
             _project(session, job, job.project, out)
         else:
-            with compiler_cache.in_use(work, job.modules, job.mode == "precompile"):
-                (_precompile if job.mode == "precompile" else _steps)(session, job)
+            (_precompile if job.mode == "precompile" else _steps)(session, job)
+        if job.precompiled:
+            say(compiler_cache.Log().summary())
     except HostFault as fault:
         report.fault = str(fault)
         say("error: %s" % fault)

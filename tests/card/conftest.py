@@ -12,6 +12,7 @@ from support import checks, results
 def on_card(run_suite, tmp_path_factory):
     """Runs `device` and some other checks on the simulated card. A file's tests share compiled modules."""
     root = tmp_path_factory.mktemp("compiled")
+    suites_cache = store_dir() / "compiler-cache/suite"
 
     def run(cell, *names, card=(), cache="shared", flags="", variables=(), **job):
         # The host's code is not optimised, which halves the time. The whole runs use a user's flags.
@@ -19,7 +20,7 @@ def on_card(run_suite, tmp_path_factory):
             ".", cell_from_id(cell).theano.flag_separator
         )
         job["variables"] = [f"THEANO_FLAGS={quick}{flags}", *variables]
-        job["variables"] += [f"GPUMATRIX_COMPILER_CACHE={store_dir()}/compiler-cache", "PYTHONHASHSEED=0"]
+        job["variables"] += [f"GPUMATRIX_COMPILER_CACHE={suites_cache}", "PYTHONHASHSEED=0"]
         card = {"capability": 80, **dict(card)}
         gpu, folder = f"sm_{str(card['capability'])[-2:]}", root / f"{cell}-{cache}"
         done = run_suite(cell, [gpu], "cuda", cache=folder, card=card, checks=["device", *names], **job)
@@ -52,7 +53,7 @@ def run_to_works(gpumatrix, tmp_path):
             name: ("n/a", "rule") if name in absent else ("pass", "gpu") for name in names
         }
         log = (tmp_path / record["log_file"]).read_text()
-        early, late = map(int, re.search(r"(\d+) modules were precompiled, and (\d+) were", log).groups())
+        early, late = map(int, re.search(r"(\d+) modules came from the .*, and (\d+) were", log).groups())
         assert late < early / 4, log
         return record, done.stderr
 

@@ -1,18 +1,19 @@
-"""cached_module.py [LIBRARY...]: compiles a module through the cache, and prints what it holds."""
+"""cached_module.py [FLAG...]: compiles a module through the cache, and prints what it holds."""
 
 import ctypes
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 
+from gpumatrix_compiler.cache import Cache
+
 from smoke import compiler_cache, settings
 
-compiler_cache._LONGEST_WAIT = 10**6  # so that a wait for a lock that is never freed fails the test
+Cache.patience = 10**6  # so that a wait for a lock that is never freed fails the test
 
-SOURCE = r"""
-#include <Python.h>
+SOURCE = r"""#include <Python.h>
+#include <iostream>
 #include "theano_mod_helper.h"
 #if __has_include("cell.h")
 #include "cell.h"
@@ -33,27 +34,21 @@ extern "C" int compiler() {
 """
 
 
-def misses():
-    folder = os.path.join(os.environ[compiler_cache.VARIABLE], "ccache")
-    lines = subprocess.check_output(["ccache", "--dir", folder, "--print-stats"]).decode().splitlines()
-    return dict(line.split("\t") for line in lines)["cache_miss"]
-
-
 def main(work):
     settings.for_cpu(os.path.join(work, "host"))
+    compiler_cache.start(work, has_card="HAS_CARD" in os.environ)
     from theano.gof.cmodule import GCC_compiler
 
-    with compiler_cache.in_use(work, os.environ.get("MODULES"), False):
-        before = misses()
-        try:
-            GCC_compiler.compile_str(
-                "mod", SOURCE, work, libs=sys.argv[1:], preargs=["-fPIC"], py_module=False, hide_symbols=False
-            )
-        except Exception as error:
-            return str(error)
-    module = ctypes.CDLL(os.path.join(work, "mod.so"))
+    before, folder = compiler_cache.Log(), tempfile.mkdtemp()
+    try:
+        flags = ["-fPIC"] + sys.argv[1:]
+        GCC_compiler.compile_str("mod", SOURCE, folder, preargs=flags, py_module=False, hide_symbols=False)
+    except Exception as error:
+        return str(error)
+    module, after = ctypes.CDLL(os.path.join(folder, "mod.so")), compiler_cache.Log()
     values = ["%s=%d" % (name, getattr(module, name)()) for name in ("header", "compiler", "patch")]
-    return " ".join(values + ["reused" if misses() == before else "compiled"])
+    ways = [way for way in ("compiled", "reused") if getattr(after, way) - getattr(before, way)]
+    return " ".join(values + ways)
 
 
 work = tempfile.mkdtemp()

@@ -150,6 +150,9 @@ failures:
   - match: 'called no Theano function|gave only NaN|not finite after each'
     says: computed nothing. Check --command and its data
     final: true
+  - match: 'Theano was still compiling.*$'
+    says: ran out of time while Theano compiled. Revive it again, which goes on from there, or raise --project-timeout
+    final: true
   - match: 'Still running after.*$'
     says: ran out of time. Raise --project-timeout, or lower --steps
     final: true

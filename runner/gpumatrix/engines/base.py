@@ -13,10 +13,21 @@ from gpumatrix.engines.cards import Card
 from gpumatrix.project import Project, secrets
 from gpumatrix.project.files import ProjectSnapshot
 from gpumatrix.stacks.locked import LockedCell
+from gpumatrix.util.digests import digest
 from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
 
 MAX_REPORT = 16 << 20
+MAX_COMPILED = 300 * 10**6  # bytes of a trial's modules that an image may start with
+COMPILER_CACHE = "GPUMATRIX_COMPILER_CACHE"
+
+
+def cache_of(project: Project) -> str:
+    """Return the name of a project's compiler cache, which its trials and shells share with no other.
+
+    A shell that is only opened in the project's folder is not the project's, and gets nothing of a trial's.
+    """
+    return digest(str(project.folder.resolve()), bool(project.command))[:16]
 
 
 def passed_variables() -> dict[str, str]:
@@ -33,6 +44,7 @@ class SuiteSpec:
     card: Card | None = None
     project: ProjectSnapshot | None = None  # with one, its command runs in place of the checks
     take_written: Callable[[Path], None] = lambda folder: None  # gets a folder of what the project wrote
+    take_compiled: Callable[[Path], None] = lambda folder: None  # gets a folder of the modules that it used
     has_own_theano: bool = False
 
     @property
@@ -40,20 +52,27 @@ class SuiteSpec:
         """Whether only our code runs. A project's, or a user's own Theano, may be a stranger's."""
         return not self.project and not self.has_own_theano
 
-    def variables(self, compiler_cache: str, path: str) -> dict[str, str]:
-        """Return the variables for this run, given the cell's PATH and the folder that cells share.
+    @property
+    def cache_name(self) -> str | None:
+        """Return the name of the run's compiler cache, or None if it is to keep nothing that it compiles.
 
-        The checks see no project's packages or their programs, so they hold for any. Only trusted code gets
-        the compiler cache, since what other code put there would reach other cells' checks.
+        What other code than ours put into the suite's cache would reach other cells' checks.
         """
+        return cache_of(self.project.project) if self.project else "suite" if self.is_trusted else None
+
+    def variables(self, compiler_cache: str, path: str) -> dict[str, str]:
+        """Return the variables for this run, given its compiler cache's folder and the cell's PATH.
+
+        The checks see no project's packages or their programs, so they hold for any.
+        """
+        variables = {COMPILER_CACHE: compiler_cache if self.cache_name else ""}
         if self.project:
             command = json.dumps(secrets.command(self.project.project))
-            return secrets.variables(self.project.project) | {"GPUMATRIX_COMMAND": command}
+            return variables | secrets.variables(self.project.project) | {"GPUMATRIX_COMMAND": command}
         # Theano writes parts of its C in the order of a set, so only a fixed seed gives the same C twice.
-        return {
+        return variables | {
             "GPUMATRIX_WITHOUT_EXTRAS": "1",
             "PATH": ":".join(folder for folder in path.split(":") if not folder.endswith("/extras/bin")),
-            "GPUMATRIX_COMPILER_CACHE": compiler_cache if self.is_trusted else "",
             "PYTHONHASHSEED": "0",
         }
 

@@ -16,12 +16,14 @@ from pathlib import Path
 from gpumatrix.engines import cards
 from gpumatrix.engines.active_runs import ActiveRun
 from gpumatrix.engines.base import (
+    COMPILER_CACHE,
     MAX_REPORT,
     DiskPlan,
     DoctorLine,
     Engine,
     SuiteExit,
     SuiteSpec,
+    cache_of,
     passed_variables,
 )
 from gpumatrix.engines.cards import Card
@@ -64,6 +66,12 @@ def _start_driver() -> None:
         subprocess.run(
             ["nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0"], capture_output=True
         )
+
+
+def _compiler_cache(name: str) -> Path:
+    folder = store_dir() / "compiler-cache" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def _why_not_link(path: str) -> str:
@@ -216,7 +224,8 @@ class LocalEngine(Engine):
         with self._scratch() as home:
             variables = passed_variables() | {name: os.environ[name] for name in {"TZ"} & {*os.environ}}
             variables |= self._variables(locked)
-            variables |= spec.variables(str(store_dir() / "compiler-cache"), variables["PATH"])
+            cache = _compiler_cache(spec.cache_name) if spec.cache_name else None
+            variables |= spec.variables(str(cache), variables["PATH"])
             variables["CUDA_VISIBLE_DEVICES"] = spec.card.uuid if spec.card else ""
             variables["PYTHONNOUSERSITE"] = "1"
             job = spec.make_job(str(home / "project")).text()
@@ -232,9 +241,12 @@ class LocalEngine(Engine):
                     visible += self._copy_project(spec.project, home / "project") if spec.project else []
                     if spec.card:
                         _start_driver()
-                    status = confinement.run(argv, log.write, spec.timeout, variables, home, visible=visible)
+                    status = confinement.run(
+                        argv, log.write, spec.timeout, variables, home, visible=visible, cache=cache
+                    )
                     if spec.project and not (home / "out").is_symlink():
                         spec.take_written(home / "out/written")
+                        spec.take_compiled(home / "out/compiled")
             except process.TimeoutExpired:
                 status = None
             report = home / "out/report.json"
@@ -250,6 +262,8 @@ class LocalEngine(Engine):
         _require_data_in_reach(project)
         variables = clean_environment() | self._variables(locked)
         variables |= environment.pip_variables(locked.cell, str(project.folder), variables["PATH"])
+        (store_dir() / "compiled").mkdir(exist_ok=True)
+        variables[COMPILER_CACHE] = str(_compiler_cache(cache_of(project)))
         variables["PS1"] = f"({locked.cell.id}) \\w\\$ "
         variables |= environment.shell_variables(
             project, locked.cell, str(project.folder), bool(cards.detect())

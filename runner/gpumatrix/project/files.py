@@ -21,7 +21,8 @@ from gpumatrix.util.paths import store_dir
 
 PIP_FOLDER = ".gpumatrix-pip"  # what pip installs in a shell, by cell
 HOME_FOLDER = ".gpumatrix-home"  # the home of a shell in a container
-_SKIPPED = {".git", ".hg", ".nox", ".tox", "__pycache__", "gpumatrix-locks", PIP_FOLDER, HOME_FOLDER}
+_OURS = ("gpumatrix-locks", ".gpumatrix-compiled", PIP_FOLDER, HOME_FOLDER)
+_SKIPPED = {".git", ".hg", ".nox", ".tox", "__pycache__", *_OURS}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _FOR_THE_BUILD = re.compile(r"(^|/)(setup\.\w+|pyproject\.toml|[^/]*requirements[^/]*)$")
 _LARGEST_SEARCHED = 1 << 20  # bytes. A larger file is not searched for secrets

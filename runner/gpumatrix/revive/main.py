@@ -24,6 +24,7 @@ from gpumatrix.project.index import Index
 from gpumatrix.revive import choosing, fitting, folder, own_theano, remedies, summary
 from gpumatrix.revive.folder import ReviveFolder
 from gpumatrix.revive.summary import Attempt
+from gpumatrix.run import compiled
 from gpumatrix.run.main import Host, run_cell
 from gpumatrix.stacks import dockerfile
 from gpumatrix.stacks.locking import LockfileResolver
@@ -228,7 +229,10 @@ class _Revival:
         settings, locked = self._settings, self._resolver.resolve(attempt.cell, attempt.project)
         build, out = plain_build(settings), self._out.path
         mirrors, project = dockerfile.mirrors(locked, settings), snapshot(attempt.project)
-        context = dockerfile.BuildContext(locked, project, build.base, mirrors, settings.certificates, out)
+        modules = compiled.kept(locked, attempt.project)
+        context = dockerfile.BuildContext(
+            locked, project, build.base, mirrors, settings.certificates, out, modules
+        )
         yield from (paragraph(note) for note in context.write())
         run = context.run_commands
         start = run.docker(build.is_rootless)

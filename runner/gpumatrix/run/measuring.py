@@ -1,6 +1,5 @@
 """Runs the suite or the project in a built cell, and caches each apart: a changed project reruns alone."""
 
-import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from gpumatrix.project import secrets
 from gpumatrix.project.files import ProjectSnapshot
 from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import now
-from gpumatrix.run import cache, outputs, scrub
+from gpumatrix.run import cache, compiled, outputs, scrub
 from gpumatrix.run.assignments import Assignment
 from gpumatrix.run.cache import CachedRun
 from gpumatrix.run.context import RunContext
@@ -43,7 +42,7 @@ class Launch:
     assignment: Assignment
     context: RunContext
     project: ProjectSnapshot | None = None
-    modules: str | None = None  # the name of those that `precompile` has left for the card
+    precompiled: bool = False
 
     def _job(self, folder: str) -> Job:
         """Return the job for `python -m smoke`. `folder` is the path of the project's copy."""
@@ -111,16 +110,14 @@ class Launch:
         Return the launch that runs with them. A failure is only logged: the run on the card compiles what
         is missing, and it alone says whether that can be done.
         """
-        ready, card = replace(self, modules=uuid.uuid4().hex), self.assignment.cards[0]
-        job = self._job("").changed(
-            mode="precompile", device=None, targets=[card.gpu.arch], modules=ready.modules
-        )
+        card = self.assignment.cards[0]
+        job = self._job("").changed(mode="precompile", device=None, targets=[card.gpu.arch])
         log.step(f"compiling for {card.name}")
         try:
             self.context.engine.run_suite(self.locked, SuiteSpec(lambda _: job, self._timeout()), log)
         except HostError as error:
             log.write(f"{error}\n".encode())
-        return ready
+        return replace(self, precompiled=True)
 
     def run(self, card: Card | None, image: str, log: Log) -> CachedRun:
         """Run it in the built image. Raise HostError if that leaves no report."""
@@ -133,12 +130,19 @@ class Launch:
             nonlocal kept
             kept = outputs.keep(written, self.context.out.resolve(), self.locked.cell.id, log)
 
+        def keep_compiled(folder: Path) -> None:
+            if self.project:
+                compiled.keep(self.locked, self.project.project, folder)
+
         spec = SuiteSpec(
-            lambda folder: self._job(folder).changed(modules=self.modules, kernels=self._kernels(card)),
+            lambda folder: self._job(folder).changed(
+                precompiled=self.precompiled, kernels=self._kernels(card)
+            ),
             timeout,
             card,
             self.project,
             take_written=keep,
+            take_compiled=keep_compiled,
             has_own_theano=self.locked.cell.theano.is_own,
         )
         outcome = engine.run_suite(self.locked, spec, log)

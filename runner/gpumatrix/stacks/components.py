@@ -16,9 +16,7 @@ CUOBJDUMP = "12.9"  # the last series that reads code for Maxwell to Blackwell
 
 
 def _tools() -> ComponentSpec:
-    """Return the suite's programs. It can do without ccache, which a user's own lock may lack."""
-    specs = (f"cuda-cuobjdump {CUOBJDUMP}.*", "ccache 4.*")
-    keep = "cuda-cuobjdump|ccache|libgcc|libstdcxx|libhiredis|xxhash|zstd"
+    specs, keep = (f"cuda-cuobjdump {CUOBJDUMP}.*",), "cuda-cuobjdump|libgcc|libstdcxx"
     return ComponentSpec("tools", f"tools-cuobjdump{CUOBJDUMP}", specs, keep=keep, glibc="2.17")
 
 

@@ -128,6 +128,7 @@ class BuildContext:
     mirrors: Mapping[str, str] = field(default_factory=dict)
     certificates: str | None = None
     folder: Path = Path()  # where it is written
+    compiled: Mapping[str, bytes] = field(default_factory=dict)  # files of a compiler cache, by their paths
 
     @property
     def run_commands(self) -> RunCommands:
@@ -150,6 +151,8 @@ class BuildContext:
             "base": self.base,
             "stage_label": STAGE_LABEL,
             "root": environment.IMAGE_ROOT,
+            "cache": environment.IMAGE_CACHE,
+            "compiled": bool(self.compiled),
             "mirrors": addresses,
             "mirrors_of": _mirrors_of,
             "purposes": _PURPOSES,
@@ -193,7 +196,8 @@ class BuildContext:
         cell = self.locked.cell
         files = {"Dockerfile": self.dockerfile().encode(), **environment.theanorc_files(cell)}
         files |= {
-            f"installer/{path.name}": path.read_bytes() for path in sorted(IMAGES.glob("installer/*.py"))
+            path.relative_to(IMAGES).as_posix(): path.read_bytes()
+            for path in sorted(IMAGES.glob("installer/**/*.py"))
         }
         for component in self.locked.components:
             files[f"locks/{component.name}.json"] = component.lock.text().encode()
@@ -206,6 +210,7 @@ class BuildContext:
             files[".dockerignore"] = self._dockerignore(self.project).encode()
         if self.certificates:
             files["ca-bundle.crt"] = Path(self.certificates).read_bytes()
+        files |= {f"compiled/{name}": content for name, content in self.compiled.items()}
         return files | suite_files()
 
     def write(self) -> list[str]:

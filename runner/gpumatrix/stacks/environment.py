@@ -12,6 +12,7 @@ from gpumatrix.util.console import say
 from gpumatrix.util.versions import series
 
 IMAGE_ROOT = "/opt/stack"
+IMAGE_CACHE = "/var/cache/gpumatrix"  # where an engine mounts a compiler cache
 _ORDERINGS = {"th": "channels_first", "tf": "channels_last"}
 _PRESETS = {"cpu": "device = cpu", **{name: f"floatX = {name}" for name in FLOATS}}
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

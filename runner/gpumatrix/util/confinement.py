@@ -52,7 +52,7 @@ def _warn_once() -> None:
     say(UNCONFINED)
 
 
-def _mounts(scratch: Path, visible: Iterable[str] | None) -> list[str]:
+def _mounts(scratch: Path, writable: Sequence[Path], visible: Iterable[str] | None) -> list[str]:
     mounts = [("--dev-bind", path, path) for path in (*glob("/dev/nvidia*"), *glob("/dev/dxg"))]
     if visible is not None:  # old programs write to fixed paths there
         (scratch / ".tmp").mkdir()
@@ -60,7 +60,8 @@ def _mounts(scratch: Path, visible: Iterable[str] | None) -> list[str]:
     paths = {form for path in visible or () for form in (path, os.path.realpath(path))}
     hidden = sorted(path for path in paths if path.startswith(("/tmp/", "/dev/")) and os.path.exists(path))
     mounts += [("--ro-bind", path, path) for path in hidden]
-    mounts += [("--bind", path, path) for path in sorted({str(scratch), os.path.realpath(scratch)})]
+    forms = {form for path in writable for form in (str(path), os.path.realpath(path))}
+    mounts += [("--bind", path, path) for path in sorted(forms)]
     return [word for mount in mounts for word in mount]
 
 
@@ -72,16 +73,26 @@ def run(
     scratch: Path,
     cwd: Path | None = None,
     visible: Iterable[str] | None = None,
+    cache: Path | None = None,
 ) -> int:
-    """Run a command as `process.run` does, with `scratch` as its home and the only place that it may change.
+    """Run a command as `process.run` does, with `scratch` as its home. It may change only that and `cache`.
 
     With `visible` it gets a /tmp of its own where that can be had, in which those paths still show.
     """
     variables = {**variables, "HOME": str(scratch), "TMPDIR": str(scratch)}
+    writable = [scratch, *filter(None, [cache])]
     if program := _bubblewrap():
-        argv = [program, *_READ_ONLY, *_mounts(scratch, visible), "--chdir", cwd or scratch, "--", *argv]
+        argv = [
+            program,
+            *_READ_ONLY,
+            *_mounts(scratch, writable, visible),
+            "--chdir",
+            cwd or scratch,
+            "--",
+            *argv,
+        ]
     elif _landlock():
-        argv = [sys.executable, "-S", landlock.__file__, scratch, *argv]
+        argv = [sys.executable, "-S", landlock.__file__, *writable, "--", *argv]
         variables = {**os.environ, landlock.VARIABLES: json.dumps(variables)}
     else:
         _warn_once()

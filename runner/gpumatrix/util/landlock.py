@@ -1,4 +1,4 @@
-"""python landlock.py FOLDER COMMAND...: becomes a command that the kernel lets write only under FOLDER.
+"""python landlock.py FOLDER... -- COMMAND...: becomes a command that the kernel lets write only there.
 
 The command's variables come as JSON in GPUMATRIX_CONFINED, since this Python may need the host's to start.
 """
@@ -35,17 +35,18 @@ def version() -> int:
         return 0
 
 
-def _restrict(folder: str) -> None:
+def _restrict(folders: list[str]) -> None:
     writing = _WRITE_FILE | _TRUNCATE * (version() >= FIRST_TO_GUARD_TRUNCATION)
     changing = writing | _REMOVE_OR_MAKE | _REFER * (version() >= 2)
     rules = _call(_CREATE_RULESET, struct.pack("=Q", changing), 8, 0)
     allowed = {path: writing for pattern in _FILES for path in glob(pattern)}
-    for path, rights in (allowed | dict.fromkeys([folder, *glob(SHARED_MEMORY)], changing)).items():
+    for path, rights in (allowed | dict.fromkeys([*folders, *glob(SHARED_MEMORY)], changing)).items():
         _call(_ADD_RULE, rules, 1, struct.pack("=Qi", rights, os.open(path, os.O_PATH)), 0)
     ctypes.CDLL(None).prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
     _call(_RESTRICT_SELF, rules, 0)
 
 
 if __name__ == "__main__":
-    _restrict(sys.argv[1])
-    os.execve(sys.argv[2], sys.argv[2:], json.loads(os.environ[VARIABLES]))
+    end = sys.argv.index("--")
+    _restrict(sys.argv[1:end])
+    os.execve(sys.argv[end + 1], sys.argv[end + 1 :], json.loads(os.environ[VARIABLES]))

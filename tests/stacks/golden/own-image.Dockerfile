@@ -79,7 +79,7 @@ RUN command -v g++ \
 # Link the base's own CUDA and cuDNN into the stack.
 COPY adopt-cuda.sh /opt/stack/
 RUN sh /opt/stack/adopt-cuda.sh cudnn nvcc
-RUN mkdir -p /opt/stack # gpumatrix: stack
+RUN mkdir -p /opt/stack && install -d -m 777 /var/cache/gpumatrix # gpumatrix: stack
 # What most stacks share comes first.
 COPY --from=tools /opt/stack/tools /opt/stack/tools
 COPY --from=python /opt/stack/python /opt/stack/python

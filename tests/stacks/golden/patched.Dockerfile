@@ -92,7 +92,7 @@ RUN test -d /opt/stack/theano \
  || python3 -m installer theano-0.9.0.json /opt/stack/theano --patches patches
 
 FROM --platform=linux/amd64 ${BASE}
-RUN mkdir -p /opt/stack # gpumatrix: stack
+RUN mkdir -p /opt/stack && install -d -m 777 /var/cache/gpumatrix # gpumatrix: stack
 # What most stacks share comes first.
 COPY --from=tools /opt/stack/tools /opt/stack/tools
 COPY --from=toolchain /opt/stack/toolchain /opt/stack/toolchain

@@ -109,7 +109,7 @@ RUN test -d /opt/stack/extras \
  || python3 -m installer extras-python-3.8-numpy1.21-pygpu0.7.6-theano1.0.5-10198a98.json /opt/stack/extras
 
 FROM --platform=linux/amd64 ${BASE}
-RUN mkdir -p /opt/stack # gpumatrix: stack
+RUN mkdir -p /opt/stack && install -d -m 777 /var/cache/gpumatrix # gpumatrix: stack
 # What most stacks share comes first.
 COPY --from=tools /opt/stack/tools /opt/stack/tools
 COPY --from=toolchain /opt/stack/toolchain /opt/stack/toolchain

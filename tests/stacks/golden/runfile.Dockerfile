@@ -97,7 +97,7 @@ USER root
 # The base's own g++, which this nvcc accepts.
 RUN command -v g++ \
  || { apt-get update && apt-get install -y --no-install-recommends g++ && rm -rf /var/lib/apt/lists/*; }
-RUN mkdir -p /opt/stack # gpumatrix: stack
+RUN mkdir -p /opt/stack && install -d -m 777 /var/cache/gpumatrix # gpumatrix: stack
 # What most stacks share comes first.
 COPY --from=tools /opt/stack/tools /opt/stack/tools
 COPY --from=cuda /opt/stack/cuda /opt/stack/cuda

@@ -1,4 +1,4 @@
-"""The volume that holds the suite's compiler cache. The engine creates it at its first use."""
+"""The volumes that hold the compiler caches: the suite's, and each project's. The engine creates them."""
 
 import re
 from collections.abc import Iterator
@@ -7,16 +7,17 @@ from typing import Any
 
 from gpumatrix.engines.active_runs import cache_id
 from gpumatrix.engines.docker.client import Client
+from gpumatrix.stacks.environment import IMAGE_CACHE
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError
 
-# A new volume takes the rights of the image's folder under it, and any user may write to this one.
-PATH = "/var/tmp"
-_NAME = re.compile(r"gpumatrix-compiler-cache-[0-9a-f]{8}")
+# A new volume takes the rights of the image's folder under it, and any user may write to that.
+PATH = IMAGE_CACHE
+_NAME = re.compile(r"gpumatrix-compiler-cache-[0-9a-f]{8}(-\w+)?")
 
 
-def mount() -> dict[str, Any]:
-    return {"Type": "volume", "Source": f"gpumatrix-compiler-cache-{cache_id()}", "Target": PATH}
+def mount(name: str) -> dict[str, Any]:
+    return {"Type": "volume", "Source": f"gpumatrix-compiler-cache-{cache_id()}-{name}", "Target": PATH}
 
 
 def clean(client: Client, dry_run: bool) -> Iterator[str]:

@@ -10,7 +10,15 @@ from typing import Any
 
 from docker.types import LogConfig
 
-from gpumatrix.engines.base import MAX_REPORT, SuiteExit, SuiteSpec, passed_variables
+from gpumatrix.engines.base import (
+    COMPILER_CACHE,
+    MAX_COMPILED,
+    MAX_REPORT,
+    SuiteExit,
+    SuiteSpec,
+    cache_of,
+    passed_variables,
+)
 from gpumatrix.engines.docker import build, compiler_cache, devices, tars, terminal
 from gpumatrix.engines.docker.client import DEFAULT_TIMEOUT, Client
 from gpumatrix.engines.docker.containers import Container, ContainerManager
@@ -128,8 +136,8 @@ class ContainerRunner:
         """Run the suite with no network, no privileges, and limits on memory and processes."""
         layout = self._lay_out(spec.project) if spec.project else None
         mounts = [_bind(path, _HOST + path, True) for path in layout.linked] if layout else []
-        mounts += [compiler_cache.mount()] if spec.is_trusted else []
-        user, group = self._user() if layout and mounts else (NOBODY, NOBODY)  # only its owner may read data
+        user, group = self._user() if mounts else (NOBODY, NOBODY)  # only its owner may read data
+        mounts += [compiler_cache.mount(spec.cache_name)] if spec.cache_name else []
         limits = self._limits() | {"mounts": mounts, "network_mode": "none"}
         # A timeout inside the container still works if this host goes away.
         entrypoint = ["timeout", "-s", "KILL", str(int(spec.timeout) + 60)]
@@ -162,6 +170,8 @@ class ContainerRunner:
                     limit = parse_size(self._settings.output_limit) + _HEADROOM
                     container.get_folder("/tmp/out/written", limit, Path(scratch))
                     spec.take_written(Path(scratch, "written"))
+                    container.get_folder("/tmp/out/compiled", MAX_COMPILED + _HEADROOM, Path(scratch))
+                    spec.take_compiled(Path(scratch, "compiled"))
             return SuiteExit(state["ExitCode"], report, state["OOMKilled"])
 
     def shell(
@@ -175,13 +185,13 @@ class ContainerRunner:
         host: devices.HostConfig = {
             "network_mode": build.network(self._client, self._settings),
             "log_config": _NO_LOG,
-            "mounts": mounts if is_local else [],
+            "mounts": [*(mounts if is_local else []), compiler_cache.mount(cache_of(project))],
         }
         if not is_local:
             say(f"The engine is on another host, so it cannot see {project.folder}. No file is kept.")
         copy = None if is_local or not project.command else self._lay_out(snapshot(project))
         own = environment.pip_variables(cell, "/work", environment.image_variables(cell)["PATH"])
-        own |= {"TERM": os.environ.get("TERM", "dumb")}
+        own |= {"TERM": os.environ.get("TERM", "dumb"), COMPILER_CACHE: compiler_cache.PATH}
         own |= environment.shell_variables(project, cell, PROJECT if copy else "/work", bool(uuids))
         user, group = self._user()
 

@@ -42,7 +42,7 @@ class Stacks:
         return root
 
     def compile(self, root, *words, variables=()):
-        """Return the numbers that a module compiled in that cell holds, and how often ccache has compiled."""
+        """Return the numbers that a module compiled in that cell holds, and whether it was reused."""
         script = 'exec env $(env | grep "$GPUMATRIX_STACK" | sed "s|$GPUMATRIX_STACK|$0|g") "$@"'
         variables = [*variables, f"GPUMATRIX_COMPILER_CACHE={self.cache}", f"PYTHONPATH={root}/theano"]
         done = self._in_cell(
@@ -70,6 +70,29 @@ def test_a_new_header_and_a_changed_one_reach_the_compiled_code(stacks):
         assert stacks.compile(root) == f"header={value} compiler=0 patch=0 compiled"
 
 
+def test_a_flag_and_the_processor_reach_the_compiled_code(stacks):
+    root = stacks.copy("flags")
+    for value in (5, 6):
+        assert stacks.compile(root, f"-DFROM_HEADER={value}") == f"header={value} compiler=0 patch=0 compiled"
+    for processor, value in ("x86-64", "__SSSE3__"), ("core2", 1):
+        outcome = stacks.compile(root, f"-march={processor}", "-DFROM_HEADER=__SSSE3__")
+        assert outcome.startswith("header=1") if value == 1 else "Compilation failed" in outcome
+
+
+def test_a_header_that_hides_one_of_the_precompiled_reaches_the_compiled_code(stacks):
+    root = stacks.copy("hiding", own="cuda")
+    (root / "cuda/include/iostream").write_text("#define FROM_HEADER 8\n")
+    assert stacks.compile(root) == "header=8 compiler=0 patch=0 compiled"
+
+
+def test_a_module_that_was_cut_short_is_compiled_again(stacks):
+    root, before = stacks.copy("cut"), set(stacks.cache.glob("modules/*/*.json"))
+    assert stacks.compile(root, "-Wno-shadow").endswith("compiled")
+    [notes] = set(stacks.cache.glob("modules/*/*.json")) - before
+    os.truncate(notes.with_suffix(""), 100)
+    assert stacks.compile(root, "-Wno-shadow") == "header=0 compiler=0 patch=0 compiled"
+
+
 def test_a_header_that_is_linked_elsewhere_during_the_compile_does_not_stop_the_caching(stacks, tmp_path):
     root = stacks.copy("linking", own="cuda")
     (header := root / "cuda/include/cell.h").write_text("#define FROM_HEADER 7\n")
@@ -78,6 +101,7 @@ def test_a_header_that_is_linked_elsewhere_during_the_compile_does_not_stop_the_
         outcome = stacks.compile(root)
         linking.kill()
     assert outcome == "header=7 compiler=0 patch=0 compiled"
+    assert stacks.compile(root).endswith("reused")
 
 
 def test_another_compiler_reaches_the_compiled_code_though_it_preprocesses_alike(stacks):
@@ -113,11 +137,11 @@ def test_a_header_that_does_not_compile_fails_in_the_compilers_words(stacks):
 
 
 def test_code_that_another_cell_has_linked_fails_where_a_library_is_missing(stacks):
-    assert stacks.compile(stacks.copy("linked"), "curand").startswith("header=0")
+    assert stacks.compile(stacks.copy("linked"), "-lcurand").startswith("header=0")
     root = stacks.copy("unlinked", own="cuda")
     for library in root.glob("cuda/lib64/libcurand*"):
         library.unlink()
-    assert "cannot find -lcurand" in stacks.compile(root, "curand")
+    assert "cannot find -lcurand" in stacks.compile(root, "-lcurand")
 
 
 def test_a_cache_that_cannot_be_used_costs_only_time(run_suite, tmp_path):
@@ -130,15 +154,19 @@ def test_a_cache_that_cannot_be_used_costs_only_time(run_suite, tmp_path):
 
 
 def test_a_suspended_run_does_not_hold_up_the_cell_that_has_the_card(stacks):
-    with open(stacks.cache / "lock", "a") as lock:
-        fcntl.lockf(lock, fcntl.LOCK_EX)
-        assert stacks.compile(stacks.copy("on-card"), variables=["MODULES=on-card"]).endswith("reused")
+    root, before = stacks.copy("on-card"), set(stacks.cache.glob("modules/*"))
+    stacks.compile(root, "-Wno-undef")
+    [entry] = set(stacks.cache.glob("modules/*")) - before
+    next(entry.glob("*.json")).unlink()
+    with open(entry / "lock", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert stacks.compile(root, "-Wno-undef", variables=["HAS_CARD=1"]).endswith("compiled")
 
 
 def test_no_program_of_a_project_runs_beside_the_cache(stacks, tmp_path):
     root, mark = stacks.copy("with-a-package"), tmp_path / "ran"
-    write_files(root / "extras/bin", {"mkdir": f'#!/bin/sh\n: > {mark}\nexec /bin/mkdir "$@"\n'})
-    (root / "extras/bin/mkdir").chmod(0o755)
+    write_files(root / "extras/bin", {"uname": f'#!/bin/sh\n: > {mark}\nexec /bin/uname "$@"\n'})
+    (root / "extras/bin/uname").chmod(0o755)
     path = environment.image_variables(cell_from_id(SMALL))["PATH"].replace("/opt/stack", str(root))
     stacks.compile(root, variables=["PATH=" + SuiteSpec(None, 1).variables("/cache", path)["PATH"]])
     assert not mark.exists()
