@@ -43,7 +43,9 @@ class Program:
 
 
 @pytest.mark.parametrize("cell", [NEW, OLD])
-def test_after_a_kill_two_jobs_finish_together_and_the_next_compiles_nothing(simcard, tmp_path, cell):
+def test_after_a_kill_two_jobs_finish_together_and_the_next_compiles_nothing(
+    simcard, in_cell, tmp_path, cell
+):
     card = simcard(capability=75)
     killed = Program(card, cell, tmp_path, "killed")
     while killed.at_once() < min(2, len(os.sched_getaffinity(0))):
@@ -57,9 +59,8 @@ def test_after_a_kill_two_jobs_finish_together_and_the_next_compiles_nothing(sim
     if cell == OLD:  # the card's architecture is in each of its modules, and sm_75 does not run on this one
         events = Program(simcard(capability=61), cell, tmp_path, "another card").finish()
         assert events.count("made") > 5
-        cubins = (
-            subprocess.run(["strings", path], capture_output=True, text=True).stdout
-            for path in tmp_path.glob("cache/modules/*/" + "?" * 32)
-            if path.stat().st_size < 10**7
-        )
-        assert {name for text in cubins for name in re.findall(r"-arch (sm_\d+)", text)} == {"sm_61", "sm_75"}
+        modules = tmp_path.glob("cache/modules/*/" + "?" * 32)
+        listing = in_cell(
+            cell, "sh", "-c", 'for path; do cuobjdump -lelf "$path"; done', "sh", *modules
+        ).stdout
+        assert set(re.findall(r"sm_\d+", listing)) == {"sm_61", "sm_75"}

@@ -1,4 +1,4 @@
-"""What a project has compiled outlives its shell, its container and its attempt, and is the project's alone."""
+"""What a project has compiled outlives its shell, its container and its attempt, and is its alone."""
 
 import re
 

@@ -152,8 +152,9 @@ class Finder(object):
 
     def find_spec(self, name, path=None, *_):
         # type: (str, Any, *Any) -> Any
-        machinery = __import__("importlib.machinery").machinery
-        spec = machinery.PathFinder.find_spec(name, path) if name in _HOOKS else None
+        if name not in _HOOKS:
+            return None
+        spec = __import__("importlib.machinery").machinery.PathFinder.find_spec(name, path)
         if spec and spec.loader:
             run = spec.loader.exec_module
 

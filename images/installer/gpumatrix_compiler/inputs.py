@@ -81,7 +81,7 @@ def key(command, flags, *more):
 def names_of(paths, folders, source):
     # type: (Sequence[str], Sequence[str], bytes) -> list[str]
     """Return what to note of the headers that were read: the name under a searched folder, or the path."""
-    names = {name.decode() for name in re.findall(rb"__has_include *\( *[<\"]([\w./-]+)", source)}
+    names = {name.decode() for name in re.findall(b'__has_include *[(] *[<"]([\\w./-]+)', source)}
     for path in map(portable, paths):
         under = [path[len(folder) + 1 :] for folder in folders if path.startswith(folder + "/")]
         # One of the compiler's own headers could be hidden by a file with the end of its path.

@@ -16,8 +16,8 @@ if MYPY:
     from .command import Command  # noqa: F401
 
 HEADER_NAME, HEADER = "common.h", b"#include <Python.h>\n#include <iostream>\n"
-_DEVICE_CODE = re.compile(rb"__global__|__device__|__host__|__constant__|<<<|__CUDA_?(CC|ARCH)__")
-_INCLUDE = re.compile(rb'(?m)^\s*#\s*include\s*[<"]([^>"]*)')
+_DEVICE_CODE = re.compile(b"__global__|__device__|__host__|__constant__|<<<|__CUDA_?(CC|ARCH)__")
+_INCLUDE = re.compile(b'(?m)^\\s*#\\s*include\\s*[<"]([^>"]*)')
 # Those that mean the same to g++ as to nvcc. An op's own header may have kernels.
 _KNOWN_HEADERS = set(
     b"Python.h iostream theano_mod_helper.h cuda_ndarray.cuh cudnn.h cudnn_helper.h curand.h math.h stdio.h "
@@ -61,9 +61,9 @@ class Recipe(object):
         Those are elementwise ops and reductions: Theano puts the module's hash in each name of theirs.
         """
         includes, _, code = self.source.partition(_MARK)
-        kernels = re.findall(rb"__global__\s+void\s+(\w+)", code)
-        is_plain = self.program.endswith("nvcc") and not re.search(rb"(?m)^\s*#\s*(if|include|pragma)", code)
-        if is_plain and kernels and all(re.search(rb"[0-9a-f]{32}", name) for name in kernels):
+        kernels = re.findall(b"__global__\\s+void\\s+(\\w+)", code)
+        is_plain = self.program.endswith("nvcc") and not re.search(b"(?m)^\\s*#\\s*(if|include|pragma)", code)
+        if is_plain and kernels and all(re.search(b"[0-9a-f]{32}", name) for name in kernels):
             return includes, tuple(self.flags)
         return None
 
@@ -88,7 +88,7 @@ def joined(recipes):
     lines = [first.source.partition(_MARK)[0]]
     for number, recipe in enumerate(recipes):
         code = recipe.source.partition(_MARK)[2]
-        macros = set(re.findall(rb"(?m)^\s*#\s*(?:define|undef)\s+(\w+)", code)) | set(_NAMES_OF_EACH)
+        macros = set(re.findall(b"(?m)^\\s*#\\s*(?:define|undef)\\s+(\\w+)", code)) | set(_NAMES_OF_EACH)
         lines += [b'#pragma push_macro("%s")' % name for name in sorted(macros)]
         lines += [b"#define %s %s_%d" % (name, name, number) for name in _NAMES_OF_EACH] + [code]
         lines += [b'#pragma pop_macro("%s")' % name for name in sorted(macros)]
