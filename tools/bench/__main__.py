@@ -1,5 +1,6 @@
 """python -m tools.bench [PART...]: prints each figure as it is measured, and then the ratios."""
 
+import itertools
 import json
 import os
 import shutil
@@ -23,11 +24,11 @@ from gpumatrix.util.paths import DATA, DEFAULT_MATRIX
 from gpumatrix.util.settings import Settings
 from tools.bench import baselines, scale
 from tools.bench.daemon import Daemon
-from tools.bench.program import Program, Usage
+from tools.bench.program import Program, Training, Usage
 
 T = TypeVar("T")
 
-RELEASE = "c027308"  # the first release: it built by committing containers, and compiled on the card
+RELEASE = "bdf5835"  # the last release. In its shells Theano compiles as it does anywhere else
 MATRIX = """
 cuda: [10.2, 11.8, 12.4]
 cudnn: [none, 7.6, 8.9]
@@ -40,18 +41,27 @@ cudnn: [none, 8.9]
 theano: [1.0.5-patched]
 gpus: [sm_80]
 """
-PARTS = ["card", "default", "docker", "layers", "bake", "flat", "floor", "local", "memory", "scale"]
-_WITH_ENGINE = {"docker", "layers", "bake", "flat"}
+PARTS = "default card startup step docker released_docker bake flat floor local memory scale".split()
+_WITH_ENGINE = {"docker", "released_docker", "bake", "flat"}
+NETWORKS = ("cnn", "lstm")
+STOCK = "cuda10.2-cudnn7.6-theano1.0.5"  # the newest stack in which a stock release can use cuDNN
+PATCHED = {"gpuarray": f"{STOCK}-patched", "old": "cuda12.4-cudnn8.9-theano0.9.0-patched"}
 RATIOS = [
+    *(
+        (f"{backend} {network} {start} start s", f"released {backend} {network} first start s")
+        for backend in PATCHED
+        for network in NETWORKS
+        for start in ("first", "second")
+    ),
+    *((f"{network} step ms", f"released {network} step ms") for network in NETWORKS),
     ("card s", "released card s"),
     ("card held per cell s", "released card held per cell s"),
     ("default matrix per cell s", "released default matrix per cell s"),
-    ("the release's cells per cell s", "released default matrix per cell s"),
     ("docker build s", "flat build s"),
     ("docker disk GB", "flat disk GB"),
     ("docker build s", "bake build s"),
-    ("docker build s", "layers build s"),
-    ("docker disk GB", "layers disk GB"),
+    ("docker build s", "released build s"),
+    ("docker disk GB", "released disk GB"),
     ("local install s", "floor s"),
 ]
 _FLOOD = "sh -c 'yes a line of output | head -c 2000000000'"
@@ -67,11 +77,10 @@ class Bench:
 
     def __init__(self, scratch: Path, file: Path, figures: dict[str, float]) -> None:
         self.scratch, self._file, self.figures, self.settings = scratch, file, figures, Settings.load()
-        self.ours, self.released = (
-            Program(DATA, scratch / "ours"),
-            Program.at_commit(RELEASE, scratch / "old"),
-        )
-        for program in (self.ours, self.released):
+        self.ours = Program(DATA, scratch / "ours")
+        self.released = Program.at_commit(RELEASE, scratch / "old")
+        self.programs = {"": self.ours, "released ": self.released}  # by the start of their figures' names
+        for program in self.programs.values():
             write_atomic(program.folder / "matrix.yaml", MATRIX)
             write_atomic(program.folder / "card.yaml", CARD_MATRIX)
         resolver = LockfileResolver(DEFAULT_MATRIX, self.settings, print)
@@ -124,9 +133,12 @@ class Bench:
         self.save_figure(f"{name} build in dockerd s", daemon.cpu_seconds() - idle)
         self.save_figure(f"{name} disk GB", _gigabytes(daemon.folder, *filter(None, [cache])) - empty)
 
-    def docker(self) -> None:
+    def _use_buildkit(self, program: Program) -> None:
         config = baselines.install_buildx(self.settings, self.scratch)
-        self.ours.variables = {"DOCKER_CONFIG": str(config), "GPUMATRIX_BUILDER": "buildkit"}
+        program.variables = {"DOCKER_CONFIG": str(config), "GPUMATRIX_BUILDER": "buildkit"}
+
+    def docker(self) -> None:
+        self._use_buildkit(self.ours)
         shutil.rmtree(self.ours.folder / "out", ignore_errors=True)
         with Daemon(self.scratch / "d", self.base) as daemon:
             run = partial(self.ours.run, "run", docker=daemon)
@@ -139,10 +151,11 @@ class Bench:
             ]
             self.timed("docker build of Theano 1.0.4", partial(run, "--build-only", *added))
 
-    def layers(self) -> None:
+    def released_docker(self) -> None:
+        self._use_buildkit(self.released)
         with Daemon(self.scratch / "d", self.base) as daemon:
             build = partial(self.released.run, "run", "--build-only", docker=daemon)
-            self._build("layers", daemon, build, self.released.cache)
+            self._build("released", daemon, build, self.released.cache)
 
     def bake(self) -> None:
         folders = baselines.write_contexts(self.cells, self.settings, self.scratch / "bake", layered=True)
@@ -167,8 +180,7 @@ class Bench:
     def _installed(self, program: Program, matrix: Path, clock: Path | None = None) -> Callable[[], Usage]:
         """Install a matrix's cells and empty the compiler cache. Return a function that tests them."""
         program.run("run", "--build-only", "-f", matrix)
-        for folder in ("compiler-cache", "compiled"):
-            shutil.rmtree(program.cache / "gpumatrix-store" / folder, ignore_errors=True)
+        program.forget_compiled()
         shutil.rmtree(program.folder / "out", ignore_errors=True)
         return partial(program.run, "run", "--force", "-f", matrix, clock=clock)
 
@@ -177,12 +189,9 @@ class Bench:
         return {record["cell"]: record["verdict"] for record in records}
 
     def default(self) -> None:
-        for program, tree, name in (
-            (self.ours, self.ours.tree, "default matrix"),
-            (self.ours, self.released.tree, "the release's cells"),
-            (self.released, self.released.tree, "released default matrix"),
-        ):
-            self.profiled(name, self._installed(program, tree / "matrix.yaml"))
+        for prefix, program in self.programs.items():
+            name = f"{prefix}default matrix"
+            self.profiled(name, self._installed(program, program.tree / "matrix.yaml"))
             self.save_figure(f"{name} per cell s", self.figures[f"{name} s"] / len(self._verdicts(program)))
 
     def card(self) -> None:
@@ -195,6 +204,41 @@ class Bench:
             self.save_figure(f"{name} cells that pass", list(verdicts.values()).count("works"))
             self.save_figure(f"{name} simulated kernels s", kernels)
             self.save_figure(f"{name} held per cell s", (usage.card_seconds - kernels) / len(verdicts))
+
+    def _start(self, name: str, program: Program, cell: str, network: str) -> list[float]:
+        """Time a network's start on the card with no compiled module, and then again. Return its losses."""
+        program.forget_compiled()
+        for start in (f"{name} first start", f"{name} second start"):
+            training = program.train(cell, network, steps=3, on_card=True)
+            self.save_figure(f"{start} s", training.compiled)
+            self.save_figure(f"{start} memory MB", training.usage.memory / 1e6)
+            self.save_figure(f"{start} largest compiler MB", training.usage.largest_compiler / 1e6)
+            if program is self.ours:
+                self.save_figure(f"{start} modules", training.modules)
+                for kind, seconds in sorted(training.usage.profile.items()):
+                    self.save_figure(f"{start} in {kind} s", seconds)
+        return training.losses
+
+    def startup(self) -> None:
+        for (backend, cell), network in itertools.product(PATCHED.items(), NETWORKS):
+            ours, released = (
+                self._start(f"{prefix}{backend} {network}", program, cell, network)
+                for prefix, program in self.programs.items()
+            )
+            self.save_figure(f"{backend} {network} has the same losses", ours == released)
+        for prefix, program in self.programs.items():
+            self._start(f"{prefix}stock cnn", program, STOCK, "cnn")
+
+    def step(self) -> None:
+        """Take the quickest step of some runs on the CPU. The programs take turns, as the host's load varies."""
+        for network in NETWORKS:
+            runs: dict[str, list[Training]] = {prefix: [] for prefix in self.programs}
+            for _, (prefix, program) in itertools.product(range(3), self.programs.items()):
+                runs[prefix].append(program.train(PATCHED["gpuarray"], network, steps=500, on_card=False))
+            for prefix, trainings in runs.items():
+                self.save_figure(f"{prefix}{network} step ms", 1000 * min(run.step for run in trainings))
+            losses = {tuple(run.losses) for trainings in runs.values() for run in trainings}
+            self.save_figure(f"CPU {network} has the same losses", len(losses) == 1)
 
     def memory(self) -> None:
         (self.ours.folder / "project").mkdir(exist_ok=True)

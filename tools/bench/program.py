@@ -2,12 +2,14 @@
 
 import compileall
 import contextlib
+import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import click
@@ -23,7 +25,7 @@ _WATCH_INTERVAL, _MEMORY_INTERVAL = 0.25, 2
 _ON_CARD = '"device": "cuda"'  # in the job of a suite that has the card
 # The profile's kinds of program. All else counts as Python, which runs Theano, NVRTC and the simulated card.
 _KINDS = {
-    "g++": ("g++", "cc1", "cc1plus", "as", "ccache"),
+    "g++": ("g++", "cc1", "cc1plus", "as"),
     "linker": ("ld", "collect2"),
     "nvcc": ("nvcc", "cicc", "cudafe++", "ptxas", "fatbinary"),
 }
@@ -42,6 +44,7 @@ class Usage:
     output: str = ""
     own_memory: int = 0  # the peak of the command's own process, in bytes
     memory: int = 0  # the peak of the sum over it, its descendants and the engine; shared pages count once
+    largest_compiler: int = 0  # the peak of any one compiler's process
     card_seconds: float = 0  # for how long some suite had a card
     profile: dict[str, float] = field(default_factory=dict)  # seconds on a core, by kind of program
 
@@ -64,10 +67,23 @@ class Usage:
                 has_card |= any(_ON_CARD in word for word in words)
                 if process.status() == psutil.STATUS_RUNNING:
                     running.append(_kind(process.name(), words))
+                    if running[-1] != "Python":
+                        self.largest_compiler = max(self.largest_compiler, process.memory_info().rss)
         self.card_seconds += seconds * has_card
         for kind in running:
             share = min(1, (os.cpu_count() or 1) / len(running))
             self.profile[kind] = self.profile.get(kind, 0) + seconds * share
+
+
+@dataclass
+class Training:
+    """One run of networks.py."""
+
+    usage: Usage
+    modules: int  # how many were compiled
+    compiled: float  # seconds from `import theano` to the training function
+    step: float  # seconds of the quickest step
+    losses: list[float]
 
 
 @dataclass
@@ -95,6 +111,20 @@ class Program:
     @property
     def cache(self) -> Path:
         return self.folder / "cache"
+
+    def forget_compiled(self) -> None:
+        for folder in ("compiler-cache", "compiled"):
+            shutil.rmtree(self.cache / "gpumatrix-store" / folder, ignore_errors=True)
+
+    def train(self, cell: str, network: str, steps: int, on_card: bool) -> Training:
+        """Train one of networks.py's networks in a new shell, on a simulated T4 or on the CPU."""
+        log = self.folder / "modules"
+        log.write_text("")
+        variables = [f"GPUMATRIX_COMPILER_LOG={log}", *["THEANO_FLAGS=device=cpu"] * (not on_card)]
+        command = ["env", *variables, "python", DATA / "tools/bench/networks.py", network, steps]
+        on_t4 = replace(self, variables={"SIM_CAPABILITY": "75"})
+        usage = on_t4.run("shell", cell, "--", *command, clock=self.folder / "untimed" if on_card else None)
+        return Training(usage, log.read_text().count('"made"'), **json.loads(usage.output.splitlines()[-1]))
 
     def import_only(self) -> None:
         """Start Python and import what `run` needs on Docker, which is the floor for a rerun."""
