@@ -41,8 +41,8 @@ cudnn: [none, 8.9]
 theano: [1.0.5-patched]
 gpus: [sm_80]
 """
-PARTS = "default card startup step docker released_docker bake flat floor local memory scale".split()
-_WITH_ENGINE = {"docker", "released_docker", "bake", "flat"}
+_WITH_ENGINE = ["docker", "released_docker", "bake", "flat"]
+PARTS = ["default", "card", "startup", "step", *_WITH_ENGINE, "floor", "local", "memory", "scale"]
 NETWORKS = ("cnn", "lstm")
 STOCK = "cuda10.2-cudnn7.6-theano1.0.5"  # the newest stack in which a stock release can use cuDNN
 PATCHED = {"gpuarray": f"{STOCK}-patched", "old": "cuda12.4-cudnn8.9-theano0.9.0-patched"}
@@ -230,7 +230,7 @@ class Bench:
             self._start(f"{prefix}stock cnn", program, STOCK, "cnn")
 
     def step(self) -> None:
-        """Take the quickest step of some runs on the CPU. The programs take turns, as the host's load varies."""
+        """Take the quickest step on the CPU. The programs take turns, since the host's load varies."""
         for network in NETWORKS:
             runs: dict[str, list[Training]] = {prefix: [] for prefix in self.programs}
             for _, (prefix, program) in itertools.product(range(3), self.programs.items()):
@@ -265,7 +265,7 @@ class Bench:
 @click.option("--figures", type=click.Path(path_type=Path), default="out/bench.json", show_default=True)
 def main(parts: tuple[str, ...], figures: Path) -> None:
     """Measure everything, or only PARTS. The other parts' figures are then kept from earlier runs."""
-    if _WITH_ENGINE.intersection(parts or PARTS) and (os.geteuid() or not shutil.which("dockerd")):
+    if {*_WITH_ENGINE} & {*(parts or PARTS)} and (os.geteuid() or not shutil.which("dockerd")):
         raise click.ClickException("These parts start engines of their own, so they need root and dockerd.")
     earlier = json.loads(figures.read_text()) if parts and figures.exists() else {}
     with tempfile.TemporaryDirectory(prefix="bench") as scratch:
