@@ -72,7 +72,7 @@ def lint(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Measure gpumatrix beside its first release, and beside plainer ways of building the same cells."""
+    """Measure gpumatrix beside its last release, and beside plainer ways of building the same cells."""
     session.install("-e", ".[bench]")
     session.run("python", "-m", "tools.bench", *session.posargs)
 

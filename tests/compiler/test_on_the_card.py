@@ -9,10 +9,22 @@ import time
 
 import pytest
 
-from support import ROOT
+from support import ROOT, write_files
 
 pytestmark = pytest.mark.stack
 NEW, OLD = "cuda10.2-nocudnn-theano1.0.5-patched", "cuda12.4-nocudnn-theano0.9.0-patched"
+
+WITH_A_HEADER = """
+import theano
+class Number(theano.Op):
+    __props__, itypes, otypes = (), [theano.scalar.int64], [theano.scalar.int64]
+    c_headers = lambda self: ["number.h"]
+    c_code_cache_version = lambda self: (1,)
+    c_code = lambda self, node, name, inputs, outputs, sub: outputs[0] + " = NUMBER;"
+x = theano.scalar.int64()
+number = theano.function([x], Number()(x))(0)
+print("%d with %d locks" % (number, theano.gof.compilelock.get_lock.n_lock))
+"""
 
 
 class Program:
@@ -64,3 +76,16 @@ def test_after_a_kill_two_jobs_finish_together_and_the_next_compiles_nothing(
             cell, "sh", "-c", 'for path; do cuobjdump -lelf "$path"; done', "sh", *modules
         ).stdout
         assert set(re.findall(r"sm_\d+", listing)) == {"sm_61", "sm_75"}
+
+
+def test_python_2_frees_the_compile_lock_and_reuses_a_module_from_a_folder_named_beyond_ascii(
+    in_cell, tmp_path
+):
+    write_files(tmp_path, {"données/number.h": "#define NUMBER 7\n", "program.py": WITH_A_HEADER})
+    variables = [f"GPUMATRIX_COMPILER_CACHE={tmp_path}/cache", f"GPUMATRIX_COMPILER_LOG={tmp_path}/log"]
+    variables += ["THEANO_FLAGS=device=cpu", f"CPLUS_INCLUDE_PATH={tmp_path}/données"]
+    for start in ("first", "second"):
+        (tmp_path / "log").write_text("")
+        done = in_cell(OLD, "env", *variables, "python", tmp_path / "program.py")
+        assert done.stdout.splitlines()[-1:] == ["7 with 0 locks"], done.stdout + done.stderr
+        assert ("made" in (tmp_path / "log").read_text()) == (start == "first")

@@ -19,14 +19,35 @@ GB = 1 << 30
     ("cores", "limit", "free", "expected"),
     [(64, "max", 256, 32), (64, 4 * GB, 256, 6), (64, GB, 256, 1), (64, "max", 2, 4), (2, "max", 256, 2)],
 )
-def test_the_compilers_fit_the_cores_and_the_memory_that_the_program_leaves(cores, limit, free, expected):
+@pytest.mark.parametrize(
+    ("groups", "limit_file", "usage"),
+    [
+        ("0::/", "memory.max", "anon"),  # a container
+        ("0::/slurm/job_7/step_0", "slurm/job_7/memory.max", "anon"),
+        ("5:cpu:/other\n4:memory:/docker/1f", "memory/memory.limit_in_bytes", "total_rss"),
+    ],
+)
+def test_the_compilers_fit_the_cores_and_the_memory_that_the_job_leaves(
+    cores, limit, free, expected, groups, limit_file, usage
+):
     mask = ",".join(["ffffffff"] * (cores // 32) or [f"{2**cores - 1:x}"])
     files = {
-        "/proc/self/status": f"VmRSS:\t{1 << 20} kB\nCpus_allowed:\t{mask}\nCpus_allowed_list:\t0\n",
+        "/proc/self/status": f"Cpus_allowed:\t{mask}\nCpus_allowed_list:\t0\n",
+        "/proc/self/cgroup": groups,
         "/proc/meminfo": f"MemAvailable: {free << 20} kB\n",
-        "/sys/fs/cgroup/memory.max": f"{limit}\n",
+        f"/sys/fs/cgroup/{limit_file}": f"{limit}\n",
+        f"/sys/fs/cgroup/{limit_file.rpartition('.')[0]}.stat": f"{usage} {GB}\nfile {9 * GB}\n",
     }
-    assert ahead.workers(lambda path: files.get(path, "")) == expected
+    assert ahead.workers(lambda path: files.get(os.path.normpath(path), "")) == expected
+
+
+def test_the_processes_of_a_job_share_its_compilers_and_each_has_one(monkeypatch, tmp_path):
+    write_files(tmp_path, {"cgroup": str(tmp_path)})  # a job that no other test is part of
+    monkeypatch.setattr(ahead, "_GROUPS", str(tmp_path / "cgroup"))
+    with ahead.share(5) as first, ahead.share(8) as second, ahead.share(8) as third:
+        assert (first, second, third) == (5, 4, 1)
+    with ahead.share(8) as alone:
+        assert alone == 8
 
 
 @pytest.fixture
@@ -67,10 +88,19 @@ def test_nvcc_is_spared_only_what_can_have_no_kernel(command, code, flags, progr
     assert os.path.basename(recipes.for_command(given, True, [])[0].program) == program
 
 
-@pytest.mark.parametrize("flag", ["@more", "-include", "-arch=native", "-Wl,-rpath,/a,-z,now", __file__])
+@pytest.mark.parametrize(
+    "flag",
+    ["@more", "-include", "-arch=native", "-Wl,-rpath,/a,-z,now", "-MD", "-l:a.a", "-Wl,-L/a", __file__],
+)
 def test_a_command_that_depends_on_more_than_it_says_is_left_to_theano(command, flag):
     with pytest.raises(NotOurs):
         command(flag)
+
+
+def test_clang_is_left_to_theano_since_it_lists_no_headers(command):
+    assert command(compiler="/usr/bin/x86_64-linux-gnu-g++")
+    with pytest.raises(NotOurs):
+        command(compiler="clang++")
 
 
 def test_no_macro_of_a_joined_module_reaches_the_next():

@@ -41,6 +41,15 @@ class Stacks:
             shutil.copytree(self.original / own, root / own, symlinks=True, copy_function=os.symlink)
         return root
 
+    def wrapping(self, name, script):
+        """Return a new cell whose g++ is this script, in which $GXX is the real one."""
+        root = self.copy(name, own="toolchain")
+        compiler = root / "toolchain/bin/g++"
+        compiler.unlink()
+        compiler.write_text(f"#!/bin/sh\nGXX={self.original}/toolchain/bin/g++\n{script}\n")
+        compiler.chmod(0o755)
+        return root
+
     def compile(self, root, *words, variables=()):
         """Return the numbers that a module compiled in that cell holds, and whether it was reused."""
         script = 'exec env $(env | grep "$GPUMATRIX_STACK" | sed "s|$GPUMATRIX_STACK|$0|g") "$@"'
@@ -104,14 +113,23 @@ def test_a_header_that_is_linked_elsewhere_during_the_compile_does_not_stop_the_
     assert stacks.compile(root).endswith("reused")
 
 
+def test_a_header_that_is_saved_during_the_compile_reaches_the_compiled_code(stacks, tmp_path):
+    write_files(tmp_path, {"cell.h": "#define FROM_HEADER 1\n", "next": "#define FROM_HEADER 2\n"})
+    save = f"cd {tmp_path}; [ ! -e next ] || cat next > cell.h; rm -f next"
+    root = stacks.wrapping("saved", f'$GXX "$@" || exit; case "$*" in *-shared*{tmp_path}*) {save}; esac')
+    stacks.compile(root, f"-I{tmp_path}")
+    assert stacks.compile(root, f"-I{tmp_path}").startswith("header=2")
+
+
+def test_nothing_is_kept_of_a_compiler_that_lists_no_headers(stacks, tmp_path):
+    root = stacks.wrapping("silent", 'exec env -u SUNPRO_DEPENDENCIES $GXX "$@"')
+    for value in (1, 2):
+        write_files(tmp_path, {"cell.h": f"#define FROM_HEADER {value}\n"})
+        assert stacks.compile(root, f"-I{tmp_path}").startswith(f"header={value}")
+
+
 def test_another_compiler_reaches_the_compiled_code_though_it_preprocesses_alike(stacks):
-    root = stacks.copy("compiler", own="toolchain")
-    compiler = root / "toolchain/bin/g++"
-    compiler.unlink()
-    compiler.write_text(
-        f'#!/bin/sh\nexec {stacks.original}/toolchain/bin/g++ "$@" -Wa,--defsym,FROM_COMPILER=3\n'
-    )
-    compiler.chmod(0o755)
+    root = stacks.wrapping("compiler", 'exec $GXX "$@" -Wa,--defsym,FROM_COMPILER=3')
     assert stacks.compile(root) == "header=0 compiler=3 patch=0 compiled"
 
 

@@ -1,21 +1,22 @@
 """Compiles a function's modules on all cores. A patched release calls `thunks` as it links a function."""
 
+import contextlib
 import os
 import re
 import sys
 import threading
 
-from . import builder
+from . import builder, inputs
 
 MYPY = False
 if MYPY:
-    from typing import Any, Callable, Iterable  # noqa: F401
+    from typing import Any, Callable, Iterable, Iterator  # noqa: F401
 
     from .builder import Build  # noqa: F401
 
 MOST_WORKERS = 32  # each is up to four processes, which a container limits too
 MEMORY_PER_WORKER = 512 << 20
-_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_GROUPS = "/proc/self/cgroup"
 _local = threading.local()
 
 
@@ -31,19 +32,51 @@ def _text(path):
         return stream.read()
 
 
+def _rooms(read):
+    # type: (Callable[[str], str]) -> Iterator[int]
+    """Yield the bytes that are left on the host, and under each limit of a container or a cluster's job."""
+    for free in re.findall(r"MemAvailable:\s*(\d+)", read("/proc/meminfo")):
+        yield 1024 * int(free)
+    for controller, path in re.findall(r"(?m)^\d+:(memory|):(.*)", read(_GROUPS)):
+        parts = path.split("/")
+        for depth in range(len(parts)):
+            prefix = "/sys/fs/cgroup/%s%s/memory." % (controller, "/".join(parts[: depth + 1]))
+            limit = read(prefix + ("limit_in_bytes" if controller else "max")).strip()
+            if limit.isdigit():
+                used = re.findall(r"(?m)^(?:anon|shmem|total_rss) (\d+)", read(prefix + "stat"))
+                yield int(limit) - sum(map(int, used))
+
+
 def workers(read=_text):
     # type: (Callable[[str], str]) -> int
-    """Return how many compilers fit on this process's cores, and in the memory that it leaves."""
-    status = read("/proc/self/status") + read("/proc/meminfo")
-    [mask] = re.findall(r"Cpus_allowed:\s*(\S+)", status) or ["1"]
-    own, available = (
-        1024 * int((re.findall(name + r":\s*(\d+)", status) or [0])[0]) for name in ("VmRSS", "MemAvailable")
-    )
-    limits = [
-        int(limit) - own for limit in (read(path).strip() for path in _MEMORY_LIMITS) if limit.isdigit()
-    ]
+    """Return how many compilers fit on this process's cores, and in the memory that is left."""
+    [mask] = re.findall(r"Cpus_allowed:\s*(\S+)", read("/proc/self/status")) or ["1"]
     cores = bin(int(mask.replace(",", ""), 16)).count("1")
-    return max(1, min(MOST_WORKERS, cores, min(limits + [available]) // MEMORY_PER_WORKER))
+    return max(1, min([MOST_WORKERS, cores] + [room // MEMORY_PER_WORKER for room in _rooms(read)]))
+
+
+@contextlib.contextmanager
+def share(wanted):
+    # type: (int) -> Iterator[int]
+    """Yield how many compilers this process gets. It has one, and the processes of a job share the others.
+
+    Each of the others is an abstract socket's name, which is free again however its holder ends.
+    """
+    import socket
+
+    job, taken = inputs.digest(_text(_GROUPS)), 1
+    slots = [socket.socket(socket.AF_UNIX) for _ in range(1, wanted)]
+    try:
+        for number, slot in enumerate(slots):
+            try:
+                slot.bind("\0gpumatrix-%s-%d" % (job, number))
+                taken += 1
+            except EnvironmentError:
+                pass
+        yield taken
+    finally:
+        for slot in slots:
+            slot.close()
 
 
 def put_off(build):
@@ -80,6 +113,7 @@ def thunks(nodes, make):
     finally:
         _local.builds = outer
     if builds:
-        builder.run(list(builds.values()), workers())
+        with share(workers()) as count:
+            builder.run(list(builds.values()), count)
         builds.clear()
     return made

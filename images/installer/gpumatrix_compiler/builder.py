@@ -53,8 +53,8 @@ def _paths_read(listing):
 
 
 def _follow(recipe, command, header, keep):
-    # type: (recipes.Recipe, Command, list[Entry], Callable[[bytes, dict[str, Any]], None]) -> Steps
-    """Run a recipe, with any precompiled header. If it succeeds, call `keep` with its output and notes."""
+    # type: (recipes.Recipe, Command, list[Entry], Callable[[bytes, dict[str, Any], float], None]) -> Steps
+    """Run a recipe, with any precompiled header. If it succeeds, `keep` its output, notes and start."""
     folder, process = tempfile.mkdtemp(prefix="gpumatrix-"), None
     inside = partial(os.path.join, folder)
     try:
@@ -67,14 +67,15 @@ def _follow(recipe, command, header, keep):
         # gcc adds each header that it reads to this file, under any release of nvcc too.
         variables = dict(os.environ, TMPDIR=folder, SUNPRO_DEPENDENCIES="read", **command.variables)
         words = ["/bin/sh", "-c", _IN_FOLDER, folder] + recipe.words("output")
+        start = os.path.getmtime(inside("read"))  # by the clock that dates files
         process = subprocess.Popen(words, env=variables, close_fds=False)
         while process.poll() is None:
             yield None
-        if process.returncode == 0:
+        if process.returncode == 0 and os.path.getsize(inside("read")):  # another compiler lists nothing
             names = inputs.names_of(_paths_read(inside("read")), command.folders("-I"), recipe.source)
             names = sorted(set(names).union(*[notes["names"] for _, notes in header]))
             notes = {n: read(inside(n))[:_LONGEST_MESSAGES].decode("latin-1") for n in ("stdout", "stderr")}
-            keep(read(inside("output")), dict(notes, names=names))
+            keep(read(inside("output")), dict(notes, names=names), start)
     finally:
         if process and process.poll() is None:
             process.terminate()
@@ -93,9 +94,11 @@ class Build(object):
         self._state = partial(inputs.state, command, first.flags)
         self.entry = cache.find(self.key, self._state)
 
-    def keep(self, content, notes):
-        # type: (bytes, dict[str, Any]) -> None
-        self.entry = self._cache.add(self.key, self._state(notes["names"]), content, notes)
+    def keep(self, content, notes, start):
+        # type: (bytes, dict[str, Any], float) -> None
+        state = self._state(notes["names"])
+        if not inputs.were_written(self.command, self.recipe.flags, notes["names"], start):
+            self.entry = self._cache.add(self.key, state, content, notes)
 
     def steps(self, headers):
         # type: (dict[str, Steps]) -> Steps
@@ -121,10 +124,10 @@ def _steps(builds, headers):
     # type: (Sequence[Build], dict[str, Steps]) -> Steps
     """Make some modules by one command, and any that this leaves unmade by their own."""
 
-    def keep(content, notes):
-        # type: (bytes, dict[str, Any]) -> None
+    def keep(content, notes, start):
+        # type: (bytes, dict[str, Any], float) -> None
         for build in builds:
-            build.keep(content, notes)
+            build.keep(content, notes, start)
 
     for build in builds:
         note("started", build.key)
@@ -135,7 +138,7 @@ def _steps(builds, headers):
         for build in builds:
             for _ in build.steps(headers):
                 yield None
-    except EnvironmentError:  # such as a full disk. Theano's own command says whether that stops it
+    except (EnvironmentError, UnicodeError):  # such as a full disk. Theano's own command may fare better
         pass
     finally:
         for build in builds:

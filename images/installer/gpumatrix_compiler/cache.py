@@ -73,6 +73,12 @@ def take(descriptor):
         return False
 
 
+def _native(name):
+    # type: (Any) -> str
+    """Python 2's paths are bytes, and its JSON gives text."""
+    return str(name if isinstance(name, str) else name.encode("utf-8"))
+
+
 def _size(folder):
     # type: (str) -> int
     return sum(
@@ -101,6 +107,7 @@ class Cache(object):
                 try:
                     with open(path + ".json") as stream:
                         notes = json.load(stream)
+                    notes["names"] = list(map(_native, notes["names"]))
                     if path.endswith(state(notes["names"])) and os.path.getsize(path) == notes["size"]:
                         if os.access(folder, os.W_OK):
                             os.utime(folder, None)

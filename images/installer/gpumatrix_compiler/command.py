@@ -18,7 +18,10 @@ _SOURCES, _HEADERS = (".c", ".cpp", ".cu"), (".h", ".hpp", ".cuh")
 _FOLDERS = ("-I", "-L")
 _SEARCHED = ("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "LIBRARY_PATH")
 # Flags whose meaning lies outside the command, and in no file that the compiler reports having read.
-_OPAQUE = re.compile(r"@|-i|-B|-specs|-fprofile|-fplugin|--options-file|-optf|--?(gpu-)?arch\w*=native")
+_OPAQUE = re.compile(
+    r"@|-i|-B|-M|-l:|-specs|-fprofile|-fplugin|--options-file|-optf|--?(gpu-)?arch\w*=native"
+)
+_PASSED_ON = re.compile(r",-[ILl]|^-Wl,-rpath,.*,")  # a folder or a library, inside another flag
 # g++ names its own headers by their real paths, which on the local engine lie outside the cell.
 _REAL = [(os.path.realpath(os.path.join(STACK, kind)), "stack/" + kind) for kind in ("toolchain", "cuda")]
 
@@ -80,8 +83,9 @@ class Command(object):
         # type: (Sequence[str], str) -> None
         words = [str(word) for word in words]
         sources = [word for word in words[1:] if word.endswith(_SOURCES) and os.path.isfile(word)]
-        self.by_nvcc = os.path.basename(words[0]) == "nvcc"
-        if len(sources) != 1 or "-o" not in words[:-1] or not (self.by_nvcc or words[0].endswith("g++")):
+        compiler = os.path.basename(words[0]).split("-")[-1]
+        self.by_nvcc = compiler == "nvcc"
+        if len(sources) != 1 or "-o" not in words[:-1] or compiler not in ("nvcc", "g++"):
             raise NotOurs
         self.output = os.path.abspath(words[words.index("-o") + 1])
         self.program, self.source = find_program(words[0]), read(sources[0])
@@ -113,7 +117,7 @@ class Command(object):
         parts = [part for flag in self.flags for part in flag.split(",")]
         if any(_OPAQUE.match(part) or os.path.isfile(part.rpartition("=")[2]) for part in parts):
             raise NotOurs
-        if any("," in flag[len(RPATH) :] for flag in self.flags if flag.startswith(RPATH)):
+        if any(_PASSED_ON.search(flag) for flag in self.flags):
             raise NotOurs
 
     @staticmethod

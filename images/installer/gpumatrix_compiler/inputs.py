@@ -9,6 +9,7 @@ import json
 import os
 import re
 import subprocess
+import time
 
 from .command import find_program, portable, read, real
 
@@ -81,7 +82,7 @@ def key(command, flags, *more):
 def names_of(paths, folders, source):
     # type: (Sequence[str], Sequence[str], bytes) -> list[str]
     """Return what to note of the headers that were read: the name under a searched folder, or the path."""
-    names = {name.decode() for name in re.findall(b'__has_include *[(] *[<"]([\\w./-]+)', source)}
+    names = {str(name.decode()) for name in re.findall(b'__has_include *[(] *[<"]([\\w./-]+)', source)}
     for path in map(portable, paths):
         under = [path[len(folder) + 1 :] for folder in folders if path.startswith(folder + "/")]
         # One of the compiler's own headers could be hidden by a file with the end of its path.
@@ -89,15 +90,24 @@ def names_of(paths, folders, source):
     return sorted(names)
 
 
-def state(command, flags, names):
-    # type: (Command, Sequence[str], Sequence[str]) -> str
-    """Return a digest of the headers of these names, and of the libraries that the flags name."""
-
-    def found(name, folders):
-        # type: (str, list[str]) -> list[str]
-        contents = [content(name[1:])] if name[0] == "/" else [content(f + "/" + name) for f in folders]
-        return sorted(set(contents) - {""}, key=contents.index)
-
+def _places(command, flags, names):
+    # type: (Command, Sequence[str], Sequence[str]) -> list[list[str]]
+    """Return the paths at which each header of these names may be, and each library that the flags name."""
     headers, libraries = command.folders("-I"), command.folders("-L")
     linked = ["lib" + flag[2:] + end for flag in flags if flag.startswith("-l") for end in (".so", ".a")]
-    return digest([[found(name, headers) for name in names], [found(name, libraries) for name in linked]])
+    places = [[name[1:]] if name[0] == "/" else [folder + "/" + name for folder in headers] for name in names]
+    return places + [[folder + "/" + name for folder in libraries] for name in linked]
+
+
+def state(command, flags, names):
+    # type: (Command, Sequence[str], Sequence[str]) -> str
+    """Return a digest of those headers and libraries."""
+    found = [list(map(content, paths)) for paths in _places(command, flags, names)]
+    return digest([sorted(set(contents) - {""}, key=contents.index) for contents in found])
+
+
+def were_written(command, flags, names, since):
+    # type: (Command, Sequence[str], Sequence[str], float) -> bool
+    """Return whether one of them was written after that time, so that a compiler may have read another."""
+    paths = [path for paths in _places(command, flags, names) for path in paths if path.startswith("/")]
+    return any(since <= os.path.getmtime(path) <= time.time() for path in paths if os.path.exists(path))
