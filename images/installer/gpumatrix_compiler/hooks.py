@@ -131,7 +131,8 @@ def _prepare_gpuarray(module):
         makers = ["stack/python/lib/libgpuarray.so", "stack/cuda/lib64/libnvrtc.so", _DRIVER + "version"]
         makers += sorted(glob.glob(_DRIVER + "gpus/*/information"))
         name = "kernels-%s-%d" % (inputs.digest(list(map(inputs.content, makers))), os.getuid())
-        flag.default = os.path.join(store.folder, name)
+        default = "_default" if hasattr(flag, "_default") else "default"
+        setattr(flag, default, os.path.join(store.folder, name))
 
 
 _HOOKS = {
