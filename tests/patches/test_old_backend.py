@@ -5,7 +5,8 @@ import pytest
 pytestmark = pytest.mark.stack
 
 CELL = "cuda12.4-cudnn9.10-theano0.9.0-patched"
-OPS = ["GpuConv", "GpuCAReduce", "GpuSoftmax", "CURAND_Normal", "CURAND_Uniform"]
+OPS = {op: ["sm_90"] for op in ("GpuConv", "GpuCAReduce", "GpuSoftmax")}
+OPS |= {"CURAND_Normal": [], "CURAND_Uniform": []}  # their kernels are in the library
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +18,7 @@ def test_the_core_module_and_the_ops_are_built_for_the_card(on_hopper):
     answer, _ = on_hopper
     assert answer["started"]
     assert answer["core"] == ["sm_90"]
-    assert answer["ops"] == {op: ["sm_90"] for op in OPS}
+    assert answer["ops"] == OPS
 
 
 def test_with_cudnn_9_theano_chooses_its_ops_and_gives_no_warning(on_hopper):

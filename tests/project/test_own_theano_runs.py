@@ -46,7 +46,8 @@ def test_the_suite_runs_a_forks_code_confined_and_without_the_shared_cache(gpuma
     done = gpumatrix("run", "--engine", "local", "--strict", cwd=tmp_path)
     record = results(tmp_path / "out")[CELL, "T4"]
     assert (done.returncode, record["verdict"], record["stack"]["theano"]) == (1, "broken", "1.0.5+fork")
-    assert "the fork ran, with the cache ''" in checks(record)["device"]["detail"]
+    in_the_runs_own_folder = r"the fork ran, with the cache '\$HOME/smoke-\w+/compiler-cache'"
+    assert re.search(in_the_runs_own_folder, checks(record)["device"]["detail"])
     assert not outside.exists()
 
 

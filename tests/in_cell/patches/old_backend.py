@@ -22,6 +22,9 @@ from theano.tensor.signal.pool import pool_2d  # noqa: E402
 
 
 def architectures(library):
+    with open(library, "rb") as stream:
+        if b".nv_fatbin" not in stream.read():
+            return []
     listing = subprocess.check_output(["cuobjdump", "--list-elf", library]).decode()
     return sorted(set(re.findall(r"sm_\d+", listing)))
 
