@@ -32,11 +32,12 @@ def write_contexts(
     for locked in cells:
         mirrors, target = dockerfile.mirrors(locked, settings), folder / locked.cell.id
         context = dockerfile.BuildContext(locked, None, BOOTSTRAPPED, mirrors, settings.certificates, target)
+        target.mkdir(parents=True)
         context.write()
         text = template("baseline.j2").render(
             context.template_variables(), layered=layered, no_mirrors=lambda _: []
         )
-        (folder / locked.cell.id / "Dockerfile").write_text(text)
+        (target / "Dockerfile").write_text(text)
     return [folder / locked.cell.id for locked in cells]
 
 
