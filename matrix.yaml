@@ -18,6 +18,7 @@ profiles:
     include:
       - {cuda: [10.2, 11.2], cudnn: 8.1, theano: [1.0.5, 1.0.5-patched]}
       - {cuda: 10.2, cudnn: 7.6, theano: [1.0.0, 1.0.4]}
+      - {cuda: 11.2, cudnn: [none, 8.1], theano: [0.8.2-patched, 0.9.0-patched]}
       - {cuda: 12.4, cudnn: [none, 8.9], theano: 0.9.0}
       - {cuda: 12.4, cudnn: none, theano: 0.8.2}
       - {cuda: [12.2, 12.4], cudnn: none, theano: 0.9.0-patched}

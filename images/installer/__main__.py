@@ -13,7 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import PREFIX, InstallError, conda, decoder, layout, patch, runfile
+from . import PREFIX, InstallError, conda, deb, decoder, layout, patch, runfile
 from .download import File, fetch
 from .unpack import Place, decompressed, untar, unzip
 
@@ -28,12 +28,14 @@ def _under(pattern: str, replacement: str) -> Place:
 def _unpack(kind: str, file: File, archive: Path, root: Path, site_packages: str) -> None:
     if file["source"] == "conda-forge":
         conda.install(archive, root, f"{PREFIX}/{kind}", layout.wanted(kind), site_packages)
+    elif file["source"] == "debian":
+        deb.install(archive, root, layout.wanted(kind))
     elif kind == "theano":
         with decompressed(archive) as stream:
             untar(stream, root, _under(r"[^/]+/(?=theano/|\w+\.egg-info/|.*LICENSE)", ""))
     elif archive.suffix == ".whl":  # headers, for a toolkit whose package has none
         unzip(archive, root, _under(r"nvidia/\w+/include/(?!.*\.py$)", "include/"))
-    elif kind == "cuda":
+    elif kind in ("cuda", "libraries"):
         runfile.install(archive, root, layout.wanted(kind))
     else:
         with decompressed(archive) as stream:

@@ -28,7 +28,12 @@ TRIES = 4
 CHUNK = 1 << 20
 _RETRY_STATUS = {408, 425, 429, 500, 502, 503, 504}
 # The variable that holds each source's address. A lock never does.
-_MIRRORS = {"conda-forge": "CONDA_MIRROR", "pypi": "PYPI_INDEX", "nvidia": "NVIDIA_MIRROR"}
+_MIRRORS = {
+    "conda-forge": "CONDA_MIRROR",
+    "pypi": "PYPI_INDEX",
+    "debian": "DEBIAN_PACKAGES",
+    "nvidia": "NVIDIA_MIRROR",
+}
 
 
 class Transient(Exception):
@@ -187,7 +192,12 @@ def fetch(file: File, folder: Path, locks: Path = Path()) -> Path:
         source = str(locks / file["file"])
     else:
         source = str(locks / path.name) if (locks / path.name).is_file() else address(file)
-    digest = save(source, path)
+    try:
+        digest = save(source, path)
+    except NotFoundError:
+        if file["source"] != "debian" or not (archive := os.environ.get("DEBIAN_ARCHIVE")):
+            raise
+        digest = save(f"{archive.rstrip('/')}/{file['file']}", path)  # where an old release is moved to
     if digest != file["sha256"]:
         path.unlink()
         raise InstallError(

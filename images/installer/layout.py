@@ -20,17 +20,20 @@ _DROPPED = {
     "cuda": r".*\bstubs/|(.*/)?lib(64)?/lib(?!(cudart|cublas|cublasLt|curand|nvrtc|nvrtc-builtins)\.so"
     r"|cudart_static\.a|cudadevrt\.a)(?<!nvvm/lib64/lib)[^/]*$",
     "cudnn": r".*\.a$",
+    "libraries": r".*\bstubs/|(?!(targets/[^/]+/)?(licenses/|include/|lib(64)?/"
+    r"lib(cufft|cusolver(?!Mg)|cusparse|npp|nvjpeg|nvJitLink|nvToolsExt|nvgraph)\w*\.so))",
     "tools": r"(?!bin/cuobjdump$|lib/lib(gcc_s|stdc\+\+)\.so\.)",
 }
 _COMPILERS = ("gcc", "g++", "cc", "c++", "cpp", "as", "ld", "ar", "nm", "objdump", "readelf", "strip")
 
 _RELOCATE = f"""
 # gpumatrix: this Python runs from any folder.
+# Its extensions are linked by the stack's compiler, against that compiler's own C library.
 import sys as _sys
-build_time_vars = dict(
-    (key, value.replace("{PREFIX}/python", _sys.prefix) if isinstance(value, str) else value)
-    for key, value in build_time_vars.items()
-)
+for _key, _value in list(build_time_vars.items()):
+    if isinstance(_value, str):
+        _value = _value.replace(" -Wl,--sysroot=/", "").replace(" -B {PREFIX}/python/compiler_compat", "")
+        build_time_vars[_key] = _value.replace("{PREFIX}/python", _sys.prefix)
 """
 
 
@@ -73,7 +76,7 @@ def _finish_python(root: Path) -> None:
         (root / "bin" / name).write_text('#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n')
         (root / "bin" / name).chmod(0o755)
     if (root / "lib/libgpuarray.so").exists():  # which looks in its own folder first
-        (root / "lib/libcuda.so").write_bytes(driver_link.library())
+        (root / "lib/libcuda.so").write_bytes(driver_link.library(driver_link.NEEDED))
 
 
 def finish(kind: str, root: Path) -> None:
@@ -82,6 +85,10 @@ def finish(kind: str, root: Path) -> None:
             for prefixed in root.glob(f"bin/x86_64-conda*-linux-gnu-{name}"):
                 _link(root / "bin" / name, prefixed.name)
     elif kind == "cuda":
+        _finish_cuda(root)
+        (root / "lib64/stubs").mkdir()
+        (root / "lib64/stubs/libcuda.so").write_bytes(driver_link.library(driver_link.SONAME))
+    elif kind == "libraries":
         _finish_cuda(root)
     elif kind == "cudnn":
         _unversioned_names(root / "lib")

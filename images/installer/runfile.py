@@ -62,5 +62,5 @@ def install(runfile: Path, root: Path, place: Place) -> None:
     for licence in list(scratch.rglob("EULA.txt"))[:1]:
         shutil.copy(licence, root)
     shutil.rmtree(scratch)
-    if not (root / "bin/nvcc").exists():
+    if place("bin/nvcc") and not (root / "bin/nvcc").exists():
         raise InstallError(f"{runfile.name} unpacked, but no nvcc was where a CUDA runfile has it.")

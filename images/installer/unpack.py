@@ -40,8 +40,8 @@ def _target(root: Path, name: str, made: set[str]) -> str:
     return path
 
 
-def untar(stream: IO[bytes], root: Path, place: Place) -> None:
-    """`stream` is an uncompressed tar that need only seek forward."""
+def untar(stream: IO[bytes], root: Path, place: Place, last: str | None = None) -> None:
+    """`stream` is an uncompressed tar that need only seek forward. Nothing is read after the file `last`."""
     made: set[str] = set()
     with tarfile.open(fileobj=stream, mode="r:") as archive:
         for member in archive:
@@ -65,6 +65,8 @@ def untar(stream: IO[bytes], root: Path, place: Place) -> None:
                         left -= file.write(chunk)
                 os.chmod(path, 0o755 if member.mode & 0o100 else 0o644)
                 os.utime(path, (member.mtime, member.mtime))  # .pyc files are checked against it
+            if name == last:
+                return
 
 
 def unzip(archive: Path, root: Path, place: Place) -> None:

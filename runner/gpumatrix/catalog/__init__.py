@@ -17,11 +17,12 @@ __all__ = ["Archive", "Backend", "Catalog", "Cudnn", "Gpu", "Theano", "Toolkit",
 
 @dataclass(frozen=True)
 class Archive:
-    """A file on one of NVIDIA's download sites."""
+    """A file on one of NVIDIA's download sites, or on Debian's mirrors."""
 
     site: str
     path: str
     sha256: str
+    size: int | None = None
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,14 @@ class Cell:
     base: str | None  # None for the base image of the settings
 
 
+def source_with_nvcc(toolkit: Toolkit) -> CudaSource | None:
+    """Return the first source that has the toolkit with its nvcc, and that has been built from."""
+    tried = (source for source in sources.DOWNLOADED.values() if not source.caution)
+    return next(
+        (source for source in tried if source.has_toolkit(toolkit) and source.has_nvcc(toolkit)), None
+    )
+
+
 def _toolkit(candidates: list[Toolkit], overrides: Mapping[str, str]) -> tuple[Toolkit, CudaSource]:
     """Return the newest of the candidates that a permitted source has, and that source."""
     if "image" in overrides:
@@ -49,7 +57,7 @@ def _toolkit(candidates: list[Toolkit], overrides: Mapping[str, str]) -> tuple[T
             if source.has_toolkit(toolkit):
                 return toolkit, source
     name = f"CUDA {series(candidates[0].version)}"
-    raise UnavailableError(_sentence(", and ".join(source.lacks.format(name) for source in permitted)))
+    raise UnavailableError(_sentence("; ".join(source.lacks.format(name) for source in permitted)))
 
 
 def _sentence(text: str) -> str:
@@ -98,8 +106,10 @@ def resolve(typed: CellId, defaults: Mapping[str, str], catalog: Catalog) -> Cel
     """
     overrides = {**defaults, **typed.overrides}
     toolkit, source = _toolkit(catalog.toolkits[typed.cuda], overrides)
-    build = None if typed.cudnn == NO_CUDNN else _cudnn(typed.cudnn, toolkit, source, catalog)
     release = catalog.theano[typed.theano][0]
+    if overrides.get("backend", release.backend) == "old" and not {"source", "image"} & {*overrides}:
+        source = source_with_nvcc(toolkit) or source
+    build = None if typed.cudnn == NO_CUDNN else _cudnn(typed.cudnn, toolkit, source, catalog)
     backend = _backend(release, toolkit, source, overrides)
     pygpu = overrides.get("pygpu", release.pygpu) if backend == "gpuarray" else None
     if pygpu and parts(pygpu) < (0, 7):

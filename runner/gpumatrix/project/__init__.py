@@ -22,6 +22,7 @@ class Project:
     find_links: tuple[str, ...] = ()
     as_of: date | None = None
     apt: tuple[str, ...] = ()
+    cuda_libraries: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     floatx: str = ""  # empty for what its files show
     secrets: tuple[str, ...] = ()  # variables whose values are never stored

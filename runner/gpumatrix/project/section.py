@@ -37,6 +37,7 @@ def read_project(reader: Reader, node: Node) -> Project | None:
         "steps": values.steps,
         "floatx": values.floatx,
         "as_of": values.day,
+        "cuda_libraries": values.cuda_libraries,
     }
     lists: dict[str, Callable[[str], str]] = {
         **dict.fromkeys(("packages", "constraints"), partial(values.package, folder=here)),

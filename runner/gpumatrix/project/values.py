@@ -92,6 +92,12 @@ def floatx(text: str) -> str:
     return text.strip()
 
 
+def cuda_libraries(text: str) -> bool:
+    if (word := text.strip().lower()) not in ("true", "yes", "false", "no"):
+        raise InputError(f"`cuda_libraries` cannot be {quoted(text)}. Write true, which adds them all.")
+    return word in ("true", "yes")
+
+
 def apt_package(text: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]{1,100}", text.strip()):
         raise InputError(f"{quoted(text)} is not the name of a Debian package.")

@@ -22,7 +22,7 @@ from gpumatrix.util.errors import GpumatrixError
 from gpumatrix.util.files import packed, write_atomic
 from gpumatrix.util.output_folders import STACK_ARCHIVE, STACKS
 from gpumatrix.util.paths import DEFAULT_MATRIX
-from gpumatrix.util.settings import Settings
+from gpumatrix.util.settings import Settings, debian_addresses
 from gpumatrix.util.versions import matches
 
 
@@ -78,7 +78,8 @@ def _public_addresses() -> dict[str, str]:
 def _archive(cell_id: str) -> bytes:
     folder = folder_for(cell_id)
     assert folder
-    return packed(BuildContext(folder.locked, mirrors=_public_addresses()).files(), cell_id, level=1)
+    mirrors = _public_addresses() | (debian_addresses() if folder.stack.source == "debian" else {})
+    return packed(BuildContext(folder.locked, mirrors=mirrors).files(), cell_id, level=1)
 
 
 def _is_ours(path: Path) -> bool:

@@ -48,7 +48,7 @@ class Stack(Model):
     scipy: str | None = Field(None, description="null unless the matrix overrides it")
     pygpu: str | None = None
     compiler: str = ""
-    source: str = Field("", description="Of the toolkit: conda-forge, runfile, image or host")
+    source: str = Field("", description="Of the toolkit: conda-forge, debian, runfile, image or host")
     min_driver: str = ""
     origin: str = Field("", description="Of a user's own Theano: its address and commit, or its hash")
     patches: tuple[str, ...] = Field((), description="Those that a user's own Theano took")

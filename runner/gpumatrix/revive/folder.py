@@ -157,6 +157,7 @@ class ReviveFolder:
             "indexes": list(project.indexes),
             "find_links": [link if "://" in link else self._relative(link) for link in project.find_links],
             "apt": list(project.apt),
+            "cuda_libraries": project.cuda_libraries,
             "secrets": list(project.secrets),
             "keras": dict(project.keras),
         }

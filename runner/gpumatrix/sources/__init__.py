@@ -2,11 +2,12 @@
 
 from gpumatrix.sources.base import CudaSource
 from gpumatrix.sources.conda_forge import CondaForge
+from gpumatrix.sources.debian import Debian
 from gpumatrix.sources.image import OwnImage
 from gpumatrix.sources.runfile import Runfile
 
-# The values of a matrix's `source` key. Without the key, a cell takes the first that has its toolkit.
-DOWNLOADED: dict[str, CudaSource] = {source.name: source for source in (CondaForge(), Runfile())}
+# The values of a matrix's `source` key. Without the key, a cell takes the first that will do.
+DOWNLOADED: dict[str, CudaSource] = {source.name: source for source in (CondaForge(), Debian(), Runfile())}
 OWN_IMAGE = OwnImage()  # chosen by the key `image`
 
 

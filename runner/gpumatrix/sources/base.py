@@ -16,7 +16,7 @@ class ComponentSpec:
     keep: str = ".*"  # the packages of the solution that belong to this component
     glibc: str = "2.28"  # the oldest glibc that it must run on
     pypi: tuple[tuple[str, str], ...] = ()  # a project, and a pattern for the name of its file
-    archive: Archive | None = None
+    archives: tuple[Archive, ...] = ()
 
 
 class CudaSource(ABC):
@@ -36,6 +36,10 @@ class CudaSource(ABC):
     @abstractmethod
     def components(self, toolkit: Toolkit, cudnn: Cudnn | None) -> list[ComponentSpec]:
         """Return what to lock and install for this toolkit and cuDNN."""
+
+    @abstractmethod
+    def libraries(self, toolkit: Toolkit) -> list[ComponentSpec]:
+        """Return what adds cuFFT, cuSOLVER and the toolkit's other libraries, for a project that asks."""
 
     def has_nvcc(self, toolkit: Toolkit) -> bool:
         """Whether the toolkit comes with nvcc, which the old backend needs and which limits the compiler."""

@@ -5,6 +5,7 @@ from gpumatrix.sources.base import ComponentSpec, CudaSource
 from gpumatrix.util.versions import parts, series
 
 _HEADERS = "11.8.89"  # the version of NVIDIA's wheels that supply the headers for `cudatoolkit`
+_LIBRARIES = ("libcufft", "libcusolver", "libcusparse", "libnpp", "libnvjpeg")
 
 
 def cudnn_component(build: Cudnn) -> ComponentSpec:
@@ -44,6 +45,14 @@ class CondaForge(CudaSource):
     def components(self, toolkit: Toolkit, cudnn: Cudnn | None) -> list[ComponentSpec]:
         cuda = _cuda_component(toolkit)
         return [cuda, cudnn_component(cudnn)] if cudnn else [cuda]
+
+    def libraries(self, toolkit: Toolkit) -> list[ComponentSpec]:
+        cuda, name = _cuda_component(toolkit), f"libraries-{toolkit.version}"
+        if toolkit.conda == "cudatoolkit":
+            return [ComponentSpec("libraries", name, cuda.specs, cuda.keep)]
+        specs = (cuda.specs[0], "cuda-profiler-api", "cuda-nvtx-dev", *(f"{lib}-dev" for lib in _LIBRARIES))
+        keep = f"({'|'.join(_LIBRARIES)}|libnvjitlink|cuda-profiler-api|cuda-nvtx)(-dev)?"
+        return [ComponentSpec("libraries", name, specs, keep)]
 
     def notes(self, toolkit: Toolkit, base_image: str | None) -> list[str]:
         if toolkit.conda != "cudatoolkit" or series(toolkit.version) == series(_HEADERS):

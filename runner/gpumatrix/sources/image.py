@@ -17,5 +17,8 @@ class OwnImage(CudaSource):
     def components(self, toolkit: Toolkit, cudnn: Cudnn | None) -> list[ComponentSpec]:
         return []
 
+    def libraries(self, toolkit: Toolkit) -> list[ComponentSpec]:
+        return []
+
     def notes(self, toolkit: Toolkit, base_image: str | None) -> list[str]:
         return [f"CUDA comes from the image {base_image}."]

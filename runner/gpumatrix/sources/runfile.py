@@ -8,7 +8,13 @@ from gpumatrix.sources.base import ComponentSpec, CudaSource
 def _cudnn_component(build: Cudnn) -> ComponentSpec:
     if not build.tarball:
         return conda_forge.cudnn_component(build)
-    return ComponentSpec("cudnn", f"cudnn-{build.version}-cuda{build.cuda[0]}-tarball", archive=build.tarball)
+    name = f"cudnn-{build.version}-cuda{build.cuda[0]}-tarball"
+    return ComponentSpec("cudnn", name, archives=(build.tarball,))
+
+
+def _component(kind: str, toolkit: Toolkit) -> ComponentSpec:
+    archives = tuple(filter(None, [toolkit.runfile]))
+    return ComponentSpec(kind, f"{kind}-{toolkit.version}-runfile", archives=archives)
 
 
 class Runfile(CudaSource):
@@ -23,5 +29,8 @@ class Runfile(CudaSource):
         return build.tarball is not None or build.conda
 
     def components(self, toolkit: Toolkit, cudnn: Cudnn | None) -> list[ComponentSpec]:
-        cuda = ComponentSpec("cuda", f"cuda-{toolkit.version}-runfile", archive=toolkit.runfile)
+        cuda = _component("cuda", toolkit)
         return [cuda, _cudnn_component(cudnn)] if cudnn else [cuda]
+
+    def libraries(self, toolkit: Toolkit) -> list[ComponentSpec]:
+        return [_component("libraries", toolkit)]

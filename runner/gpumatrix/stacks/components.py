@@ -9,8 +9,9 @@ from gpumatrix.planning.cell import Cell
 from gpumatrix.project import Project
 from gpumatrix.project.files import content_digest
 from gpumatrix.sources.base import ComponentSpec
+from gpumatrix.stacks.locked import OF_CUDA, LockedCell
 from gpumatrix.util.digests import digest
-from gpumatrix.util.versions import parts
+from gpumatrix.util.versions import parts, series
 
 CUOBJDUMP = "12.9"  # the last series that reads code for Maxwell to Blackwell
 
@@ -21,8 +22,8 @@ def _tools() -> ComponentSpec:
 
 
 def _toolchain(version: str) -> ComponentSpec:
-    # cuDNN 9 links against glibc 2.28. The nvcc of an older compiler cannot parse that glibc's headers.
-    sysroot = "2.28" if parts(version) >= (11,) else "2.17"
+    # cuDNN 9 links against glibc 2.28. An nvcc before 11 cannot parse its headers.
+    sysroot = "2.28" if parts(version) >= (9,) else "2.17"
     specs = (f"gxx_impl_linux-64 {version}.*", f"sysroot_linux-64 {sysroot}.*")
     return ComponentSpec(
         "toolchain", f"toolchain-gcc{version}", specs, keep="(?!tzdata|libsanitizer).*", glibc=sysroot
@@ -68,12 +69,20 @@ def _packages_digest(cell: Cell, project: Project) -> str:
     return digest(packages, options) if options else digest(packages)
 
 
+def for_this_cuda(name: str, below: LockedCell) -> str:
+    """Return the name that the packages' lock has if one of them was built with the cell's CUDA."""
+    inputs = [part.name for part in below.components if part.kind in ("toolchain", *OF_CUDA)], below.cell.base
+    return f"{name}-cuda{series(below.cell.toolkit.version)}-{digest(inputs)[:6]}"
+
+
 def component_specs(cell: Cell, project: Project | None = None) -> list[ComponentSpec]:
     """Return the specs of a cell's components, each after those that it needs."""
     specs = [_tools()]
     if cell.compiler != "system":
         specs.append(_toolchain(cell.compiler))
     specs += cell.source.components(cell.toolkit, cell.cudnn)
+    if project and project.cuda_libraries:
+        specs += cell.source.libraries(cell.toolkit)
     python = _python(cell)
     sdist = ((cell.theano.project, rf"{cell.theano.project}-{cell.theano.stock}\.tar\.gz"),)
     specs += [python, ComponentSpec("theano", f"theano-{cell.theano.stock}", pypi=sdist)]

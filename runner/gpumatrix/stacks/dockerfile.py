@@ -33,6 +33,7 @@ _PURPOSES = {
     "toolchain": "The C++ compiler. Theano compiles as it runs.",
     "cuda": "CUDA, less the libraries that Theano never loads.",
     "cudnn": "cuDNN.",
+    "libraries": "CUDA's other libraries, which the project asks for.",
     "python": "Python, with a NumPy that this Theano runs on.",
     "theano": "Theano, from its source.",
     "extras": "The project's own packages.",
@@ -41,8 +42,8 @@ _PURPOSES = {
 
 def _mirrors_of(component: Component) -> list[str]:
     """Return the names of the mirror variables that installing this component needs."""
-    used = component.channels
-    return [channel.variable for name, channel in CHANNELS.items() if name in used and channel.variable]
+    used = (channel for name, channel in CHANNELS.items() if name in component.channels)
+    return [variable for channel in used for variable in channel.variables]
 
 
 def mirrors(locked: LockedCell, settings: Settings) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from gpumatrix.planning.cell import Cell, id_with_cudnn
@@ -18,26 +19,32 @@ _PRESETS = {"cpu": "device = cpu", **{name: f"floatX = {name}" for name in FLOAT
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
-def variables(cell: Cell, root: str) -> dict[str, str]:
-    """Return the environment variables of a cell whose components are under `root`."""
-    absent = set()
-    if not cell.cudnn:
-        absent.add("cudnn")
-    if cell.compiler == "system":
-        absent.add("toolchain")
+def search_paths(folders: Mapping[str, object]) -> dict[str, str]:
+    """Return the variables by which programs and compilers find components, given their folders by kind."""
 
-    def under(*folders: str) -> str:
-        return ":".join(f"{root}/{folder}" for folder in folders if folder.split("/")[0] not in absent)
+    def under(*paths: str) -> str:
+        split = (path.partition("/") for path in paths)
+        return ":".join(f"{folders[kind]}{slash}{rest}" for kind, slash, rest in split if kind in folders)
 
-    environment = {
-        "GPUMATRIX_STACK": root,
+    found = {
         "PATH": under("python/bin", "toolchain/bin", "cuda/bin", "tools/bin", "extras/bin")
         + f":{SYSTEM_PATH}",
         # Not python/lib: its ncurses and OpenSSL would replace the system's in every other program.
-        "LD_LIBRARY_PATH": under("cuda/lib64", "cudnn/lib", "toolchain/lib"),
-        "LIBRARY_PATH": under("cuda/lib64", "cudnn/lib", "python/lib"),
-        "CPATH": under("cuda/include", "cudnn/include", "python/include"),
-        "CUDA_ROOT": f"{root}/cuda",
+        "LD_LIBRARY_PATH": under("cuda/lib64", "cudnn/lib", "libraries/lib64", "toolchain/lib"),
+        "LIBRARY_PATH": under("cuda/lib64", "cuda/lib64/stubs", "cudnn/lib", "libraries/lib64", "python/lib"),
+        "CPATH": under("cuda/include", "cudnn/include", "libraries/include", "python/include"),
+        "CUDA_ROOT": under("cuda"),
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def variables(cell: Cell, root: str) -> dict[str, str]:
+    """Return the environment variables of a cell whose components are under `root`."""
+    kinds = ["python", "cuda", "libraries", "tools", "extras"]
+    kinds += ["cudnn"] * bool(cell.cudnn) + ["toolchain"] * (cell.compiler != "system")
+    environment = {
+        "GPUMATRIX_STACK": root,
+        **search_paths({kind: f"{root}/{kind}" for kind in kinds}),
         # A file, not THEANO_FLAGS, which the instructions of old projects overwrite.
         "THEANORC": f"{root}/theanorc",
         "KERAS_BACKEND": "theano",

@@ -11,6 +11,8 @@ from gpumatrix.util.digests import digest, folder_digest
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.paths import IMAGES
 
+OF_CUDA = ("cuda", "cudnn", "libraries")  # the kinds of component that hold NVIDIA's libraries
+
 
 @dataclass(frozen=True, eq=False)
 class Component:
@@ -74,7 +76,11 @@ class LockedCell:
     @cached_property
     def bare(self) -> "LockedCell":
         """Return the cell without what a project adds to it."""
-        return LockedCell(self.cell, tuple(part for part in self.components if part.kind != "extras"))
+        return LockedCell(self.cell, self.without("libraries", "extras").components)
+
+    def without(self, *kinds: str) -> "LockedCell":
+        kept = tuple(part for part in self.components if part.kind not in kinds)
+        return LockedCell(self.cell, kept, self.apt)
 
     @cached_property
     def digest(self) -> str:

@@ -17,8 +17,8 @@ class LockedFile(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    source: Literal["conda-forge", "pypi", "nvidia", "url", "vendored"]
-    file: str = Field(pattern=r"^\w[\w.+!-]*(/\w[\w.+!-]*)*$")
+    source: Literal["conda-forge", "pypi", "debian", "nvidia", "url", "vendored"]
+    file: str = Field(pattern=r"^\w[\w.+!-]*(/\w[\w.+!~-]*)*$")
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
     size: int | None = None
     project: str | None = Field(None, pattern=r"^[\w.-]+$")  # on the package index
@@ -39,7 +39,7 @@ class Lockfile(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: Literal[1] = 1
-    kind: Literal["tools", "toolchain", "cuda", "cudnn", "python", "theano", "extras"]
+    kind: Literal["tools", "toolchain", "cuda", "cudnn", "libraries", "python", "theano", "extras"]
     specs: list[str] = []
     files: list[LockedFile]
 

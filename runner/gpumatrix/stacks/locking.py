@@ -19,6 +19,7 @@ from gpumatrix.util.settings import Settings
 
 SHIPPED = IMAGES / "locks"
 FOLDER = "gpumatrix-locks"  # beside the user's matrix
+_Found = tuple[Lockfile, Path]  # a lock and its file
 
 
 class LockfileResolver:
@@ -44,15 +45,15 @@ class LockfileResolver:
         else:
             self._folders = [SHIPPED, cached] if (DATA / "noxfile.py").exists() else [cached, SHIPPED]
             self._writable = self._folders[:1] if refresh else [cached]
-        self._resolved: dict[str, tuple[Lockfile, Path] | HostError] = {}
+        self._resolved: dict[str, _Found | HostError] = {}
         self._said: set[str] = set()
 
     def find(self, name: str) -> Path | None:
         """Return the lock file of this name, if there is one."""
         return next(filter(Path.exists, (folder / f"{name}.json" for folder in self._folders)), None)
 
-    def write(self, name: str, lock: Lockfile, vendored: Mapping[str, bytes]) -> tuple[Lockfile, Path]:
-        """Write a lock and its vendored files to the first writable folder, and return that too."""
+    def write(self, name: str, lock: Lockfile, vendored: Mapping[str, bytes]) -> _Found:
+        """Write a lock and its vendored files to the first writable folder."""
         for folder in self._writable:
             try:
                 for path, content in vendored.items():
@@ -62,7 +63,7 @@ class LockfileResolver:
                 failure = error
             else:
                 self._say(f"Locked {name} in {folder}")
-                return lock, folder
+                return lock, folder / f"{name}.json"
         raise HostError(f"Cannot write the lock file of {name}: {failure}")
 
     def _named_for_a_login(self, cell: Cell, project: Project) -> Component | None:
@@ -72,31 +73,34 @@ class LockfileResolver:
             return None
         return Component(path.stem, lockfile.read(path), folder=path.parent)
 
-    def _solve(
-        self, spec: ComponentSpec, cell: Cell, project: Project | None, pinned: Sequence[Component]
-    ) -> tuple[Lockfile, Path]:
-        if spec.kind == "extras" and project:
-            from gpumatrix.stacks.packages.solve import solve as solve_packages
+    def _solve_packages(self, names: Sequence[str], below: LockedCell, project: Project) -> _Found:
+        """Lock the packages, under the first name if they are for this CUDA alone, and else the second."""
+        from gpumatrix.stacks.packages.solve import solve
 
-            if earlier := self._named_for_a_login(cell, project):
-                return self.write(spec.name, earlier.lock, earlier.vendored_files())
-            below = tuple(part for part in pinned if part.kind not in ("cuda", "cudnn"))
-            solution = solve_packages(
-                LockedCell(cell, below, project.apt), project, self._settings, self._builder
-            )
-            for note in solution.notes:
-                self._say(note)
-            return self.write(spec.name, solution.lock, solution.vendored)
+        if earlier := self._named_for_a_login(below.cell, project):
+            return self.write(names[1], earlier.lock, earlier.vendored_files())
+        solution = solve(below, project, self._settings, self._builder)
+        for note in solution.notes:
+            self._say(note)
+        name = names[0] if solution.with_cuda or self.find(names[0]) else names[1]
+        return self.write(name, solution.lock, solution.vendored)
+
+    def _solve(self, spec: ComponentSpec) -> _Found:
         from gpumatrix.stacks.solve import solve
 
         return self.write(spec.name, solve(spec, self._settings), {})
 
-    def _lockfile(self, name: str, solve: Callable[[], tuple[Lockfile, Path]]) -> tuple[Lockfile, Path]:
-        """Return a component's lock and its folder. Each is read or solved once; a failure is remembered."""
+    def _lockfile(self, names: Sequence[str], solve: Callable[[], _Found]) -> _Found:
+        """Return the lock with the first of these names that has one. Each is read or solved once.
+
+        A failure is remembered too.
+        """
+        name = next(filter(self._resolved.get, names), names[0])
         if name not in self._resolved:
-            path = None if self.refresh else self.find(name)
+            path = None if self.refresh else next(filter(None, map(self.find, names)), None)
             try:
-                self._resolved[name] = (lockfile.read(path), path.parent) if path else solve()
+                new = (lockfile.read(path), path) if path else solve()
+                self._resolved[name := new[1].stem] = new
             except HostError as error:
                 self._resolved[name] = error
         found = self._resolved[name]
@@ -117,10 +121,13 @@ class LockfileResolver:
             needs = tuple(component for component in pinned if component.kind in kinds)
             patches = cell.theano.patch_files if spec.kind == "theano" else ()
             if spec.kind == "theano" and (own := cell.theano.pinned):
-                name, lock, folder = own.lock.stem, lockfile.read(own.lock), own.lock.parent
+                lock, path = lockfile.read(own.lock), own.lock
+            elif spec.kind == "extras" and project:
+                below = LockedCell(cell, tuple(pinned), project.apt)
+                names = components.for_this_cuda(spec.name, below), spec.name
+                lock, path = self._lockfile(names, partial(self._solve_packages, names, below, project))
             else:
-                name = spec.name
-                lock, folder = self._lockfile(name, partial(self._solve, spec, cell, project, pinned))
+                lock, path = self._lockfile([spec.name], partial(self._solve, spec))
             if lock.files:
-                pinned.append(Component(name, lock, patches, needs, folder))
+                pinned.append(Component(path.stem, lock, patches, needs, path.parent))
         return LockedCell(cell, tuple(pinned), project.apt if project else ())

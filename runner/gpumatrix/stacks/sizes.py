@@ -5,7 +5,7 @@ from gpumatrix.stacks.locked import Component
 from gpumatrix.stacks.lockfile import LockedFile
 
 # Bytes installed per byte downloaded, rounded up from the shipped locks.
-_GROWTH = {"cuda": 2.7, "cudnn": 2.7}
+_GROWTH = {"cuda": 2.7, "cudnn": 2.7, "libraries": 2.7}
 _OTHER_GROWTH = 4.5
 _WHOLE_TOOLKIT_GROWTH = 1.5  # most of `cudatoolkit` is left out
 

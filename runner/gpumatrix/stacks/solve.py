@@ -1,4 +1,4 @@
-"""Chooses the exact files of a component, from conda-forge, the package index or NVIDIA."""
+"""Chooses the exact files of a component, from conda-forge, the package index, Debian or NVIDIA."""
 
 import asyncio
 import os
@@ -64,13 +64,18 @@ def _from_index(project: str, pattern: str, settings: Settings) -> LockedFile:
     raise HostError(f"Cannot lock {project}: the package index lists no file like {pattern} with a sha256.")
 
 
+def _from_site(archive: catalog.Archive) -> LockedFile:
+    if archive.site == "debian":
+        return LockedFile(source="debian", file=archive.path, sha256=archive.sha256, size=archive.size)
+    url = f"{catalog.load().sites[archive.site]}/{archive.path}"
+    return LockedFile(source="nvidia", file=archive.path, sha256=archive.sha256, url=url)
+
+
 def solve(spec: ComponentSpec, settings: Settings) -> Lockfile:
     """Return a new lock file for the spec. Raise HostError if it cannot be solved."""
     if settings.certificates:
         os.environ["SSL_CERT_FILE"] = settings.certificates
     files = _from_conda(spec, settings) if spec.specs else []
     files += [_from_index(project, pattern, settings) for project, pattern in spec.pypi]
-    if archive := spec.archive:
-        url = f"{catalog.load().sites[archive.site]}/{archive.path}"
-        files.append(LockedFile(source="nvidia", file=archive.path, sha256=archive.sha256, url=url))
+    files += map(_from_site, spec.archives)
     return Lockfile.model_validate({"kind": spec.kind, "specs": spec.specs, "files": files})

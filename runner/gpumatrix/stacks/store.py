@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from gpumatrix.stacks.channels import CHANNELS
-from gpumatrix.stacks.environment import SYSTEM_PATH
+from gpumatrix.stacks.environment import search_paths
 from gpumatrix.stacks.install_queue import InstallQueue
 from gpumatrix.stacks.locked import Component
 from gpumatrix.util import cache_folder, confinement, process
@@ -77,16 +77,13 @@ class Store:
             if component and component.kind != "extras":
                 environment = clean_environment()
             else:
-                environment = build_variables(settings) | {"PATH": SYSTEM_PATH}
+                environment = build_variables(settings)
             environment |= settings.mirrors(component.channels) if component else {}
         environment |= {"STALL_SECONDS": settings.stall_timeout, "PYTHONNOUSERSITE": "1"}
         if settings.certificates:
             environment["SSL_CERT_FILE"] = settings.certificates
-        if "toolchain" in paths:
-            environment["PATH"] = f"{paths['toolchain']}/bin:{environment.get('PATH', os.defpath)}"
-        if "theano" in paths:  # packages are built on it. Python.h wants crypt.h, which is beside it
-            environment["CPATH"] = f"{paths['python']}/include"
-            environment["PYTHONPATH"] = str(paths["theano"])
+        if "theano" in paths:  # packages are built on it
+            environment |= search_paths(paths) | {"PYTHONPATH": str(paths["theano"])}
         return environment
 
     def _run_installer(self, component: Component, target: Path, flags: list[str | Path], log: Log) -> None:
@@ -99,6 +96,7 @@ class Store:
         # The installer runs on our own Python, which may need its variables to start or to find zstandard.
         argv += ["--python-path", environment.pop("PYTHONPATH", "")]
         environment.pop("PYTHONNOUSERSITE")
+        environment.pop("LD_LIBRARY_PATH", None)
         environment |= {name: os.environ[name] for name in _OUR_PYTHON if name in os.environ}
         environment["PYTHONUSERBASE"] = site.getuserbase()
         output, timeout = Log(), int(self._settings.build_timeout)

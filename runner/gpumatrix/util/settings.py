@@ -26,6 +26,19 @@ def _setting(default: str, pattern: str, expected: str) -> Any:
     return field(default=default, metadata={"pattern": pattern, "expected": expected})
 
 
+def debian_addresses(mirror: str = "", archive: str = "") -> dict[str, str]:
+    """Return where the installer looks for a Debian package: a mirror, then the archive of old releases.
+
+    A mirror at /debian that also carries the archive has it at /debian-archive/debian.
+    """
+    from packageurl.contrib.purl2url import get_download_url
+
+    public = get_download_url("pkg:deb/debian/apt@1").partition("/pool/")[0]  # type: ignore[no-untyped-call]
+    mirror = mirror.rstrip("/") or public
+    beside = f"{mirror.removesuffix('/debian')}/debian-archive/debian"
+    return {"DEBIAN_PACKAGES": mirror, "DEBIAN_ARCHIVE": archive or beside}
+
+
 @dataclass(frozen=True)
 class Settings:
     """The validated settings, as strings. The field `base_image` is GPUMATRIX_BASE_IMAGE, and so on."""
@@ -34,6 +47,7 @@ class Settings:
     conda_mirror: str = _setting("", _ADDRESS, "the address of conda-forge on a mirror")
     pypi_index: str = _setting("", _ADDRESS, "the address of a simple index")
     debian_mirror: str = _setting("", _ADDRESS, "the address of a Debian mirror")
+    debian_archive: str = _setting("", _ADDRESS, "the address of Debian's archive of old releases")
     nvidia_mirror: str = _setting("", r"[^\n\r]+", "an address or a folder")
     ca_bundle: str = _setting("", r"[^\n\r]+", "a file of certificates")
     build_network: str = _setting("auto", r"[\w.-]+", "auto, host or the name of a network")
@@ -126,6 +140,8 @@ class Settings:
             variables["CONDA_MIRROR"] = self.conda_channel
         if "pypi" in channels:
             variables["PYPI_INDEX"] = self.package_index
+        if "debian" in channels:
+            variables |= debian_addresses(self.debian_mirror, self.debian_archive)
         if "nvidia" in channels:
             is_folder = self.nvidia_mirror and "://" not in self.nvidia_mirror
             variables["NVIDIA_MIRROR"] = (

@@ -214,12 +214,12 @@ class DockerEngine(PushingEngine):
         return self._runner.run_suite(self.tag(locked), locked.cell, spec, log)
 
     def build_wheel(self, below: LockedCell, arguments: Sequence[str], folder: Path, log: Log) -> int:
-        """Build it in an image without CUDA, which cells with the same Python share."""
+        """Build it in an image of `below`. Cells with the same Python share one that has no CUDA."""
         scripts = (path for name in ("setup.*", "pyproject.toml") for path in folder.glob(f"*/{name}"))
         asks_git = any(folder.glob("*/.git")) and any(_ASKS_GIT.search(path.read_bytes()) for path in scripts)
-        below = LockedCell(
-            replace(below.cell, id="cudaless"), below.components, below.apt + ("git",) * asks_git
-        )
+        has_cuda = any(part.kind == "cuda" for part in below.components)
+        cell = below.cell if has_cuda else replace(below.cell, id="cudaless")
+        below = LockedCell(cell, below.components, below.apt + ("git",) * asks_git)
         self.build(below, Log(say))
         return self._runner.build_wheel(self.tag(below), arguments, folder, log)
 

@@ -61,11 +61,11 @@ def _write(name: str, fetched: Fetched, resolver: LockfileResolver, earlier: Pat
     replaced = (
         [earlier.parent / old.file for old in lockfile.read(earlier).files] if earlier and is_intact else []
     )
-    _, folder = resolver.write(name, Lockfile(kind="theano", files=[file]), {file.file: content})
+    _, written = resolver.write(name, Lockfile(kind="theano", files=[file]), {file.file: content})
     for path in replaced:
-        if path.parent == folder / VENDORED and path != folder / file.file:
+        if path.parent == written.parent / VENDORED and path != written.parent / file.file:
             path.unlink()
-    return folder / f"{name}.json"
+    return written
 
 
 def _description(path: Path) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.store import Store
 from gpumatrix.util import confinement
+from gpumatrix.util.console import say
 from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
 
@@ -20,6 +21,7 @@ WheelBuilder = Callable[[LockedCell, Sequence[str], Path, Log], int]
 def on_host(settings: Settings, below: LockedCell, arguments: Sequence[str], folder: Path, log: Log) -> int:
     """With `settings` given, the WheelBuilder that confines the command on this host."""
     store = Store(settings)
+    store.ensure_all(below.components, Log(say))
     python = next(store.path(part) / "bin/python" for part in below.components if part.kind == "python")
     variables = store.environment(None, below.components)
     return confinement.run([python, *arguments], log.write, BUILD_TIMEOUT, variables, folder)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import tempfile
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from urllib.parse import parse_qs, urldefrag, urlsplit
@@ -16,6 +17,7 @@ from gpumatrix.project.index import Link, with_login
 from gpumatrix.project.packages import ARCHIVE, local_path
 from gpumatrix.stacks.lockfile import VENDORED, LockedFile
 from gpumatrix.stacks.packages import metadata
+from gpumatrix.stacks.packages.cuda_use import uses_cuda
 from gpumatrix.stacks.packages.metadata import Distribution
 from gpumatrix.stacks.packages.target import Target, UnusableError
 from gpumatrix.util import process
@@ -83,6 +85,10 @@ def save(url: str, path: Path, sha256: str | None) -> str:
     return actual
 
 
+def _is_for_cuda(file: Path) -> bool:
+    return file.suffix != ".whl" and uses_cuda(file)
+
+
 class Fetcher:
     """Makes Distributions. `scratch` holds their files until the lock is written."""
 
@@ -99,7 +105,7 @@ class Fetcher:
 
     def _wheel(self, source: Path, inside: str = "") -> Path:
         if source.suffix != ".whl":
-            return self._target.build_wheel(source, inside)
+            return self._target.build_wheel(source, inside, _is_for_cuda(source))
         tags = source.stem.split("-")[2:][-3:]
         if len(tags) < 3 or parse_tag("-".join(tags)).isdisjoint(self._target.tags):
             raise UnusableError("the wheel is for another Python or system")
@@ -107,11 +113,23 @@ class Fetcher:
 
     def _vendored(self, source: Path, inside: str = "", **origin: str | None) -> Distribution:
         """Return the source as a wheel to keep beside the lock."""
-        wheel = self._wheel(source, inside)
+        with_cuda = _is_for_cuda(source)
+        return self._beside_the_lock(self._wheel(source, inside), with_cuda, **origin)
+
+    def _beside_the_lock(self, wheel: Path, with_cuda: bool, **origin: str | None) -> Distribution:
         sha256 = hashlib.sha256(wheel.read_bytes()).hexdigest()
         fields = {"file": f"{VENDORED}/{sha256[:12]}/{wheel.name}", "size": wheel.stat().st_size}
         file = LockedFile.model_validate({"source": VENDORED, "sha256": sha256, **fields, **origin})
-        return metadata.parse(metadata.read_wheel(wheel), file, self._target, wheel)
+        found = metadata.parse(metadata.read_wheel(wheel), file, self._target, wheel)
+        return replace(found, with_cuda=with_cuda)
+
+    def _built_with_cuda(self, source: Path, sha256: str, **origin: str | None) -> Distribution:
+        """Return a source archive as a wheel to keep beside the lock. A long build, so it is cached."""
+        folder = store_dir() / "wheels" / self._target.cuda_key / sha256
+        if not (wheel := next(folder.glob("*.whl"), None)):
+            built = self._wheel(source)
+            write_atomic(wheel := folder / built.name, built.read_bytes())
+        return self._beside_the_lock(wheel, True, **origin)
 
     def from_index(self, name: str, link: Link) -> Distribution:
         """Return the distribution behind an index's link. Its metadata is cached by the file's hash."""
@@ -121,6 +139,8 @@ class Fetcher:
         sha256, size = link.sha256, link.size
         if not sha256 or not re.fullmatch("[0-9a-f]{64}", sha256) or not (folder / sha256).exists():
             path, sha256 = self._download(link.url, link.name, sha256)
+            if _is_for_cuda(path):
+                return self._built_with_cuda(path, sha256, project=name)
             size = path.stat().st_size
             write_atomic(folder / sha256, metadata.read_wheel(self._wheel(path)))
             path.unlink()
@@ -148,5 +168,7 @@ class Fetcher:
         archive, sha256 = self._download(str(path or with_login(url)), file_name, options.get("sha256"))
         if path or with_login(url) != without_credentials(url):  # others could not fetch it
             return self._vendored(archive)
+        if _is_for_cuda(archive):
+            return self._built_with_cuda(archive, sha256, url=url)
         file = LockedFile(source="url", url=url, file=file_name, sha256=sha256, size=archive.stat().st_size)
         return metadata.parse(metadata.read_wheel(self._wheel(archive)), file, self._target)

@@ -23,6 +23,7 @@ class Distribution:
     file: LockedFile | None = None
     requires: list[Requirement] = field(default_factory=list, compare=False)
     path: Path | None = field(default=None, compare=False)  # of a file to keep beside the lock
+    with_cuda: bool = field(default=False, compare=False)  # whether that was built with the cell's CUDA
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"

@@ -44,6 +44,7 @@ class Solution:
     lock: Lockfile
     vendored: dict[str, bytes]
     notes: list[str]
+    with_cuda: bool  # whether a file was built with the cell's CUDA, so that the lock is for that alone
 
 
 class _Solver:
@@ -137,7 +138,7 @@ class _Solver:
         pinned = {name_of(text) for text in self._wanted if pinned_version(text)}
         later = []
         for found in chosen.values():
-            if as_of and found.file and found.file.source == "pypi" and found.name not in pinned:
+            if as_of and found.file and found.file.project and found.name not in pinned:
                 dates = [r.date for r in self._index.releases(found.name) if r.version == found.version]
                 if dates and not dates[0]:
                     yield f"The package index gives no upload times, so packages are not as of {as_of}."
@@ -166,6 +167,7 @@ class _Solver:
             ),
             {found.file.file: found.path.read_bytes() for found in files if found.file and found.path},
             list(dict.fromkeys([*self._index.warnings, *self._notes(chosen)])),
+            any(found.with_cuda for found in files),
         )
 
 

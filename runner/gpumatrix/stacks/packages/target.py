@@ -11,10 +11,11 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from gpumatrix.planning.cell import Cell
-from gpumatrix.stacks.locked import LockedCell
+from gpumatrix.stacks.locked import OF_CUDA, LockedCell
 from gpumatrix.stacks.packages.building import BUILD_TIMEOUT, WHEELS, WheelBuilder
 from gpumatrix.stacks.store import Store
 from gpumatrix.util import process
+from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.log import Log
 from gpumatrix.util.settings import Settings
@@ -52,10 +53,12 @@ def oldest_glibc(cell: Cell) -> str:
 
 
 class Target:
-    """A cell's Python. `below` is the cell with only what the packages are built and installed on."""
+    """A cell's Python. `below` is the cell without the project's packages."""
 
     def __init__(self, below: LockedCell, settings: Settings, builder: WheelBuilder) -> None:
-        self._below, self._builder = below, builder
+        self._with_cuda, self._builder = below, builder
+        self.cuda_key = digest([part.key for part in below.components], below.apt, below.cell.base)[:16]
+        self._below = below = below.without(*OF_CUDA)
         store, cell, output = Store(settings), below.cell, Log()
         store.ensure_all(below.components, Log())
         python = next(part for part in below.components if part.kind == "python")
@@ -92,7 +95,7 @@ class Target:
         except InvalidSpecifier:  # pip ignores it too
             return True
 
-    def build_wheel(self, source: Path, inside: str = "") -> Path:
+    def build_wheel(self, source: Path, inside: str = "", with_cuda: bool = False) -> Path:
         """Build a source archive or folder that is alone in its parent, and return the wheel.
 
         `inside` is the package's place in a folder. Raise UnusableError with the reason if it fails.
@@ -104,7 +107,9 @@ class Target:
             options.append("--no-build-isolation")
         arguments, output = ["-m", "pip", "wheel", *options, f"./{Path(source.name, inside)}"], Log()
         try:
-            status = self._builder(self._below, arguments, source.parent, output)
+            status = self._builder(
+                self._with_cuda if with_cuda else self._below, arguments, source.parent, output
+            )
         except process.TimeoutExpired:
             raise UnusableError(f"its build timed out after {BUILD_TIMEOUT} s") from None
         if status or not (wheel := next((source.parent / WHEELS).glob("*.whl"), None)):
