@@ -18,6 +18,19 @@ ObstacleKind = Literal["driver", "need", "option", "card"]  # from the easiest t
 
 
 @dataclass(frozen=True)
+class Limit:
+    """What a project's own use of CUDA asks. `cuda` and `capability` are pip specifiers."""
+
+    why: str  # a sentence without its full stop
+    nvcc: bool = False
+    cuda: str = ""
+    capability: str = ""
+
+    def admits(self, gpu: Gpu) -> bool:
+        return _is_within(self.capability, gpu.capability)
+
+
+@dataclass(frozen=True)
 class Requirements:
     """What the user needs of a stack."""
 
@@ -26,6 +39,7 @@ class Requirements:
     backend: Backend | None = None
     theano: str | None = None  # a version prefix; the -patched form of a release matches too
     needs: frozenset[str] = frozenset()  # names of checks
+    limits: tuple[Limit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,24 @@ def _driver_obstacles(result: Result, requirements: Requirements) -> Iterator[Ob
         yield Obstacle("option", "The record does not say which driver it needs.")
 
 
+def _is_within(specifier: str, version: str) -> bool:
+    from packaging.specifiers import SpecifierSet  # it would slow every `recommend`
+
+    return not specifier or SpecifierSet(specifier).contains(version)
+
+
+def _limit_obstacles(stack: Stack, requirements: Requirements) -> Iterator[Obstacle]:
+    for limit in requirements.limits:
+        if not limit.admits(requirements.gpu):
+            yield Obstacle("need", f"{limit.why}.")
+        elif not _is_within(limit.cuda, stack.cuda):
+            yield Obstacle("need", f"{limit.why}, and it has CUDA {series(stack.cuda)}.")
+        elif limit.nvcc and stack.source == sources.DEFAULT.name:  # another source may stand in for it
+            toolkits = catalog.load().toolkits.get(stack.cuda, [])
+            if not any(map(sources.with_nvcc, toolkits)):
+                yield Obstacle("need", f"{limit.why}, and it has no nvcc.")
+
+
 def describe_failure(check: Check) -> str:
     """Return a sentence with the name, cause and evidence of a failed check."""
     cause = f"{check.cause}, " if check.cause else ""
@@ -78,6 +110,7 @@ def obstacles(result: Result, requirements: Requirements) -> list[Obstacle]:
         blockers.append(Obstacle("option", f"It does not have {BACKENDS[requirements.backend]}."))
     if requirements.theano and not matches(requirements.theano, stack.release.stock):
         blockers.append(Obstacle("option", f"It has Theano {stack.theano}, not {requirements.theano}."))
+    blockers += _limit_obstacles(stack, requirements)
     checks = {check.name: check for check in result.checks}
     for name in dict.fromkeys([*ESSENTIAL, *sorted(requirements.needs)]):
         check = checks.get(name)

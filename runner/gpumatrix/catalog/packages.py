@@ -46,6 +46,8 @@ class PackageFacts:
     imports: Mapping[str, str]
     libraries: Mapping[str, str]
     programs: Mapping[str, str]
+    cuda_libraries: str
+    setup_answers: Mapping[str, str]
     pythons: Mapping[str, Mapping[str, Any]]
     theanos: Mapping[str, date]
     supplied: str

@@ -10,6 +10,8 @@
 # unreleased: a repository that people installed from, and the date from which they mostly did
 # imports: the package that provides a module. Any other is looked for under its own name.
 # libraries, programs: the Debian package that provides a shared library or a program
+# cuda_libraries: what a program or a build prints when it lacks one of the libraries that a project can ask for
+# setup_answers: a question in a setup.py, and the code that takes its place
 # supplied: the modules of Python 2, of older Python 3 releases and of every cell
 # pythons: each Python's release date, the newest NumPy that Theano runs with on it, and its last SciPy if old
 # theanos: the date of each series' first release
@@ -69,6 +71,7 @@ imports:
   nolearn: nolearn
   pandas: pandas
   progressbar: progressbar2
+  pycuda: pycuda
   pydot: pydot
   pylab: matplotlib
   pymc3: pymc3
@@ -76,6 +79,7 @@ imports:
   sacred: sacred
   seaborn: seaborn
   skimage: scikit-image
+  skcuda: scikit-cuda
   sklearn: scikit-learn
   tables: tables
   tabulate: tabulate
@@ -97,6 +101,10 @@ libraries:
   libsndfile.so.1: libsndfile1
 programs: {bc: bc, curl: curl, dot: graphviz, ffmpeg: ffmpeg, git: git, make: make, rsync: rsync, sox: sox,
            unzip: unzip, wget: wget}
+cuda_libraries: >-
+  (?i)(?:cufft|cusolver|cusparse|npp|nvjpeg|nvToolsExt|cudaProfiler|cuda_profiler_api|thrust/|cub/)[\w./]*(?:: No such file|: cannot open shared| library not found)|cannot find -l(?:cufft|cusolver|cusparse|npp|nvjpeg|nvToolsExt)
+setup_answers:
+  'input("Installation mode: [develop]/install/cancel: ")': '"install"'  # Pylearn2
 pythons:
   "2.7": {released: 2010-07-03, numpy: "1.16", scipy: "1.2"}
   "3.6": {released: 2016-12-23, numpy: "1.16"}

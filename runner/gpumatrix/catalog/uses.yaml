@@ -11,6 +11,9 @@
 #   scipy     the series of SciPy that it needs
 #   patched   it needs the old backend, or a patched release of the new one
 #   needs     the checks that must not fail
+#   nvcc      it calls nvcc itself
+#   cuda, capability   the toolkits and the cards on which it can run, as a pip specifier
+#   cuda_libraries     it loads cuFFT, cuSOLVER or another library that ordinary cells leave out
 #   packages, apt, keras   what the project gets. With `beside`, only if it has that package
 #   floatx    the precision that it wants
 #   path      a folder for PYTHONPATH
@@ -27,8 +30,25 @@ code:
     says: uses the old backend, which Theano 1.0 removed
     backend: old
   - match: '^(?:from|import)\s.*\bcuda_convnet\b'
-    says: uses cuda-convnet, which only the old backend has
+    says: uses cuda-convnet, which has kernels that assume a warp's lockstep. Cards from Volta on have none
     backend: old
+    capability: "<7"
+  - match: '^(?:from|import)\s+lasagne\b.*\bcuda_convnet\b'
+    says: uses Lasagne's layers for cuda-convnet, which take Pylearn2
+    packages: ["pylearn2 @ git+https://github.com/lisa-lab/pylearn2.git"]
+  - &pycuda
+    match: '^(?:from|import)\s+pycuda\b|\bpycuda_(?:init|utils)\b'
+    says: uses PyCUDA, which calls nvcc
+    nvcc: true
+    cuda_libraries: true  # for cudaProfiler.h
+    packages: [pycuda]
+  - <<: *pycuda
+    match: '^(?:from|import)\s+(?:skcuda|scikits\.cuda)\b'
+    says: uses scikit-cuda, which calls nvcc and loads cuFFT and cuSOLVER
+  - <<: *pycuda
+    match: '^(?:from|import)\s+theano\.(?:gpuarray\b.*\b(?:fft|linalg)|sandbox\.cuda\b.*\bfftconv)\b|\bconv(?:3d)?_fft'
+    says: uses Theano's FFT or solver ops, which take scikit-cuda and nvcc
+    packages: [pycuda, scikit-cuda]
   - match: '(?:\.|\bimport\b.*)rng_curand\b(?!\.(?:normal|uniform))|\bCURAND_RandomStreams\b'
     says: draws with cuRAND, which only the old backend does
     backend: old

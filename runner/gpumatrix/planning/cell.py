@@ -37,14 +37,6 @@ class Cell:
     base: str | None  # None for the base image of the settings
 
 
-def source_with_nvcc(toolkit: Toolkit) -> CudaSource | None:
-    """Return the first source that has the toolkit with its nvcc, and that has been built from."""
-    tried = (source for source in sources.DOWNLOADED.values() if not source.caution)
-    return next(
-        (source for source in tried if source.has_toolkit(toolkit) and source.has_nvcc(toolkit)), None
-    )
-
-
 def _toolkit(candidates: list[Toolkit], overrides: Mapping[str, str]) -> tuple[Toolkit, CudaSource]:
     """Return the newest of the candidates that a permitted source has, and that source."""
     if "image" in overrides:
@@ -108,7 +100,7 @@ def resolve(typed: CellId, defaults: Mapping[str, str], catalog: Catalog) -> Cel
     toolkit, source = _toolkit(catalog.toolkits[typed.cuda], overrides)
     release = catalog.theano[typed.theano][0]
     if overrides.get("backend", release.backend) == "old" and not {"source", "image"} & {*overrides}:
-        source = source_with_nvcc(toolkit) or source
+        source = sources.with_nvcc(toolkit) or source
     build = None if typed.cudnn == NO_CUDNN else _cudnn(typed.cudnn, toolkit, source, catalog)
     backend = _backend(release, toolkit, source, overrides)
     pygpu = overrides.get("pygpu", release.pygpu) if backend == "gpuarray" else None

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 
-from gpumatrix import catalog
-from gpumatrix.advice.fit import Requirements
+from gpumatrix import catalog, sources
+from gpumatrix.advice.fit import Limit, Requirements
 from gpumatrix.advice.recommend import Advice, Recommendation, advise
 from gpumatrix.catalog import Theano
 from gpumatrix.catalog import packages as package_facts
@@ -21,6 +21,7 @@ from gpumatrix.util.errors import InputError
 from gpumatrix.util.versions import matches, parts, series
 
 _PYTHON_3_SINCE = date(2018, 1, 1)  # before it, Theano code that gives no sign was mostly run on Python 2
+_OLDER_CARDS = ("P100", "K80")  # that can still be rented, newest first
 
 
 class _Weight(NamedTuple):
@@ -102,7 +103,11 @@ def _shows_a_python(analysis: Analysis) -> bool:
     return bool(analysis.project.as_of) or any(clue.python for clue in analysis.clues)
 
 
-def with_best_python(cell: Cell, analysis: Analysis) -> Cell:
+def fitted(cell: Cell, analysis: Analysis) -> Cell:
+    """Return the cell with the project's best Python, and from a source with nvcc if it calls that."""
+    needs_nvcc = any(clue.nvcc for clue in analysis.clues) and not cell.source.has_nvcc(cell.toolkit)
+    if needs_nvcc and (source := sources.with_nvcc(cell.toolkit)):
+        cell = changed(cell, None, source=source.name)
     if not _shows_a_python(analysis):
         return cell
     return _with_python(cell, _pythons(analysis, cell.theano)[0], analysis)
@@ -111,15 +116,15 @@ def with_best_python(cell: Cell, analysis: Analysis) -> Cell:
 def _for_the_project(item: Recommendation, analysis: Analysis) -> Recommendation:
     """Return a recommended stack with the Python that suits the project best."""
     try:
-        cell = with_best_python(cell_from_id(item.result.cell), analysis)
+        cell = fitted(cell_from_id(item.result.cell), analysis)
     except InputError:  # a record's cell that its id does not describe
         return item
     if cell.id == item.result.cell:
         return item
     stack = item.result.stack.model_copy(
-        update={"python": cell.python, "numpy": cell.numpy, "scipy": cell.scipy}
+        update={"python": cell.python, "numpy": cell.numpy, "scipy": cell.scipy, "source": cell.source.name}
     )
-    why = f"{item.why} That is for {item.result.cell}, whose Python packages differ."
+    why = f"{item.why} That is for {item.result.cell}, whose packages differ."
     return replace(item, result=item.result.model_copy(update={"cell": cell.id, "stack": stack}), why=why)
 
 
@@ -129,6 +134,12 @@ def _unmet_by_stack(item: Recommendation, clues: Sequence[Clue]) -> list[Clue]:
     lacking = {check.name for check in result.checks if check.status in FAILED or check.status == "n/a"}
     takes_gpu = result.stack.backend == "old" or result.stack.release.takes_device_gpu
     return [clue for clue in clues if (clue.patched and not takes_gpu) or lacking.intersection(clue.needs)]
+
+
+def _limits(clues: Iterable[Clue]) -> tuple[Limit, ...]:
+    """Return a limit for each kind of clue that has one."""
+    limiting = {clue.says: clue for clue in clues if clue.nvcc or clue.cuda or clue.capability}.values()
+    return tuple(Limit(f"{c.place} {c.says}", c.nvcc, c.cuda, c.capability) for c in limiting)
 
 
 def add_needs(given: Requirements, analysis: Analysis) -> Requirements:
@@ -142,9 +153,8 @@ def add_needs(given: Requirements, analysis: Analysis) -> Requirements:
         theano, pin = series(suited[0].version), analysis.pins.get("theano", "")
         if series(pin) == theano and pin in catalog.load().theano and pin != suited[0].version:
             theano = pin
-    return replace(
-        given, backend=backend, theano=theano, needs=given.needs.union(*(c.needs for c in binding))
-    )
+    needs = given.needs.union(*(clue.needs for clue in binding))
+    return replace(given, backend=backend, theano=theano, needs=needs, limits=_limits(binding))
 
 
 def _ranked(items: Sequence[Recommendation], analysis: Analysis) -> list[Recommendation]:
@@ -181,7 +191,19 @@ def advise_project(results: Sequence[Result], given: Requirements, analysis: Ana
     if stacks and pin and not matches(pin, stacks[0].result.stack.release.stock):
         nearest = stacks[0].result.stack.theano
         notes.append(f"The project pins Theano {pin}. The nearest that suits it on this card is {nearest}.")
+    if unsuited := [limit for limit in _limits(analysis.clues) if not limit.admits(given.gpu)]:
+        notes.append(_on_another_card(results, given, analysis, unsuited[0]))
     return replace(advice, stacks=stacks, notes=notes)
+
+
+def _on_another_card(results: Sequence[Result], given: Requirements, analysis: Analysis, limit: Limit) -> str:
+    """Return a note that some code is not for this card, with a card and a stack for it."""
+    cards = filter(None, map(catalog.load().gpus.find, _OLDER_CARDS))
+    note = f"{limit.why}. That code must not run on the {given.gpu.name}."
+    for gpu in filter(limit.admits, cards):
+        for item in advise_project(results, replace(given, gpu=gpu, driver=None), analysis).stacks[:1]:
+            return f"{note} It can on a {gpu.name}, in {item.result.cell}: give --gpu '{gpu.name}'."
+    return note
 
 
 def candidates(results: Sequence[Result], given: Requirements, analysis: Analysis) -> Iterator[Cell]:

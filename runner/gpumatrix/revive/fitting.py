@@ -1,5 +1,6 @@
 """Locks a project for one cell, giving up only the pins that the cell cannot have."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -60,6 +61,10 @@ def fit_packages(cell: Cell, project: Project, resolver: LockfileResolver) -> tu
         try:
             resolver.resolve(cell, project)
         except ConflictError as error:
+            if not project.cuda_libraries and re.search(package_facts.load().cuda_libraries, str(error)):
+                project = replace(project, cuda_libraries=True)
+                notes[""] = "A package is built with CUDA's other libraries, so the project gets them."
+                continue
             blamed = [text for text in project.packages if text in error.problems]
             if not blamed:
                 raise

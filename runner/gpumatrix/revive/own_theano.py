@@ -40,4 +40,4 @@ def best_cell(theano: Theano, results: Sequence[Result], given: Requirements, an
 
     if not (cell := min(_cells(theano, results, wanted), key=doubts, default=None)):
         raise UnavailableError(f"No stack with its backend suits the {given.gpu.name}.")
-    return choosing.with_best_python(cell, analysis)
+    return choosing.fitted(cell, analysis)

@@ -9,6 +9,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from gpumatrix.catalog import packages as package_facts
+from gpumatrix.project import Project
 from gpumatrix.project.analysis.clues import OBSERVED, Clue, patterns
 from gpumatrix.project.analysis.reach import Modules
 from gpumatrix.project.analysis.scan import Analysis, package_for
@@ -59,8 +60,10 @@ def _failed_import(detail: str, log: str, analysis: Analysis, index: Index) -> l
     return older or (list(_missing_module(module[1], analysis, index)) if module else [])
 
 
-def _missing_from_the_system(output: str) -> Iterator[Clue]:
+def _missing_from_the_system(output: str, project: Project) -> Iterator[Clue]:
     facts = package_facts.load()
+    if not project.cuda_libraries and re.search(facts.cuda_libraries, output):
+        yield Clue("did not find one of CUDA's other libraries, so it gets them", cuda_libraries=True)
     names = [*_LIBRARY.findall(output), *map("".join, _PROGRAM.findall(output))]
     for name in dict.fromkeys(names):
         if package := facts.libraries.get(name) or facts.programs.get(name):
@@ -69,7 +72,7 @@ def _missing_from_the_system(output: str) -> Iterator[Clue]:
 
 def find(check: Check, log: str, analysis: Analysis, index: Index, place: str) -> list[Clue]:
     """Return the clues in a failed `project` check and its log."""
-    found = list(_missing_from_the_system(log))
+    found = list(_missing_from_the_system(log, analysis.project))
     text = f"{log[-3000:]}\n{check.cause}: {check.detail}"
     known = next(
         (clue for pattern, clue in patterns("failures") if pattern.search(text) and not clue.final), None

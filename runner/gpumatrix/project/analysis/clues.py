@@ -24,6 +24,10 @@ class Clue:
     scipy: str = ""
     patched: bool = False
     needs: Sequence[str] = ()
+    nvcc: bool = False
+    cuda: str = ""
+    capability: str = ""
+    cuda_libraries: bool = False
     packages: Sequence[str] = ()
     beside: str = ""
     apt: Sequence[str] = ()

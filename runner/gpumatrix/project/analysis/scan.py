@@ -70,6 +70,7 @@ class Analysis:
                 project,
                 packages=(*(older.get(name_of(package), package) for package in project.packages), *new),
                 apt=tuple(sorted({*project.apt, *clue.apt})),
+                cuda_libraries=project.cuda_libraries or clue.cuda_libraries,
                 keras=project.keras or clue.keras,
                 env=env,
             )

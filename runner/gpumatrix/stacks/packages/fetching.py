@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urldefrag, urlsplit
 
 from packaging.tags import parse_tag
 
+from gpumatrix.catalog import packages as package_facts
 from gpumatrix.project import trial
 from gpumatrix.project.files import package_entries
 from gpumatrix.project.index import Link, with_login
@@ -89,6 +90,13 @@ def _is_for_cuda(file: Path) -> bool:
     return file.suffix != ".whl" and uses_cuda(file)
 
 
+def _answer_questions(script: Path) -> None:
+    """Edit our copy of a setup.py that would wait for an answer."""
+    for question, answer in package_facts.load().setup_answers.items():
+        if question.encode() in (text := script.read_bytes()):
+            script.write_bytes(text.replace(question.encode(), answer.encode()))
+
+
 class Fetcher:
     """Makes Distributions. `scratch` holds their files until the lock is written."""
 
@@ -113,6 +121,8 @@ class Fetcher:
 
     def _vendored(self, source: Path, inside: str = "", **origin: str | None) -> Distribution:
         """Return the source as a wheel to keep beside the lock."""
+        if (script := source / inside / "setup.py").is_file() and not script.is_symlink():
+            _answer_questions(script)
         with_cuda = _is_for_cuda(source)
         return self._beside_the_lock(self._wheel(source, inside), with_cuda, **origin)
 
