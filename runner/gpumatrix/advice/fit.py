@@ -89,11 +89,11 @@ def _limit_obstacles(stack: Stack, requirements: Requirements) -> Iterator[Obsta
         if not limit.admits(requirements.gpu):
             yield Obstacle("need", f"{limit.why}.")
         elif not _is_within(limit.cuda, stack.cuda):
-            yield Obstacle("need", f"{limit.why}, and it has CUDA {series(stack.cuda)}.")
+            yield Obstacle("need", f"{limit.why}. It has CUDA {series(stack.cuda)}.")
         elif limit.nvcc and stack.source == sources.DEFAULT.name:  # another source may stand in for it
             toolkits = catalog.load().toolkits.get(stack.cuda, [])
             if not any(map(sources.with_nvcc, toolkits)):
-                yield Obstacle("need", f"{limit.why}, and it has no nvcc.")
+                yield Obstacle("need", f"{limit.why}. It has no nvcc.")
 
 
 def describe_failure(check: Check) -> str:

@@ -22,6 +22,7 @@ class Rule:
     says: str
     current: Sequence[date] = ()
     theano: str = ""
+    cuda: str = ""
     limits: Sequence[str] = ()
     apt: Sequence[str] = ()
 
@@ -34,6 +35,9 @@ class Rule:
 
     def suits(self, theano: str) -> bool:
         return SpecifierSet(self.theano).contains(theano)
+
+    def builds_with(self, cuda: str) -> bool:
+        return SpecifierSet(self.cuda).contains(cuda)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 # rules, each about the releases that `package` selects:
 #   current     the dates between which an unpinned install got one of them
 #   theano      the Theanos that they suit. A release that doesn't suit the cell is taken only if it is pinned.
+#   cuda        the toolkits that they can be built with. No other is tried.
 #   limits      constraints on other packages, where those are installed too
 #   apt         Debian packages that they load or run
 #   says        why, as the end of a sentence that starts with the package
@@ -20,6 +21,7 @@ sources:
   keras: keras/backend/theano_backend.py, keras/engine and keras/utils in each release's source archive
   lasagne: lasagne/layers/pool.py and normalization.py in the repository's history
   pymc3: each release's requirements.txt, and what `import pymc3` does with later packages
+  pycuda: the names that each release's src/ takes from cuda.h, against that header in CUDA 11.2, 12.4, 12.8 and 13.0
   dates: upload times on the package index, and python.org's release dates
   debian: Debian 12's file lists
 floatx:
@@ -39,6 +41,9 @@ rules:
   - {package: "pymc3<3.10", current: [2016-09-06, 2020-12-07], theano: "<1.1", limits: ["arviz<=0.11.0"],
      says: "runs on Theano itself, and imports names that later releases of ArviZ dropped"}
   - {package: "pymc3>=3.11", current: [2021-01-21, 9999-01-01], theano: ">=1.1", says: needs Theano-PyMC}
+  - {package: "pycuda<2017.1.1", cuda: "<9", says: names architectures that CUDA 9 dropped}
+  - {package: "pycuda<2022.2", cuda: "<12", says: names architectures that CUDA 12 dropped}
+  - {package: "pycuda<2025.1.2", cuda: "<13", says: calls cuCtxCreate as it was before CUDA 13}
   - {package: "opencv-python<4.3", apt: [libglib2.0-0, libsm6, libxext6, libxrender1], says: loads X11 and GLib}
   - {package: "opencv-python>=4.3", apt: [libglib2.0-0, libgl1], says: loads OpenGL and GLib}
   - {package: pydot, apt: [graphviz], says: runs Graphviz}

@@ -13,6 +13,7 @@
 #   needs     the checks that must not fail
 #   nvcc      it calls nvcc itself
 #   cuda, capability   the toolkits and the cards on which it can run, as a pip specifier
+#   unless_python      the Pythons on which `cuda` does not hold
 #   cuda_libraries     it loads cuFFT, cuSOLVER or another library that ordinary cells leave out
 #   packages, apt, keras   what the project gets. With `beside`, only if it has that package
 #   floatx    the precision that it wants
@@ -38,16 +39,19 @@ code:
     packages: ["pylearn2 @ git+https://github.com/lisa-lab/pylearn2.git"]
   - &pycuda
     match: '^(?:from|import)\s+pycuda\b|\bpycuda_(?:init|utils)\b'
-    says: uses PyCUDA, which calls nvcc
+    says: uses PyCUDA, which needs nvcc, and before Python 3.8 a CUDA below 12
     nvcc: true
+    cuda: "<12"
+    unless_python: ">=3.8"  # which PyCUDA 2022.2, the first for CUDA 12, needs
     cuda_libraries: true  # for cudaProfiler.h
     packages: [pycuda]
   - <<: *pycuda
     match: '^(?:from|import)\s+(?:skcuda|scikits\.cuda)\b'
-    says: uses scikit-cuda, which calls nvcc and loads cuFFT and cuSOLVER
+    says: uses scikit-cuda, whose PyCUDA needs nvcc, and before Python 3.8 a CUDA below 12
+    packages: [pycuda, scikit-cuda]
   - <<: *pycuda
     match: '^(?:from|import)\s+theano\.(?:gpuarray\b.*\b(?:fft|linalg)|sandbox\.cuda\b.*\bfftconv)\b|\bconv(?:3d)?_fft'
-    says: uses Theano's FFT or solver ops, which take scikit-cuda and nvcc
+    says: uses Theano's FFT or solver ops, whose PyCUDA needs nvcc, and before Python 3.8 a CUDA below 12
     packages: [pycuda, scikit-cuda]
   - match: '(?:\.|\bimport\b.*)rng_curand\b(?!\.(?:normal|uniform))|\bCURAND_RandomStreams\b'
     says: draws with cuRAND, which only the old backend does

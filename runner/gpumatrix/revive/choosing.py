@@ -21,7 +21,7 @@ from gpumatrix.util.errors import InputError
 from gpumatrix.util.versions import matches, parts, series
 
 _PYTHON_3_SINCE = date(2018, 1, 1)  # before it, Theano code that gives no sign was mostly run on Python 2
-_OLDER_CARDS = ("P100", "K80")  # that can still be rented, newest first
+_OLDER_CARDS = ("A100", "P100")  # that can still be rented, newest first
 
 
 class _Weight(NamedTuple):
@@ -136,10 +136,15 @@ def _unmet_by_stack(item: Recommendation, clues: Sequence[Clue]) -> list[Clue]:
     return [clue for clue in clues if (clue.patched and not takes_gpu) or lacking.intersection(clue.needs)]
 
 
-def _limits(clues: Iterable[Clue]) -> tuple[Limit, ...]:
+def _limits(clues: Iterable[Clue], analysis: Analysis) -> tuple[Limit, ...]:
     """Return a limit for each kind of clue that has one."""
-    limiting = {clue.says: clue for clue in clues if clue.nvcc or clue.cuda or clue.capability}.values()
-    return tuple(Limit(f"{c.place} {c.says}", c.nvcc, c.cuda, c.capability) for c in limiting)
+    python = _pythons(analysis, _releases(analysis)[0])[0]
+    limits = []
+    for clue in {clue.says: clue for clue in clues if clue.nvcc or clue.cuda or clue.capability}.values():
+        is_lifted = clue.unless_python and _allows(clue.unless_python, python)
+        cuda = "" if is_lifted else clue.cuda
+        limits.append(Limit(f"{clue.place} {clue.says}", clue.nvcc, cuda, clue.capability))
+    return tuple(limits)
 
 
 def add_needs(given: Requirements, analysis: Analysis) -> Requirements:
@@ -154,7 +159,7 @@ def add_needs(given: Requirements, analysis: Analysis) -> Requirements:
         if series(pin) == theano and pin in catalog.load().theano and pin != suited[0].version:
             theano = pin
     needs = given.needs.union(*(clue.needs for clue in binding))
-    return replace(given, backend=backend, theano=theano, needs=needs, limits=_limits(binding))
+    return replace(given, backend=backend, theano=theano, needs=needs, limits=_limits(binding, analysis))
 
 
 def _ranked(items: Sequence[Recommendation], analysis: Analysis) -> list[Recommendation]:
@@ -180,30 +185,36 @@ def _is_good(advice: Advice, analysis: Analysis) -> bool:
     return any(not item.cautions and not _unmet_by_stack(item, analysis.clues) for item in best)
 
 
-def advise_project(results: Sequence[Result], given: Requirements, analysis: Analysis) -> Advice:
-    """Rank the stacks for a project. If the card cannot have its Theano, take the nearest, with a note."""
+def _advise(results: Sequence[Result], given: Requirements, analysis: Analysis) -> Advice:
     wanted = add_needs(given, analysis)
     advice = advise(results, wanted)
     if wanted.theano and not given.theano and not _is_good(advice, analysis):
         others = (advise(results, replace(wanted, theano=series(r.version))) for r in _releases(analysis))
         advice = next((other for other in others if other.stacks), advice)
-    stacks, notes, pin = _ranked(advice.stacks, analysis), list(advice.notes), analysis.pins.get("theano")
+    return replace(advice, stacks=_ranked(advice.stacks, analysis))
+
+
+def _on_an_older_card(results: Sequence[Result], given: Requirements, analysis: Analysis) -> str:
+    """Return a sentence with a card and a stack on which all of the project's code can run, or ""."""
+    limits = _limits(analysis.clues, analysis)
+    for gpu in filter(None, map(catalog.load().gpus.find, _OLDER_CARDS)):
+        if all(limit.admits(gpu) for limit in limits):
+            for item in _advise(results, replace(given, gpu=gpu, driver=None), analysis).stacks[:1]:
+                return f" It can run with --gpu {gpu.name}, in {item.result.cell}."
+    return ""
+
+
+def advise_project(results: Sequence[Result], given: Requirements, analysis: Analysis) -> Advice:
+    """Rank the stacks for a project. If the card cannot have its Theano, take the nearest, with a note."""
+    advice, pin = _advise(results, given, analysis), analysis.pins.get("theano")
+    stacks, notes, limits = advice.stacks, list(advice.notes), _limits(analysis.clues, analysis)
     if stacks and pin and not matches(pin, stacks[0].result.stack.release.stock):
         nearest = stacks[0].result.stack.theano
         notes.append(f"The project pins Theano {pin}. The nearest that suits it on this card is {nearest}.")
-    if unsuited := [limit for limit in _limits(analysis.clues) if not limit.admits(given.gpu)]:
-        notes.append(_on_another_card(results, given, analysis, unsuited[0]))
-    return replace(advice, stacks=stacks, notes=notes)
-
-
-def _on_another_card(results: Sequence[Result], given: Requirements, analysis: Analysis, limit: Limit) -> str:
-    """Return a note that some code is not for this card, with a card and a stack for it."""
-    cards = filter(None, map(catalog.load().gpus.find, _OLDER_CARDS))
-    note = f"{limit.why}. That code must not run on the {given.gpu.name}."
-    for gpu in filter(limit.admits, cards):
-        for item in advise_project(results, replace(given, gpu=gpu, driver=None), analysis).stacks[:1]:
-            return f"{note} It can on a {gpu.name}, in {item.result.cell}: give --gpu '{gpu.name}'."
-    return note
+    if any(not stacks or not limit.admits(given.gpu) for limit in limits):
+        elsewhere = _on_an_older_card(results, given, analysis)
+        notes.append(f"The project's own CUDA code has no stack on the {given.gpu.name}.{elsewhere}")
+    return replace(advice, notes=notes)
 
 
 def candidates(results: Sequence[Result], given: Requirements, analysis: Analysis) -> Iterator[Cell]:

@@ -291,10 +291,27 @@ API int cuFuncGetAttribute(int *value, int which, Function *) {
     return SUCCESS;
 }
 
+// The address of each parameter in a buffer that holds them all. The kernel's head gives their sizes.
+static std::vector<void *> unpacked(const Kernel &kernel, char *buffer) {
+    size_t start = kernel.ptx.find(".entry " + kernel.name + "("), offset = 0;
+    std::string head = kernel.ptx.substr(start, kernel.ptx.find(')', start) - start);
+    std::vector<void *> addresses;
+    for (size_t at = 0; (at = head.find(".param ", at + 1)) != head.npos;) {
+        int bits;
+        if (sscanf(head.c_str() + at, ".param .%*[usfb]%d", &bits) != 1) stop("a packed parameter that is a structure");
+        size_t size = bits / 8;
+        offset = (offset + size - 1) / size * size;
+        addresses.push_back(buffer + offset);
+        offset += size;
+    }
+    return addresses;
+}
+
 API int cuLaunchKernel(Function *function, u32 gx, u32 gy, u32 gz, u32 bx, u32 by, u32 bz, u32 shared, void *,
                        void **parameters, void **extra) {
     NEEDS_CONTEXT;
-    if (extra) stop("a launch with packed parameters");
+    auto packed = extra ? unpacked(function->kernel, (char *)extra[1]) : std::vector<void *>();
+    if (extra) parameters = packed.data();
     if (function->context != current_context()) return INVALID_CONTEXT;
     return launch(function->kernel, {gx, gy, gz}, {bx, by, bz}, shared, parameters);
 }

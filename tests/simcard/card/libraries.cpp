@@ -17,8 +17,10 @@ static void *real_dlsym(void *library, const char *name) {
 
 // Preloading wins only the names that the loader binds, and libgpuarray and ctypes look theirs up by hand. A name
 // that the real library lacks stays unknown.
+extern "C" char __start_only_linked[], __stop_only_linked[];
 API void *dlsym(void *library, const char *name) {
     void *found = real_dlsym(library, name);
+    if (found >= __start_only_linked && found < __stop_only_linked) return nullptr;
     if (!found || strncmp(name, "cu", 2) != 0) return found;
     static void *self = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     void *ours = real_dlsym(self, name);

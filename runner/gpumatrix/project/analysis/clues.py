@@ -26,6 +26,7 @@ class Clue:
     needs: Sequence[str] = ()
     nvcc: bool = False
     cuda: str = ""
+    unless_python: str = ""
     capability: str = ""
     cuda_libraries: bool = False
     packages: Sequence[str] = ()

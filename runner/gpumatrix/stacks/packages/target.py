@@ -62,7 +62,7 @@ class Target:
         store, cell, output = Store(settings), below.cell, Log()
         store.ensure_all(below.components, Log())
         python = next(part for part in below.components if part.kind == "python")
-        self.theano, self.key = cell.theano, python.key
+        self.theano, self.key, self.cuda = cell.theano, python.key, cell.toolkit.version
         argv: list[str | Path] = [store.path(python) / "bin/python", "-W", "ignore", "-c", _DESCRIBE]
         if process.run(
             argv, output.write, BUILD_TIMEOUT, store.environment(None, below.components), Path("/")
