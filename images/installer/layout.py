@@ -28,11 +28,11 @@ _COMPILERS = ("gcc", "g++", "cc", "c++", "cpp", "as", "ld", "ar", "nm", "objdump
 
 _RELOCATE = f"""
 # gpumatrix: this Python runs from any folder.
-# Its extensions are linked by the stack's compiler, against that compiler's own C library.
-import sys as _sys
+# Its extensions are linked against the stack's compiler's own C library, and hold no path of this host's.
+import re as _re, sys as _sys
 for _key, _value in list(build_time_vars.items()):
     if isinstance(_value, str):
-        _value = _value.replace(" -Wl,--sysroot=/", "").replace(" -B {PREFIX}/python/compiler_compat", "")
+        _value = _re.sub("(-Wl,--sysroot=/|(-B |-Wl,-rpath[=,]){PREFIX}/python[^ ]*)( |$)", "", _value)
         build_time_vars[_key] = _value.replace("{PREFIX}/python", _sys.prefix)
 """
 

@@ -126,7 +126,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="*", metavar="GLOB", help="parts to run, such as '*0.9.0*/softmax'")
     parser.add_argument("--work", type=folder, help="a folder to keep the logs and the compiled modules in")
-    parser.add_argument("--theano-pymc", type=folder, help="a folder with the tests/ of its tag rel-1.1.2")
+    parser.add_argument("--theano-pymc", type=folder, help="a checkout of its tag rel-1.1.2")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
         options.work = options.work or Path(scratch)

@@ -119,6 +119,9 @@ failures:
   - match: 'old GPU back-end|No module named .?(theano\.sandbox\.)?cuda\b'
     says: asked for the old backend
     backend: old
+  - match: 'make_thunk\(\) got an unexpected keyword argument .impl.'
+    says: has an op whose make_thunk is written for Theano 0.8
+    theano: "<0.9"
   - match: 'has no attribute .ifelse.'
     says: used theano.ifelse without importing it, which fails from Theano 1.0
     theano: "<1"

@@ -176,6 +176,8 @@ API void __cudaUnregisterFatBinary(void **) {}
 API void __cudaRegisterVar() {}  // the translator refuses a kernel that has such a variable to write to
 API void __cudaRegisterFunction(void **, const void *stub, char *, const char *name) { registered()[stub] = {name, ""}; }
 
+API int cudaFuncSetCacheConfig() { return SUCCESS; }  // a hint about speed
+
 API int __cudaGetKernel(const void **kernel, const void *stub) {
     *kernel = stub;
     return SUCCESS;
