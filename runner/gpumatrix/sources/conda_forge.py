@@ -50,8 +50,8 @@ class CondaForge(CudaSource):
         cuda, name = _cuda_component(toolkit), f"libraries-{toolkit.version}"
         if toolkit.conda == "cudatoolkit":
             return [ComponentSpec("libraries", name, cuda.specs, cuda.keep)]
-        specs = (cuda.specs[0], "cuda-profiler-api", "cuda-nvtx-dev", *(f"{lib}-dev" for lib in _LIBRARIES))
-        keep = f"({'|'.join(_LIBRARIES)}|libnvjitlink|cuda-profiler-api|cuda-nvtx)(-dev)?"
+        specs = (cuda.specs[0], "cuda-profiler-api", *(f"{lib}-dev" for lib in _LIBRARIES))
+        keep = f"({'|'.join(_LIBRARIES)}|libnvjitlink|cuda-profiler-api)(-dev)?"
         return [ComponentSpec("libraries", name, specs, keep)]
 
     def notes(self, toolkit: Toolkit, base_image: str | None) -> list[str]:

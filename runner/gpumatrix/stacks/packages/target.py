@@ -15,6 +15,7 @@ from gpumatrix.stacks.locked import OF_CUDA, LockedCell
 from gpumatrix.stacks.packages.building import BUILD_TIMEOUT, WHEELS, WheelBuilder
 from gpumatrix.stacks.store import Store
 from gpumatrix.util import process
+from gpumatrix.util.console import say
 from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.log import Log
@@ -106,6 +107,8 @@ class Target:
         ).exists():  # an old setup.py imports the NumPy that is there
             options.append("--no-build-isolation")
         arguments, output = ["-m", "pip", "wheel", *options, f"./{Path(source.name, inside)}"], Log()
+        if with_cuda:
+            say(f"building {source.name if source.is_file() else 'a package'} with CUDA {series(self.cuda)}, which can take minutes")
         try:
             status = self._builder(
                 self._with_cuda if with_cuda else self._below, arguments, source.parent, output
