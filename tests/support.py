@@ -30,6 +30,8 @@ SMALL = "cuda10.2-nocudnn-theano1.0.5"  # the smallest real cell
 QUICK = "cuda10.2-nocudnn-theano1.0.5-np1.24"
 # The least that counts as computing.
 COMPUTE = "import theano; theano.function([], theano.shared(1.0), mode='FAST_COMPILE')()"
+# The simulated card as a K40 with its last driver.
+K40 = {"capability": 35, "name": "Tesla K40m", "driver": "470.256.02", "cuda": "11.4"}
 _SMALL_PARTS = ("tools-", "toolchain-gcc11", "cuda-10.2", "python-3.8", "theano-1.0.5")
 
 

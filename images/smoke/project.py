@@ -22,7 +22,8 @@ if MYPY:
 _BETWEEN_LINES = 10  # seconds
 _NEEDS_CARD = re.compile(
     r"theano/(gpuarray|sandbox/(cuda|gpuarray))/|\bpygpu\b|\bpycuda\b|\bsandbox\.cuda\b|ContextNotDefined"
-    r"|requires GPU|(?:[Cc]u)?(?:DNN|dnn)\b.* not available|requires cuDNN"
+    r"|requires GPU|only runs on GPUs|\bskcuda\b|libcuda\.so\.1: cannot open"
+    r"|(?:[Cc]u)?(?:DNN|dnn)\b.* not available|requires cuDNN"
 )
 _FAILS_ON_ANY_CARD = re.compile(r"old GPU back-end|No module named|^SyntaxError", re.MULTILINE)
 

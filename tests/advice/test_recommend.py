@@ -330,3 +330,12 @@ def test_past_cuda_11_the_toolkit_that_runs_on_the_most_drivers_comes_first():
 def test_an_arm_card_is_told_that_the_stack_is_not_for_its_host(gpumatrix):
     answer = json.loads(gpumatrix("recommend", "--gpu", "NVIDIA GH200 480GB", "--json").stdout)
     assert answer["arm_host"] and "host is Arm" in answer["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "gpu", ["K40", "K80", "GTX 750 Ti", "GTX 980", "P100", "V100", "T4", "A100", "RTX 3090"]
+)
+def test_driver_470_gets_an_old_backend_that_has_been_built(gpu):
+    card = Ranking(candidates.load_results()).card(catalog.load().gpus.find(gpu))
+    best = card.best("old", "470")
+    assert (best.result.cell, best.evidence) == ("cuda11.2-cudnn8.1-theano0.9.0-patched", "compile")

@@ -16,13 +16,13 @@ def outcome(check):
     return check.status, check.evidence, check.cause
 
 
-def test_the_founding_invalid_device_function(on_card):
+def test_a_kernel_of_the_core_module_that_cannot_launch(on_card):
     verdict, checks, _, _ = on_card(CELL, "transfer", card={"faults": "k_copy_4d=98"})
     assert (verdict, outcome(checks["transfer"])) == ("partial", ("fail", "gpu", "arch-mismatch"))
     assert "k_copy_4d: invalid device function" in checks["transfer"].detail
 
 
-def test_the_founding_curand_102(on_card):
+def test_generators_that_outgrow_their_room(on_card):
     verdict, checks, _, _ = on_card(CELL, "curand-pressure", card={"faults": "curand-state=2048"})
     assert (verdict, outcome(checks["curand-pressure"])) == ("partial", ("fail", "gpu", "out-of-memory"))
     assert "curand error generating random normals 102" in checks["curand-pressure"].detail

@@ -39,6 +39,7 @@ def test_patched_theano_works_through_docker_and_cdi_where_the_driver_has_no_unv
         ("cuda10.2-cudnn7.6-theano1.0.5-patched", 75),
         ("cuda13.0-cudnn9-theano1.0.5-patched", 120),
         ("cuda12.4-nocudnn-theano1.0.5-patched", 90),
+        ("cuda12.4-nocudnn-theano0.9.0-patched", 86),
         ("cuda12.8-cudnn9-theano0.9.0-patched", 120),
         ("cuda12.4-cudnn8.9-theano0.9.0-patched-py3.6", 86),
         ("cuda11.8-cudnn8.9-theano1.1.2-patched", 86),

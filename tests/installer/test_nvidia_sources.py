@@ -78,6 +78,7 @@ def test_a_legacy_cell_installs_from_stand_ins(gpumatrix, need, tmp_path, layout
         "cuda/bin/nvcc",
         "cuda/include/cuda.h",
         "cuda/lib64/libcudart.so",
+        "cuda/lib64/stubs/libcuda.so",
         f"cuda/lib64/libcudart.so.{'8.0' if 'nested' in layout else '11.0'}",
         "cudnn/include/cudnn.h",
         "cudnn/lib/libcudnn.so",

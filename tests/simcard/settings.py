@@ -7,7 +7,7 @@ import uuid
 from dataclasses import dataclass
 
 _FAULT = re.compile(r"(?P<call>\w+)=(?P<effect>(\d+|hang)(:once)?)")
-_SWITCHES = ("tf32", "no-libcuda-link", "no-proc", "paging", "slots-reversed")
+_SWITCHES = ("tf32", "no-libcuda-link", "no-proc", "old-wording", "paging", "slots-reversed")
 _AMOUNTS = {"held": "0", "curand-state": "192", "largest": "0"}
 
 

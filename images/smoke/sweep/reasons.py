@@ -16,7 +16,7 @@ _OPS = [
     ),
     (
         r"Cu(I?R?FFT)Op|BatchedComplexDotOp|GpuSolve|GpuCusolverSolve|GpuCublasTriangularSolve|GpuCholesky",
-        "It needs PyCUDA and scikit-cuda, which no cell has.",
+        "It needs PyCUDA and scikit-cuda, which only a project brings.",
     ),
     (r"GpuMagma\w+|GpuConnectionistTemporalClassification", "It needs MAGMA or warp-ctc, which no cell has."),
 ]

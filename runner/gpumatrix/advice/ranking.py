@@ -136,7 +136,7 @@ def _preference(stack: Stack) -> tuple[Any, ...]:
         stack.backend == "old",
         release.is_fork or release.is_own,
         stack.cudnn is None,
-        bool(sources.caution_for(stack.source)),
+        sources.rank_of(stack.source),
         not release.is_patched,
         _newest_first(release.stock),
         cuda if cuda[:1] > (LAST_REPORTED_CUDA,) else (),  # the oldest of these runs on the most drivers

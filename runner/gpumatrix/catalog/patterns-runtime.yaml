@@ -73,7 +73,7 @@ entries:
       - CURAND_STATUS_ALLOCATION_FAILED
     means:
       - {cause: out-of-memory, weight: 88, when: [pool],
-         says: "cuRAND's status 102 is a failed allocation. Each random op's generator allocates outside Theano's memory pool, in what the pool has left of the card.",
+         says: "cuRAND's status 102 is a failed allocation. Each random op's generator allocates outside Theano's memory pool, in what the pool has left of the card. Up to CUDA 11.0 it needs 25 MiB there to be seeded.",
          fix: "Lower lib.cnmem or set it to 0, free the card of other processes, or draw with MRG_RandomStreams.",
          confirm: THEANO_FLAGS=lib.cnmem=0 python YOUR_SCRIPT}
       - {cause: out-of-memory, weight: 87, says: cuRAND's status 102 is a failed allocation. Each random op has its own generator on the card.}

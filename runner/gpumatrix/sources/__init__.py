@@ -19,6 +19,11 @@ def with_nvcc(toolkit: Toolkit) -> CudaSource | None:
     return next((source for source in tried if source.has_nvcc(toolkit)), None)
 
 
+def rank_of(name: str) -> int:
+    """Return the place of the source that a record names. A later one is likelier to be unreachable."""
+    return list(DOWNLOADED).index(name) if name in DOWNLOADED else 0
+
+
 def caution_for(name: str) -> str:
     """Return the caution of the source that a record names, or "" if it has none or is unknown."""
     return DOWNLOADED[name].caution if name in DOWNLOADED else ""

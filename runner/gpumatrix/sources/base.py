@@ -24,7 +24,7 @@ class CudaSource(ABC):
 
     name: str  # in matrix files, cell ids and records
     lacks = ""  # why it cannot supply something, with {} for that thing's name
-    caution = ""  # a warning for a stack that has never been built from it. A source with one ranks lower
+    caution = ""  # a warning for a stack that has never been built from it.
     in_base_image = False  # whether CUDA is in the cell's base image, and not a component
 
     @abstractmethod

@@ -5,6 +5,9 @@
 
 const int RAND_ALLOCATION_FAILED = 102, RAND_LAUNCH_FAILURE = 201, RAND_INITIALIZATION_FAILED = 203;
 
+// Up to the cuRAND of CUDA 11.0, a generator takes a buffer of 25.2 MiB while it is seeded.
+const int LAST_WITH_SCRATCH = 10201, SCRATCH_SIZE = 0x1928000;
+
 struct Generator {
     void *handle;           // ties it to its context
     void *state = nullptr;  // on the card, from its first draw
@@ -42,8 +45,14 @@ static int prepare(const char *call, void *generator, const void *output) {
     TRY(planted_fault(call));
     auto &[handle, state] = found->second;
     if (!usable(handle, {output})) return RAND_LAUNCH_FAILURE;
-    size_t size = stoul(setting("curand-state")) << 10;
-    return state || !allocate(runtime_context(), &state, size) ? SUCCESS : RAND_ALLOCATION_FAILED;
+    if (state) return SUCCESS;
+    int version;
+    void *scratch = nullptr;
+    TRY(real("curandGetVersion", &version));
+    if (version <= LAST_WITH_SCRATCH && allocate(runtime_context(), &scratch, SCRATCH_SIZE)) return RAND_ALLOCATION_FAILED;
+    int status = allocate(runtime_context(), &state, stoul(setting("curand-state")) << 10);
+    release(scratch);
+    return status ? RAND_ALLOCATION_FAILED : SUCCESS;
 }
 
 API int curandGenerateUniform(void *generator, float *output, size_t count) {

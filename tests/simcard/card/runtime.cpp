@@ -32,7 +32,7 @@ API int cudaPeekAtLastError() { return last_error; }
 
 API const char *cudaGetErrorString(int status) {
     if (status == INVALID_CONFIGURATION) return "invalid configuration argument";
-    if (status == 98) return "invalid device function";
+    if (status == INVALID_DEVICE_FUNCTION) return "invalid device function";
     const char *text;
     cuGetErrorString(status, &text);
     return text;
@@ -221,7 +221,8 @@ static int find_ptx(Kernel &kernel, const void *stub) {
         if (ptx_status(ptx, *runtime_context()->device) == SUCCESS) kernel.ptx = ptx;
     }
     if (!any) stop("a kernel that was built without PTX");
-    return kernel.ptx.empty() ? NO_BINARY_FOR_GPU : SUCCESS;
+    if (!kernel.ptx.empty()) return SUCCESS;
+    return setting("old-wording").empty() ? NO_BINARY_FOR_GPU : INVALID_DEVICE_FUNCTION;
 }
 
 API int cudaLaunchKernel(const void *stub, Dim grid, Dim block, void **parameters, size_t shared) {

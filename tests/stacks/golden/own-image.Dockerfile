@@ -89,9 +89,9 @@ COPY theanorc* /opt/stack/
 COPY smoke /opt/stack/suite/smoke
 ENV GPUMATRIX_STACK=/opt/stack \
     PATH=/opt/stack/python/bin:/opt/stack/cuda/bin:/opt/stack/tools/bin:/opt/stack/extras/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
-    LD_LIBRARY_PATH=/opt/stack/cuda/lib64:/opt/stack/cudnn/lib:/usr/local/nvidia/lib64 \
-    LIBRARY_PATH=/opt/stack/cuda/lib64:/opt/stack/cudnn/lib:/opt/stack/python/lib \
-    CPATH=/opt/stack/cuda/include:/opt/stack/cudnn/include:/opt/stack/python/include \
+    LD_LIBRARY_PATH=/opt/stack/cuda/lib64:/opt/stack/cudnn/lib:/opt/stack/libraries/lib64:/usr/local/nvidia/lib64 \
+    LIBRARY_PATH=/opt/stack/cuda/lib64:/opt/stack/cuda/lib64/stubs:/opt/stack/cudnn/lib:/opt/stack/libraries/lib64:/opt/stack/python/lib \
+    CPATH=/opt/stack/cuda/include:/opt/stack/cudnn/include:/opt/stack/libraries/include:/opt/stack/python/include \
     CUDA_ROOT=/opt/stack/cuda \
     THEANORC=/opt/stack/theanorc \
     KERAS_BACKEND=theano \

@@ -104,9 +104,9 @@ COPY theanorc* /opt/stack/
 COPY smoke /opt/stack/suite/smoke
 ENV GPUMATRIX_STACK=/opt/stack \
     PATH=/opt/stack/python/bin:/opt/stack/toolchain/bin:/opt/stack/cuda/bin:/opt/stack/tools/bin:/opt/stack/extras/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
-    LD_LIBRARY_PATH=/opt/stack/cuda/lib64:/opt/stack/toolchain/lib:/usr/local/nvidia/lib64 \
-    LIBRARY_PATH=/opt/stack/cuda/lib64:/opt/stack/python/lib \
-    CPATH=/opt/stack/cuda/include:/opt/stack/python/include \
+    LD_LIBRARY_PATH=/opt/stack/cuda/lib64:/opt/stack/libraries/lib64:/opt/stack/toolchain/lib:/usr/local/nvidia/lib64 \
+    LIBRARY_PATH=/opt/stack/cuda/lib64:/opt/stack/cuda/lib64/stubs:/opt/stack/libraries/lib64:/opt/stack/python/lib \
+    CPATH=/opt/stack/cuda/include:/opt/stack/libraries/include:/opt/stack/python/include \
     CUDA_ROOT=/opt/stack/cuda \
     THEANORC=/opt/stack/theanorc \
     KERAS_BACKEND=theano \
