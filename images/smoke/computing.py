@@ -97,7 +97,9 @@ def _after_step(function, result):
     Seen.is_diverged = not _loss_is_finite(result)
     if not Seen.is_diverged and ("finite", "step") not in Seen.once:
         inputs = zip(function.maker.expanded_inputs, function.input_storage)
-        weights = _floats([held.storage[0] for given, held in inputs if given.update is not None])
+        # A random stream updates itself. The old backend keeps its integers in a float32 array, as any bits.
+        trained = [pair for pair in inputs if not hasattr(pair[0].variable, "default_update")]
+        weights = _floats([held.storage[0] for given, held in trained if given.update is not None])
         if all((array == array).all() for array in weights) and _is_first("finite", "step"):
             note("finite", "step")
     steps = Seen.steps[os.getpid()] = Seen.steps.get(os.getpid(), 0) + 1

@@ -1,4 +1,4 @@
-"""From error to cure: the failure appears, `diagnose` explains its log, and what it gives runs the program."""
+"""From error to cure: the failure appears, `diagnose` explains its log, and its advice runs the program."""
 
 import json
 import re
@@ -66,7 +66,7 @@ def test_invalid_device_function_on_a_k40(in_cell, diagnose, tmp_path):
 
 
 def test_curand_102_on_a_gtx_980_whose_pool_takes_four_fifths(in_cell, diagnose):
-    """The pool, cuBLAS and a desktop leave 14 MiB: room for a generator, but not for an old cuRAND's buffer."""
+    """The pool, cuBLAS and a desktop leave 14 MiB: room for a generator, not for an old cuRAND's buffer."""
     card = K40 | {"capability": 52, "name": "GeForce GTX 980", "megabytes": 4096, "faults": "held=645"}
     old_curand = f"LD_PRELOAD={folder_of(in_cell, SMALL)}/cuda/lib64/libcurand.so.10"
 

@@ -108,9 +108,8 @@ class Target:
             options.append("--no-build-isolation")
         arguments, output = ["-m", "pip", "wheel", *options, f"./{Path(source.name, inside)}"], Log()
         if with_cuda:
-            say(
-                f"building {source.name if source.is_file() else 'a package'} with CUDA {series(self.cuda)}, which can take minutes"
-            )
+            name = source.name if source.is_file() else "a package"
+            say(f"building {name} with CUDA {series(self.cuda)}, which can take minutes")
         try:
             status = self._builder(
                 self._with_cuda if with_cuda else self._below, arguments, source.parent, output
