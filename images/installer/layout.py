@@ -32,7 +32,7 @@ _RELOCATE = f"""
 import re as _re, sys as _sys
 for _key, _value in list(build_time_vars.items()):
     if isinstance(_value, str):
-        _value = _re.sub("(-Wl,--sysroot=/|(-B |-Wl,-rpath[=,]){PREFIX}/python[^ ]*)( |$)", "", _value)
+        _value = _re.sub(" (-Wl,--sysroot=/(?![^ ])|(-B |-Wl,-rpath[=,]){PREFIX}/python[^ ]*)", "", _value)
         build_time_vars[_key] = _value.replace("{PREFIX}/python", _sys.prefix)
 """
 

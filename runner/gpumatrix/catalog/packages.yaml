@@ -42,7 +42,7 @@ rules:
      says: "runs on Theano itself, and imports names that later releases of ArviZ dropped"}
   - {package: "pymc3>=3.11", current: [2021-01-21, 9999-01-01], theano: ">=1.1", says: needs Theano-PyMC}
   - {package: "pycuda<2017.1.1", cuda: "<9", says: names architectures that CUDA 9 dropped}
-  - {package: "pycuda<2022.2", cuda: "<12", says: names architectures that CUDA 12 dropped}
+  - {package: "pycuda<2022.2.1", cuda: "<12", says: names architectures that CUDA 12 dropped}
   - {package: "pycuda<2025.1.2", cuda: "<13", says: calls cuCtxCreate as it was before CUDA 13}
   - {package: "opencv-python<4.3", apt: [libglib2.0-0, libsm6, libxext6, libxrender1], says: loads X11 and GLib}
   - {package: "opencv-python>=4.3", apt: [libglib2.0-0, libgl1], says: loads OpenGL and GLib}

@@ -42,7 +42,7 @@ code:
     says: uses PyCUDA, which needs nvcc, and before Python 3.8 a CUDA below 12
     nvcc: true
     cuda: "<12"
-    unless_python: ">=3.8"  # which PyCUDA 2022.2, the first for CUDA 12, needs
+    unless_python: ">=3.8"  # which PyCUDA 2022.2.1, the first for CUDA 12, needs
     cuda_libraries: true  # for cudaProfiler.h
     packages: [pycuda]
   - <<: *pycuda

@@ -30,6 +30,7 @@ from gpumatrix.util.paths import store_dir
 from gpumatrix.util.redact import without_credentials
 
 _GIT_TIMEOUT = 600
+_failed_builds: dict[Path, UnusableError] = {}  # `revive` locks again after it loosens a pin
 
 
 class UnreachableError(HostError):
@@ -136,8 +137,14 @@ class Fetcher:
     def _built_with_cuda(self, source: Path, sha256: str, **origin: str | None) -> Distribution:
         """Return a source archive as a wheel to keep beside the lock. A long build, so it is cached."""
         folder = store_dir() / "wheels" / self._target.cuda_key / sha256
+        if folder in _failed_builds:
+            raise _failed_builds[folder]
         if not (wheel := next(folder.glob("*.whl"), None)):
-            built = self._wheel(source)
+            try:
+                built = self._wheel(source)
+            except UnusableError as error:
+                _failed_builds[folder] = error
+                raise
             write_atomic(wheel := folder / built.name, built.read_bytes())
         return self._beside_the_lock(wheel, True, **origin)
 
