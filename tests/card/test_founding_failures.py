@@ -68,12 +68,11 @@ def test_invalid_device_function_on_a_k40(in_cell, diagnose, tmp_path):
 def test_curand_102_on_a_gtx_980_whose_pool_takes_four_fifths(in_cell, diagnose):
     """The pool, cuBLAS and a desktop leave 14 MiB: room for a generator, not for an old cuRAND's buffer."""
     card = K40 | {"capability": 52, "name": "GeForce GTX 980", "megabytes": 4096, "faults": "held=645"}
-    old_curand = f"LD_PRELOAD={folder_of(in_cell, SMALL)}/cuda/lib64/libcurand.so.10"
+    library = folder_of(in_cell, SMALL) / "cuda/lib64/libcurand.so.10"
+    old_curand = f"import ctypes; ctypes.CDLL('{library}')"  # CUDA 10.2's stands in for the cell's
 
-    def run(cell, flags, *variables):
-        return in_cell(
-            cell, "env", f"THEANO_FLAGS={flags}", *variables, "python", "-c", DRAWS_NORMALS, card=card
-        )
+    def run(cell, flags, first=""):
+        return in_cell(cell, "env", f"THEANO_FLAGS={flags}", "python", "-c", first + DRAWS_NORMALS, card=card)
 
     failed = run(CELL, "lib.cnmem=0.8", old_curand)
     assert "curand error generating random normals 102" in failed.stderr, failed.stderr

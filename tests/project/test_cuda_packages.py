@@ -71,7 +71,7 @@ def test_pycuda_gets_an_nvcc_that_it_builds_with_and_the_libraries(revive, proje
     ("project", "gpu", "why", "instead"),
     [
         ("cuda-convnet", "V100", "assume a warp's lockstep", "--gpu P100, in cuda12.4-cudnn8.9-theano0.9.0"),
-        ("pycuda-kernel", "H100", "a CUDA below 12", "--gpu A100, in cuda11.2-cudnn8.1-theano0.9.0-patched"),
+        ("pycuda-kernel", "B200", "a CUDA below 12", "--gpu A100, in cuda11.2-cudnn8.1-theano0.9.0-patched"),
     ],
 )
 def test_a_card_that_cannot_run_it_gets_no_stack_and_is_told_which_can(revive, project, gpu, why, instead):
