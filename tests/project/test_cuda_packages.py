@@ -1,7 +1,11 @@
 """Projects whose own packages or code use CUDA: which stack they get, and how those packages are built."""
 
 import json
+import re
+import shlex
 import shutil
+import subprocess
+import zipfile
 
 import pytest
 import yaml
@@ -12,9 +16,11 @@ from gpumatrix.results.records import Check
 from gpumatrix.revive import remedies
 from gpumatrix.stacks.packages.cuda_use import uses_cuda
 from gpumatrix.stacks.packages.target import UnusableError
+from gpumatrix.util.paths import store_dir
 from support import K40, PROJECTS, SMALL, checks, results, write_files
 
 KEPLER = {"cuda": "11.2", "cudnn": "8.1", "theano": "0.9.0-patched"}
+MAY_USE_CONVNET = "try:\n    from lasagne.layers import cuda_convnet\nexcept ImportError:\n    pass\n"
 LINKS_THE_DRIVER = {
     "setup.py": "from setuptools import Extension, setup\n"
     "setup(name='both', version='1', ext_modules=[Extension('both', ['b.c'], libraries=['cuda', 'cufft'])])",
@@ -81,6 +87,31 @@ def test_a_card_that_cannot_run_it_gets_no_stack_and_is_told_which_can(revive, p
 
 
 @pytest.mark.parametrize(
+    ("code", "gpu", "as_of", "packages", "cudas_and_pythons"),
+    [
+        (MAY_USE_CONVNET, "V100", "2016-06", ["Lasagne"], {("12.4", None), ("12.4", "3.6")}),
+        ("def conv_fft(mode): return mode.excluding('conv_fft')", "B200", "2021-01", None, None),
+        ("import pycuda.driver", "B200", "2019-06", ["pycuda"], {("12.8", None)}),
+        ("import pycuda.driver", "K80", "2016-06", ["pycuda"], None),
+    ],
+)
+def test_a_limit_holds_only_where_it_must(revive, tmp_path, code, gpu, as_of, packages, cudas_and_pythons):
+    write_files(tmp_path / "paper", {"train.py": f"import theano, lasagne\n{code}\n"})
+    status, said, matrix = revive(tmp_path / "paper", "--plan", "--gpu", gpu, "--as-of", as_of, "--tries", 2)
+    assert status == 0 and "no stack" not in said, said
+    assert set(matrix["project"]["packages"]) == {"Lasagne", *(packages or ())}
+    if cudas_and_pythons:
+        assert {(cell["cuda"], cell.get("python")) for cell in matrix["include"]} <= cudas_and_pythons
+
+
+def test_lockstep_kernels_that_the_code_can_reach_rule_out_volta(revive, tmp_path):
+    files = {"train.py": f"import theano\n{MAY_USE_CONVNET}", "requirements.txt": "pylearn2"}
+    write_files(tmp_path / "paper", files)
+    status, said, _ = revive(tmp_path / "paper", "--plan", "--gpu", "V100")
+    assert status == 1 and "lockstep" in said
+
+
+@pytest.mark.parametrize(
     ("error", "is_lacking"),
     [
         ("OSError: libcufft.so.10: cannot open shared object file", True),
@@ -132,7 +163,7 @@ def test_a_c_extension_links_on_python_2(revive, tmp_path):
     assert "\n    4\n" in printed(tmp_path)
     [wheel] = (tmp_path / "out/gpumatrix-locks").glob("vendored/*/twice-*.whl")
     assert "-cuda" not in next((tmp_path / "out/gpumatrix-locks").glob("extras-*")).name
-    assert wheel.name.endswith("cp27mu-linux_x86_64.whl")
+    assert bytes(store_dir()) not in zipfile.ZipFile(wheel).read("twice.so")
 
 
 @pytest.mark.stack
@@ -178,3 +209,32 @@ def test_each_small_project_is_revived_on_the_card(revive, tmp_path, project, da
     status, said, _ = revive(project, "--as-of", day, "--no-suite", card=card)
     assert status == 0, said
     assert all(line in printed(tmp_path) for line in lines), printed(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.stack
+def test_debians_cuda_and_a_package_built_with_it_build_with_plain_docker(gpumatrix, api, tmp_path):
+    project = {"folder": str(PROJECTS / "extension-needs-cuda-h"), "cuda_libraries": True}
+    project |= {"packages": [f"{project['folder']}/dep"], "command": "python train.py"}
+    cell = KEPLER | {"cudnn": "none", "python": "3.6"}
+    (tmp_path / "matrix.yaml").write_text(json.dumps({"include": [cell], "project": project}))
+    done = gpumatrix("run", "--engine", "docker", "--build-only", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    done = gpumatrix("render", "--out", "rendered", cwd=tmp_path)
+    build = shlex.split(re.search(r"docker build .*", done.stdout + done.stderr)[0])
+    subprocess.run(["env", "DOCKER_BUILDKIT=0", *build], cwd=tmp_path, check=True)
+    image, script = build[build.index("-t") + 1], "python train.py; ls /opt/stack/libraries/lib64; nvcc -V"
+    run = [
+        "docker",
+        "run",
+        "--rm",
+        "--network=none",
+        "--env=THEANO_FLAGS=device=cpu",
+        image,
+        "sh",
+        "-c",
+        script,
+    ]
+    output = subprocess.run(run, capture_output=True, text=True).stdout
+    assert all(text in output for text in ("built with CUDA 11020", "libcufft.so", "release 11.2")), output
+    api.remove_image(image)

@@ -19,12 +19,17 @@ ObstacleKind = Literal["driver", "need", "option", "card"]  # from the easiest t
 
 @dataclass(frozen=True)
 class Limit:
-    """What a project's own use of CUDA asks. `cuda` and `capability` are pip specifiers."""
+    """What a project's own use of CUDA asks. Versions are pip specifiers, as in the catalog's uses.yaml."""
 
     why: str  # a sentence without its full stop
     nvcc: bool = False
     cuda: str = ""
+    unless_python: str = ""
     capability: str = ""
+
+    def allows(self, cuda: str, python: str) -> bool:
+        is_lifted = self.unless_python and python and _is_within(self.unless_python, python)
+        return bool(is_lifted) or _is_within(self.cuda, cuda)
 
     def admits(self, gpu: Gpu) -> bool:
         return _is_within(self.capability, gpu.capability)
@@ -88,7 +93,7 @@ def _limit_obstacles(stack: Stack, requirements: Requirements) -> Iterator[Obsta
     for limit in requirements.limits:
         if not limit.admits(requirements.gpu):
             yield Obstacle("need", f"{limit.why}.")
-        elif not _is_within(limit.cuda, stack.cuda):
+        elif not limit.allows(stack.cuda, stack.python):
             yield Obstacle("need", f"{limit.why}. It has CUDA {series(stack.cuda)}.")
         elif limit.nvcc and stack.source == sources.DEFAULT.name:  # another source may stand in for it
             toolkits = catalog.load().toolkits.get(stack.cuda, [])

@@ -14,6 +14,8 @@
 #   nvcc      it calls nvcc itself
 #   cuda, capability   the toolkits and the cards on which it can run, as a pip specifier
 #   unless_python      the Pythons on which `cuda` does not hold
+#   through   the package that it calls. Code that can do without gets nothing, and has these limits only if
+#             the project has that package anyway
 #   cuda_libraries     it loads cuFFT, cuSOLVER or another library that ordinary cells leave out
 #   packages, apt, keras   what the project gets. With `beside`, only if it has that package
 #   floatx    the precision that it wants
@@ -34,9 +36,11 @@ code:
     says: uses cuda-convnet, which has kernels that assume a warp's lockstep. Cards from Volta on have none
     backend: old
     capability: "<7"
+    through: pylearn2
   - match: '^(?:from|import)\s+lasagne\b.*\bcuda_convnet\b'
     says: uses Lasagne's layers for cuda-convnet, which take Pylearn2
     packages: ["pylearn2 @ git+https://github.com/lisa-lab/pylearn2.git"]
+    through: pylearn2
   - &pycuda
     match: '^(?:from|import)\s+pycuda\b|\bpycuda_(?:init|utils)\b'
     says: uses PyCUDA, which needs nvcc, and before Python 3.8 a CUDA below 12
@@ -45,12 +49,13 @@ code:
     unless_python: ">=3.8"  # which PyCUDA 2022.2.1, the first for CUDA 12, needs
     cuda_libraries: true  # for cudaProfiler.h
     packages: [pycuda]
+    through: pycuda
   - <<: *pycuda
     match: '^(?:from|import)\s+(?:skcuda|scikits\.cuda)\b'
     says: uses scikit-cuda, whose PyCUDA needs nvcc, and before Python 3.8 a CUDA below 12
     packages: [pycuda, scikit-cuda]
   - <<: *pycuda
-    match: '^(?:from|import)\s+theano\.(?:gpuarray\b.*\b(?:fft|linalg)|sandbox\.cuda\b.*\bfftconv)\b|\bconv(?:3d)?_fft'
+    match: '^(?:from|import)\s+theano\.(?:gpuarray\b.*\b(?:fft|linalg)|sandbox\.cuda\b.*\bfftconv)\b|including\b.*\bconv(?:3d)?_fft'
     says: uses Theano's FFT or solver ops, whose PyCUDA needs nvcc, and before Python 3.8 a CUDA below 12
     packages: [pycuda, scikit-cuda]
   - match: '(?:\.|\bimport\b.*)rng_curand\b(?!\.(?:normal|uniform))|\bCURAND_RandomStreams\b'

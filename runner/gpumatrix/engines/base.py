@@ -135,7 +135,9 @@ class Engine(ABC):
         """Run `python -m smoke` in the built cell, and return how it ended."""
 
     @abstractmethod
-    def build_wheel(self, below: LockedCell, arguments: Sequence[str], folder: Path, log: Log) -> int:
+    def build_wheel(
+        self, below: LockedCell, with_cuda: bool, arguments: Sequence[str], folder: Path, log: Log
+    ) -> int:
         """Build a source package as a WheelBuilder does, where it can change nothing of the user's."""
 
     @abstractmethod

@@ -255,8 +255,10 @@ class LocalEngine(Engine):
                 report.read_bytes() if report.exists() and report.stat().st_size <= MAX_REPORT else None,
             )
 
-    def build_wheel(self, below: LockedCell, arguments: Sequence[str], folder: Path, log: Log) -> int:
-        return building.on_host(self._settings, below, arguments, folder, log)
+    def build_wheel(
+        self, below: LockedCell, with_cuda: bool, arguments: Sequence[str], folder: Path, log: Log
+    ) -> int:
+        return building.on_host(self._settings, below, with_cuda, arguments, folder, log)
 
     def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
         _require_data_in_reach(project)

@@ -86,6 +86,24 @@ def _unmet_by(python: str, clues: Iterable[Clue]) -> list[Clue]:
     return [clue for clue in clues if not _allows(clue.python, f"{python}.99")]
 
 
+def _limits(analysis: Analysis) -> tuple[Limit, ...]:
+    """Return the project's limits. No Python lifts one if the project cannot run on that Python."""
+    binding = [clue for clue in analysis.clues if clue.strength >= REQUIRED]
+    possible = [python for python in package_facts.load().pythons if not _unmet_by(python, binding)]
+
+    def limit(clue: Clue) -> Limit:
+        lifting = clue.unless_python * any(_allows(clue.unless_python, python) for python in possible)
+        return Limit(f"{clue.place} {clue.says}", clue.nvcc, clue.cuda, lifting, clue.capability)
+
+    return tuple(map(limit, analysis.limiting_clues))
+
+
+def _pythons_in(cell: Cell, analysis: Analysis) -> list[str]:
+    """Return the Pythons to try in a cell, best first: those on which its CUDA serves the project, if any."""
+    pythons, limits, cuda = _pythons(analysis, cell.theano), _limits(analysis), cell.toolkit.version
+    return [python for python in pythons if all(limit.allows(cuda, python) for limit in limits)] or pythons
+
+
 def _with_python(cell: Cell, python: str, analysis: Analysis) -> Cell:
     """Return the cell with this Python, and with the NumPy and the SciPy that go with it."""
     facts, release = package_facts.load().pythons[python], cell.theano
@@ -105,12 +123,12 @@ def _shows_a_python(analysis: Analysis) -> bool:
 
 def fitted(cell: Cell, analysis: Analysis) -> Cell:
     """Return the cell with the project's best Python, and from a source with nvcc if it calls that."""
-    needs_nvcc = any(clue.nvcc for clue in analysis.clues) and not cell.source.has_nvcc(cell.toolkit)
+    needs_nvcc = any(clue.nvcc for clue in analysis.limiting_clues) and not cell.source.has_nvcc(cell.toolkit)
     if needs_nvcc and (source := sources.with_nvcc(cell.toolkit)):
         cell = changed(cell, None, source=source.name)
     if not _shows_a_python(analysis):
         return cell
-    return _with_python(cell, _pythons(analysis, cell.theano)[0], analysis)
+    return _with_python(cell, _pythons_in(cell, analysis)[0], analysis)
 
 
 def _for_the_project(item: Recommendation, analysis: Analysis) -> Recommendation:
@@ -136,17 +154,6 @@ def _unmet_by_stack(item: Recommendation, clues: Sequence[Clue]) -> list[Clue]:
     return [clue for clue in clues if (clue.patched and not takes_gpu) or lacking.intersection(clue.needs)]
 
 
-def _limits(clues: Iterable[Clue], analysis: Analysis) -> tuple[Limit, ...]:
-    """Return a limit for each kind of clue that has one."""
-    python = _pythons(analysis, _releases(analysis)[0])[0]
-    limits = []
-    for clue in {clue.says: clue for clue in clues if clue.nvcc or clue.cuda or clue.capability}.values():
-        is_lifted = clue.unless_python and _allows(clue.unless_python, python)
-        cuda = "" if is_lifted else clue.cuda
-        limits.append(Limit(f"{clue.place} {clue.says}", clue.nvcc, cuda, clue.capability))
-    return tuple(limits)
-
-
 def add_needs(given: Requirements, analysis: Analysis) -> Requirements:
     """Return the requirements with the project's added. What the user gave takes precedence."""
     binding = [clue for clue in analysis.clues if clue.strength >= REQUIRED]
@@ -159,7 +166,7 @@ def add_needs(given: Requirements, analysis: Analysis) -> Requirements:
         if series(pin) == theano and pin in catalog.load().theano and pin != suited[0].version:
             theano = pin
     needs = given.needs.union(*(clue.needs for clue in binding))
-    return replace(given, backend=backend, theano=theano, needs=needs, limits=_limits(binding, analysis))
+    return replace(given, backend=backend, theano=theano, needs=needs, limits=_limits(analysis))
 
 
 def _ranked(items: Sequence[Recommendation], analysis: Analysis) -> list[Recommendation]:
@@ -196,7 +203,7 @@ def _advise(results: Sequence[Result], given: Requirements, analysis: Analysis) 
 
 def _on_an_older_card(results: Sequence[Result], given: Requirements, analysis: Analysis) -> str:
     """Return a sentence with a card and a stack on which all of the project's code can run, or ""."""
-    limits = _limits(analysis.clues, analysis)
+    limits = _limits(analysis)
     for gpu in filter(None, map(catalog.load().gpus.find, _OLDER_CARDS)):
         if all(limit.admits(gpu) for limit in limits):
             for item in _advise(results, replace(given, gpu=gpu, driver=None), analysis).stacks[:1]:
@@ -207,11 +214,11 @@ def _on_an_older_card(results: Sequence[Result], given: Requirements, analysis: 
 def advise_project(results: Sequence[Result], given: Requirements, analysis: Analysis) -> Advice:
     """Rank the stacks for a project. If the card cannot have its Theano, take the nearest, with a note."""
     advice, pin = _advise(results, given, analysis), analysis.pins.get("theano")
-    stacks, notes, limits = advice.stacks, list(advice.notes), _limits(analysis.clues, analysis)
+    stacks, notes, limits = advice.stacks, list(advice.notes), _limits(analysis)
     if stacks and pin and not matches(pin, stacks[0].result.stack.release.stock):
         nearest = stacks[0].result.stack.theano
         notes.append(f"The project pins Theano {pin}. The nearest that suits it on this card is {nearest}.")
-    if any(not stacks or not limit.admits(given.gpu) for limit in limits):
+    if limits and not stacks:
         elsewhere = _on_an_older_card(results, given, analysis)
         notes.append(f"The project's own CUDA code has no stack on the {given.gpu.name}.{elsewhere}")
     return replace(advice, notes=notes)
@@ -225,7 +232,7 @@ def candidates(results: Sequence[Result], given: Requirements, analysis: Analysi
     for rank, release in enumerate(_releases(analysis)):
         stacks = advise(results, replace(wanted, theano=series(release.version))).stacks
         for best in (cell_from_id(item.result.cell) for item in _ranked(stacks, analysis)[:1]):
-            for position, python in enumerate(_pythons(analysis, release)):
+            for position, python in enumerate(_pythons_in(best, analysis)):
                 weight = _weight([*_against(release, analysis.clues), *_unmet_by(python, analysis.clues)])
                 ranked.append((weight, position, rank, _with_python(best, python, analysis)))
     least = min(((weight.observed, weight.required) for weight, *_ in ranked), default=None)

@@ -95,7 +95,7 @@ class LockfileResolver:
 
         A failure is remembered too.
         """
-        name = next(filter(self._resolved.get, names), names[0])
+        name = next((name for name in names if name in self._resolved or self.find(name)), names[0])
         if name not in self._resolved:
             path = None if self.refresh else next(filter(None, map(self.find, names)), None)
             try:

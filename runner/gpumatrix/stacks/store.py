@@ -48,6 +48,7 @@ def build_variables(settings: Settings) -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
     variables |= {"PIP_CONFIG_FILE": "/dev/null", "PIP_INDEX_URL": settings.package_index, "LANG": "C.UTF-8"}
     variables |= {"CC": "gcc", "SOURCE_DATE_EPOCH": "315532800"}  # the same wheel each time
+    variables["CFLAGS"] = "-g0"  # debugging information would name this host's folders
     if (index := urlsplit(settings.package_index)).scheme == "http":  # or pip would ignore it
         variables["PIP_TRUSTED_HOST"] = index.netloc.rpartition("@")[2]
     if settings.certificates:

@@ -21,7 +21,7 @@ from gpumatrix.engines.docker.inventory import Inventory
 from gpumatrix.engines.docker.runner import ContainerRunner
 from gpumatrix.project import Project
 from gpumatrix.stacks import dockerfile, environment, sizes
-from gpumatrix.stacks.locked import LockedCell
+from gpumatrix.stacks.locked import OF_CUDA, LockedCell
 from gpumatrix.stacks.templates import template
 from gpumatrix.util import cache_folder, process
 from gpumatrix.util.console import say
@@ -213,13 +213,15 @@ class DockerEngine(PushingEngine):
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         return self._runner.run_suite(self.tag(locked), locked.cell, spec, log)
 
-    def build_wheel(self, below: LockedCell, arguments: Sequence[str], folder: Path, log: Log) -> int:
+    def build_wheel(
+        self, below: LockedCell, with_cuda: bool, arguments: Sequence[str], folder: Path, log: Log
+    ) -> int:
         """Build it in an image of `below`. Cells with the same Python share one that has no CUDA."""
         scripts = (path for name in ("setup.*", "pyproject.toml") for path in folder.glob(f"*/{name}"))
         asks_git = any(folder.glob("*/.git")) and any(_ASKS_GIT.search(path.read_bytes()) for path in scripts)
-        has_cuda = any(part.kind == "cuda" for part in below.components)
-        cell = below.cell if has_cuda else replace(below.cell, id="cudaless")
-        below = LockedCell(cell, below.components, below.apt + ("git",) * asks_git)
+        if not with_cuda:
+            below = replace(below.without(*OF_CUDA), cell=replace(below.cell, id="cudaless"))
+        below = replace(below, apt=below.apt + ("git",) * asks_git)
         self.build(below, Log(say))
         return self._runner.build_wheel(self.tag(below), arguments, folder, log)
 

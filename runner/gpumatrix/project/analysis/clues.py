@@ -28,6 +28,7 @@ class Clue:
     cuda: str = ""
     unless_python: str = ""
     capability: str = ""
+    through: str = ""
     cuda_libraries: bool = False
     packages: Sequence[str] = ()
     beside: str = ""

@@ -13,7 +13,7 @@ from gpumatrix.catalog import packages as package_facts
 from gpumatrix.catalog.theano import Origin
 from gpumatrix.project import Project, own_theano
 from gpumatrix.project.analysis import code, dates, declarations, mentions, pins, reach
-from gpumatrix.project.analysis.clues import Clue, patterns
+from gpumatrix.project.analysis.clues import PREFERRED, Clue, patterns
 from gpumatrix.project.analysis.sources import Source, list_sources, theano_copy
 from gpumatrix.project.index import Index
 from gpumatrix.project.packages import THEANO_MARK, THEANOS, name_of, pinned_version
@@ -52,6 +52,13 @@ class Analysis:
             strongest.setdefault(clue.says, clue)
         return list(strongest.values())
 
+    @property
+    def limiting_clues(self) -> list[Clue]:
+        """Return those that limit the toolkit or the card, and whose code can be reached."""
+        names = set(map(name_of, self.project.packages))
+        limiting = (clue for clue in self.distinct_clues if clue.nvcc or clue.cuda or clue.capability)
+        return [clue for clue in limiting if clue.strength > PREFERRED or clue.through in names]
+
     def with_clues(self, clues: Sequence[Clue]) -> "Analysis":
         """Return the analysis with more clues, and with the packages and settings that they call for."""
         project, pending, added = self.project, list(clues), []
@@ -60,6 +67,8 @@ class Analysis:
             if clue.beside and clue.beside not in names:
                 continue
             added.append(clue)
+            if clue.through and clue.strength == PREFERRED and clue.through not in names:
+                continue
             new = [package for package in clue.packages if name_of(package) not in names]
             pending += pins.package_clues(dict.fromkeys(new, clue.place), project.as_of)
             older = {name_of(clue.older): clue.older} if clue.older else {}

@@ -57,9 +57,9 @@ class Target:
     """A cell's Python. `below` is the cell without the project's packages."""
 
     def __init__(self, below: LockedCell, settings: Settings, builder: WheelBuilder) -> None:
-        self._with_cuda, self._builder = below, builder
+        self._below, self._builder = below, builder
         self.cuda_key = digest([part.key for part in below.components], below.apt, below.cell.base)[:16]
-        self._below = below = below.without(*OF_CUDA)
+        below = below.without(*OF_CUDA)
         store, cell, output = Store(settings), below.cell, Log()
         store.ensure_all(below.components, Log())
         python = next(part for part in below.components if part.kind == "python")
@@ -111,14 +111,13 @@ class Target:
             name = source.name if source.is_file() else "a package"
             say(f"building {name} with CUDA {series(self.cuda)}, which can take minutes")
         try:
-            status = self._builder(
-                self._with_cuda if with_cuda else self._below, arguments, source.parent, output
-            )
+            status = self._builder(self._below, with_cuda, arguments, source.parent, output)
         except process.TimeoutExpired:
             raise UnusableError(f"its build timed out after {BUILD_TIMEOUT} s") from None
         if status or not (wheel := next((source.parent / WHEELS).glob("*.whl"), None)):
             reasons = re.findall(
-                r"(?m)^\s*(\w*Error: .*|ERROR: No matching .*|\S+ (?:fatal )?error: .*)$", output.text()
+                r"(?m)^\s*(\w*Error: .*|ERROR: No matching .*|\S+ (?:fatal )?error: .*|\S*ld: cannot .*)$",
+                output.text(),
             )
             raise UnusableError(
                 f"it does not build ({(reasons[0] if reasons else output.last_line())[:300]})"
