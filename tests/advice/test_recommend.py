@@ -128,7 +128,8 @@ def test_needs_and_backend_are_respected():
 
 def test_old_code_on_an_old_card_is_pointed_at_a_legacy_stack():
     legacy = "cuda10.2-cudnn7.6-theano0.9.0-patched-runfile"
-    found = ask("K40", backend="old")
+    assert ask("K40", backend="old").stacks[0].result.stack.source == "debian"
+    found = ask("GTX 680", backend="old")
     assert (found.stacks[0].result.cell, found.stacks[0].evidence) == (legacy, "rule")
     assert "not been tried" in found.stacks[0].cautions[0]
     assert "rule evidence" in found.notes[0]

@@ -48,7 +48,7 @@ def test_recommend_reads_a_project(gpumatrix, tmp_path):
     (tmp_path / "net.py").write_text("import os\nfrom theano.sandbox.cuda import dnn\n")
     text = gpumatrix("recommend", "--gpu", "Tesla K40m", "--project", tmp_path).stdout
     assert "net.py:2 uses the old backend" in text
-    assert "gpumatrix shell cuda10.2-cudnn7.6-theano0.9.0-patched-runfile" in text
+    assert "gpumatrix shell cuda11.2-cudnn8.1-theano0.9.0-patched" in text
 
 
 @pytest.mark.parametrize(

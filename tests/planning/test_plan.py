@@ -51,7 +51,10 @@ def test_a_version_picks_the_newest_match_for_its_cuda(name, versions):
     [
         ("cuda12.4-cudnn9.1-theano1.0.5", "unknown cuDNN version '9.1'"),
         ("cuda8.0-cudnn7-theano1.0.5", "No checksum is known for NVIDIA's cuDNN 7 build for CUDA 8.0"),
-        ("cuda11.4-nocudnn-theano1.0.5", "conda-forge has no CUDA 11.4, and no checksum"),
+        (
+            "cuda11.4-nocudnn-theano1.0.5",
+            "conda-forge has no CUDA 11.4; Debian has no CUDA 11.4; no checksum",
+        ),
         ("cuda12.4-nocudnn-theano1.0.5-old", "no usable old backend"),
         ("cuda12.4-nocudnn-theano0.9.0-gpuarray", "needs pygpu 0.6"),
         ("theano", "is not a cell"),
@@ -133,8 +136,11 @@ def test_shards_are_even_whole_and_keep_toolkits_together(count):
     assert sorted(cell.id for shard in shards for cell in shard) == sorted(cell.id for cell in cells)
     assert max(map(len, shards)) - min(map(len, shards)) <= 1
     assert shards[-1] == plan.shard(cells[::-1], count, count)
-    toolkits = len({cell.toolkit.version for cell in cells})
-    assert sum(len({cell.toolkit.version for cell in shard}) for shard in shards) < toolkits + count
+
+    def toolkits(part):  # two sources of one version share no file
+        return len({(cell.source.name, cell.toolkit.version) for cell in part})
+
+    assert sum(map(toolkits, shards)) < toolkits(cells) + count
 
 
 def test_the_legacy_profile_builds_cuda_7_5_to_9_1_from_runfiles():

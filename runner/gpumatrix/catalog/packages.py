@@ -51,7 +51,6 @@ class PackageFacts:
     libraries: Mapping[str, str]
     programs: Mapping[str, str]
     cuda_libraries: str
-    setup_answers: Mapping[str, str]
     pythons: Mapping[str, Mapping[str, Any]]
     theanos: Mapping[str, date]
     supplied: str

@@ -3,16 +3,15 @@
 # rules, each about the releases that `package` selects:
 #   current     the dates between which an unpinned install got one of them
 #   theano      the Theanos that they suit. A release that doesn't suit the cell is taken only if it is pinned.
-#   cuda        the toolkits that they can be built with. No other is tried.
+#   cuda        the toolkits that they can be built and loaded with. No other is tried.
 #   limits      constraints on other packages, where those are installed too
 #   apt         Debian packages that they load or run
 #   says        why, as the end of a sentence that starts with the package
 # floatx: the precision that the users of a package work in
-# unreleased: a repository that people installed from, and the date from which they mostly did
+# unreleased: a repository that people installed from before its `first` release, and mostly again from `since`
 # imports: the package that provides a module. Any other is looked for under its own name.
 # libraries, programs: the Debian package that provides a shared library or a program
 # cuda_libraries: what a program or a build prints when it lacks one of the libraries that a project can ask for
-# setup_answers: a question in a setup.py, and the code that takes its place
 # supplied: the modules of Python 2, of older Python 3 releases and of every cell
 # pythons: each Python's release date, the newest NumPy that Theano runs with on it, and its last SciPy if old
 # theanos: the date of each series' first release
@@ -22,6 +21,7 @@ sources:
   lasagne: lasagne/layers/pool.py and normalization.py in the repository's history
   pymc3: each release's requirements.txt, and what `import pymc3` does with later packages
   pycuda: the names that each release's src/ takes from cuda.h, against that header in CUDA 11.2, 12.4, 12.8 and 13.0
+  scikit-cuda: importing each release on CUDA 11.2
   dates: upload times on the package index, and python.org's release dates
   debian: Debian 12's file lists
 floatx:
@@ -44,13 +44,14 @@ rules:
   - {package: "pycuda<2017.1.1", cuda: "<9", says: names architectures that CUDA 9 dropped}
   - {package: "pycuda<2022.2.1", cuda: "<12", says: names architectures that CUDA 12 dropped}
   - {package: "pycuda<2025.1.2", cuda: "<13", says: calls cuCtxCreate as it was before CUDA 13}
+  - {package: "scikit-cuda<0.5.2", cuda: "<11", says: "needs cufftSetCompatibilityMode, which CUDA 11 lacks"}
   - {package: "opencv-python<4.3", apt: [libglib2.0-0, libsm6, libxext6, libxrender1], says: loads X11 and GLib}
   - {package: "opencv-python>=4.3", apt: [libglib2.0-0, libgl1], says: loads OpenGL and GLib}
   - {package: pydot, apt: [graphviz], says: runs Graphviz}
   - {package: pydot-ng, apt: [graphviz], says: runs Graphviz}
   - {package: pydotplus, apt: [graphviz], says: runs Graphviz}
 unreleased:
-  lasagne: {url: "git+https://github.com/Lasagne/Lasagne.git", since: 2016-01-01}
+  lasagne: {url: "git+https://github.com/Lasagne/Lasagne.git", first: 2015-08-13, since: 2016-01-01}
 imports:
   Bio: biopython
   Image: Pillow
@@ -108,8 +109,6 @@ programs: {bc: bc, curl: curl, dot: graphviz, ffmpeg: ffmpeg, git: git, make: ma
            unzip: unzip, wget: wget}
 cuda_libraries: >-
   (?i)(?:cufft|cusolver|cusparse|npp|nvjpeg|nvToolsExt|cudaProfiler|cuda_profiler_api|thrust/|cub/)[\w./]*(?:: No such file|: cannot open shared| library not found)|cannot find -l(?:cufft|cusolver|cusparse|npp|nvjpeg|nvToolsExt)
-setup_answers:
-  'input("Installation mode: [develop]/install/cancel: ")': '"install"'  # Pylearn2
 pythons:
   "2.7": {released: 2010-07-03, numpy: "1.16", scipy: "1.2"}
   "3.6": {released: 2016-12-23, numpy: "1.16"}

@@ -109,9 +109,11 @@ def _add(releases: dict[Version, Release], name: str, link: Link) -> None:
     """File a link under its release. One that is no wheel or source archive of `name` is left out."""
     try:
         if link.name.endswith(".whl"):
-            project, version, _, tags = parse_wheel_filename(link.name)
+            project, version, build, tags = parse_wheel_filename(link.name)
             for tag in tags if project == name else ():
-                releases.setdefault(version, Release(version)).wheels.setdefault(tag, link)
+                wheels = releases.setdefault(version, Release(version)).wheels
+                if tag not in wheels or build > parse_wheel_filename(wheels[tag].name)[2]:
+                    wheels[tag] = link
         elif (match := _SOURCE.fullmatch(link.name)) and canonicalize_name(match[1]) == name:
             release = releases.setdefault(Version(match[2]), Release(Version(match[2])))
             release.source = release.source or link

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import pip_requirements_parser as parser
 
 from gpumatrix.project import packages
 from gpumatrix.util.errors import InputError
-from gpumatrix.util.text import quoted
+from gpumatrix.util.text import encoding_of, quoted
 
 
 @dataclass
@@ -43,8 +44,11 @@ def _add_file(content: RequirementsFile, path: Path, root: Path, into: str) -> N
         return
     content.files.add(path.resolve())
     try:
-        lines = list(parser.parse_requirements(str(path), include_nested=False))
-    except (parser.InstallationError, ValueError, LookupError) as error:
+        data = path.read_bytes()
+        with NamedTemporaryFile("w", encoding="utf-8-sig") as copy:  # the parser refuses a stray byte
+            print(data.decode(encoding_of(data), errors="replace"), file=copy, flush=True)
+            lines = list(parser.parse_requirements(copy.name, include_nested=False))
+    except (OSError, parser.InstallationError, ValueError, LookupError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
     for line in lines:
         source = getattr(line, "requirement_line", line)

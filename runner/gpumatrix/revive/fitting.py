@@ -1,7 +1,7 @@
 """Locks a project for one cell, giving up only the pins that the cell cannot have."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 from gpumatrix.catalog import packages as package_facts
 from gpumatrix.planning.cell import Cell, changed
 from gpumatrix.project import Project
+from gpumatrix.project.packages import name_of
 from gpumatrix.stacks.locking import LockfileResolver
 from gpumatrix.stacks.packages.solve import ConflictError
 from gpumatrix.util.errors import HostError
@@ -43,18 +44,24 @@ def with_pins(cell: Cell, pins: Mapping[str, str], resolver: LockfileResolver) -
 
 
 def _loosened(package: str) -> str | None:
-    """Return a package without its version or address, or None if it has neither."""
+    """Return a package without its version, or None if it has none.
+
+    One with an address keeps it: on the index, its name may be a stranger's.
+    """
     requirement = Requirement(package)
-    if not requirement.specifier and not requirement.url:
+    if not requirement.specifier:
         return None
-    requirement.specifier, requirement.url = Requirement("any").specifier, None
+    requirement.specifier = Requirement("any").specifier
     return str(requirement)
 
 
-def fit_packages(cell: Cell, project: Project, resolver: LockfileResolver) -> tuple[Project, list[str]]:
-    """Return the project with packages that lock for the cell, and a note on each that had to change.
+def fit_packages(
+    cell: Cell, project: Project, resolver: LockfileResolver, needed: Container[str] = ()
+) -> tuple[Project, dict[str, str]]:
+    """Return the project with packages that lock for the cell, and by name a note on each that had to change.
 
-    A pin that stands in the way is dropped, and then the package. Raise HostError if that does not help.
+    A pin that stands in the way is dropped, and then the package, unless its name is in `needed`. Raise
+    HostError if that does not help.
     """
     notes: dict[str, str] = {}
     while True:
@@ -65,15 +72,19 @@ def fit_packages(cell: Cell, project: Project, resolver: LockfileResolver) -> tu
                 project = replace(project, cuda_libraries=True)
                 notes[""] = "A package is built with CUDA's other libraries, so the project gets them."
                 continue
-            blamed = [text for text in project.packages if text in error.problems]
+            blamed = [
+                text for text in project.packages if text in error.problems and name_of(text) not in needed
+            ]
             if not blamed:
                 raise
             # Where some of the blamed have pins, loosening those may be enough for the rest.
             blamed = [text for text in blamed if _loosened(text)] or blamed
             for text in blamed:
                 outcome = "It is left unpinned." if _loosened(text) else "It is left out."
-                notes[Requirement(text).name] = f"{text}: {error.problems[text]} {outcome}"
+                notes[name_of(text)] = f"{text}: {error.problems[text]} {outcome}"
+                if Requirement(text).url:  # nor may another package bring it in from the index
+                    project = replace(project, constraints=(*project.constraints, f"{name_of(text)}<0"))
             kept = (_loosened(text) if text in blamed else text for text in project.packages)
             project = replace(project, packages=tuple(filter(None, kept)))
         else:
-            return project, list(notes.values())
+            return project, notes

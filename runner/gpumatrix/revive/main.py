@@ -1,5 +1,6 @@
 """Carries out one `gpumatrix revive`: reads the project, and tries stacks until one runs it."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -8,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 import click
+from packaging.requirements import Requirement
 
 from gpumatrix import engines
 from gpumatrix.advice import candidates, recommend_output
@@ -21,6 +23,7 @@ from gpumatrix.project.analysis.clues import Clue
 from gpumatrix.project.analysis.sources import list_sources
 from gpumatrix.project.files import snapshot
 from gpumatrix.project.index import Index
+from gpumatrix.project.packages import name_of
 from gpumatrix.revive import choosing, fitting, folder, own_theano, remedies, summary
 from gpumatrix.revive.folder import ReviveFolder
 from gpumatrix.revive.summary import Attempt
@@ -79,6 +82,7 @@ class _Revival:
         self._analysis = scan.analyse(project, self._index, declared_too=not (earlier and out.has_edits))
         out.remember(options.card_flags, project, self._analysis.project)
         self._attempts: list[Attempt] = []
+        self._needed: set[str] = set()  # packages with an address, without which an attempt has failed
         # The project's own Theano, for as long as it may serve.
         self._theano = next((cell.theano for cell in self._users_cells if cell.theano.is_own), None)
         self._why_not_theano = ""
@@ -127,6 +131,11 @@ class _Revival:
         advice = choosing.advise_project(self._results, self._options.requirements, self._analysis)
         for line in (*self._analysis.distinct_clues, *self._analysis.notes, *advice.notes):
             say(paragraph(str(line), "  "))
+        if re.search(
+            r"\bdevice=cpu\b",
+            " ".join([*self._analysis.project.command, self._analysis.project.env.get("THEANO_FLAGS", "")]),
+        ):
+            say(paragraph(f"The command sets device=cpu. To use the {self._gpu}, take that out.", "  "))
         if not (cells := list(islice(self._cells(), self._options.tries))):
             click.echo(f"No stack has all that it needs on the {self._gpu}. What comes closest:")
             for item in advice.closest:
@@ -158,10 +167,14 @@ class _Revival:
                     if pins != self._analysis.pins:
                         notes.append("The project's pins of NumPy and SciPy are not kept.")
                     try:
-                        fitted, changes = fitting.fit_packages(cell, project, self._resolver)
+                        fitted, changes = fitting.fit_packages(cell, project, self._resolver, self._needed)
                     except ConflictError as error:
                         return Attempt(cell, project, floatx, notes, obstacle=str(error))
-                    return Attempt(cell, fitted, floatx, notes + changes)
+                    own = {name_of(text) for text in project.packages if Requirement(text).url}
+                    unbuilt = {name: note for name, note in changes.items() if name in own}
+                    for note in unbuilt.values():
+                        say(paragraph(note, "  "))
+                    return Attempt(cell, fitted, floatx, [*notes, *changes.values()], unbuilt=unbuilt)
         return None
 
     def _run(self, attempt: Attempt, engine: Engine, cards: Sequence[Card], with_suite: bool) -> str:
@@ -212,7 +225,9 @@ class _Revival:
                     return attempt
                 continue
             say(paragraph(attempt.detail, "  "))
-            if attempt.check:
+            if attempt.unbuilt and "No module named" in attempt.detail:
+                self._needed |= {*attempt.unbuilt}
+            elif attempt.check:
                 place = f"Attempt {len(self._attempts)}"
                 attempt.clues = remedies.find(attempt.check, log, self._analysis, self._index, place)
             for clue in attempt.clues:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ _MODULE = re.compile(r"No module named '?([\w.]+)")
 _FAILED_IMPORT = re.compile(
     r"(?am)^ *(?:from|import) ([A-Za-z](?:\w*[^\W_])?)\b.*\n *\w+Error: (?:cannot import|No module)"
 )
+_MISSING_FILE = re.compile(r"(?:No such file or directory: |name = )u?'([^'=]+)'|Error: ([^\s=]+) not found")
 _LIBRARY = re.compile(r"(lib[\w.+-]+): cannot open shared object")
 _PROGRAM = re.compile(r"(?m)\b([\w-]+): (?:command )?not found$|No such file or directory: '([\w-]+)'")
 
@@ -83,4 +85,11 @@ def find(check: Check, log: str, analysis: Analysis, index: Index, place: str) -
         found += _failed_import(check.detail, log, analysis, index)
     if not found:
         found += [clue for pattern, clue in patterns("failures") if clue.final and pattern.search(text)][:1]
+    if found and "--data" in found[0].says and (missing := _MISSING_FILE.search(check.detail)):
+        path = posixpath.normpath(missing[1] or missing[2])
+        if not path.startswith(("..", "/tmp/", "$", "~")):  # or it lies where `data` cannot put it
+            flag = shlex.quote(f"{path}=YOUR_COPY")
+            found[0] = replace(
+                found[0], says=f"looked for {path}, which is not there. Give it with --data {flag}"
+            )
     return [replace(clue, place=place, line=check.detail, strength=OBSERVED) for clue in found]

@@ -95,7 +95,7 @@ def _keras_json(project: Project) -> str:
 
 def project_variables(project: Project, cell: Cell, folder: str) -> dict[str, str]:
     """Return the project's variables but its secrets. PYTHONPATH counts from `folder`, wherever it goes."""
-    own = dict(secrets.removed(project).env)
+    own = {"MPLBACKEND": "agg", **secrets.removed(project).env}  # plots need no display
     own["GPUMATRIX_PRESETS"] = project.floatx or default_floatx(cell.backend)
     if project.keras:  # for the cell's Python, which hands it to Keras
         own["GPUMATRIX_KERAS"] = _keras_json(project)
@@ -109,6 +109,8 @@ def project_variables(project: Project, cell: Cell, folder: str) -> dict[str, st
 def shell_variables(project: Project, cell: Cell, folder: str, has_card: bool) -> dict[str, str]:
     """Return a project's variables for a shell: with its secrets, the user's THEANO_FLAGS, and a device."""
     own = project_variables(project, cell, folder) | secrets.variables(project)
+    if "MPLBACKEND" not in project.env and {"DISPLAY", "MPLBACKEND"} & {*os.environ}:
+        del own["MPLBACKEND"]
     if flags := ",".join(filter(None, (source.get("THEANO_FLAGS") for source in (own, os.environ)))):
         own["THEANO_FLAGS"] = flags
     if not has_card:

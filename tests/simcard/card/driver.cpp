@@ -50,8 +50,9 @@ static int describe(int status, const char **text, bool as_name) {
         {803, {"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "system has unsupported display driver / cuda driver combination"}},
         {999, {"CUDA_ERROR_UNKNOWN", "unknown error"}},
     };
-    if (!known.count(status)) stop("the driver's status " + std::to_string(status));
-    *text = as_name ? known.at(status).first : known.at(status).second;
+    // scikit-cuda asks for the text of every status as it is imported.
+    auto [name, meaning] = known.count(status) ? known.at(status) : std::pair("SIMCARD_UNMODELLED", "a status that simcard does not model");
+    *text = as_name ? name : meaning;
     return SUCCESS;
 }
 API int cuGetErrorName(int status, const char **text) { return describe(status, text, true); }

@@ -11,6 +11,7 @@ API int cuCtxAttach(Context **context, unsigned) {
     return *context ? SUCCESS : INVALID_CONTEXT;
 }
 
+API int cuPointerGetAttribute() { stop(__func__); }  // scikit-cuda looks it up
 API int cuCtxDetach(Context *) { return SUCCESS; }
 API int cuDevicePrimaryCtxRelease_v2(int device) { return cuDevicePrimaryCtxRelease(device); }
 API int cuFuncSetBlockShape() { return SUCCESS; }  // PyCUDA gives the shape to the launch too

@@ -133,6 +133,7 @@ ENV GPUMATRIX_STACK=/opt/stack \
     NVIDIA_VISIBLE_DEVICES=all \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     NVIDIA_REQUIRE_CUDA="cuda>=12.4"
+ENV MPLBACKEND="agg"
 ENV GPUMATRIX_PRESETS="float32"
 COPY project .
 RUN find . -type d -exec chmod a+w {} +

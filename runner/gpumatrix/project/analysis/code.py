@@ -30,7 +30,7 @@ def _python_2_syntax(source: Source) -> Clue | None:
 
 def clues_in(source: Source, guarded: bool) -> Iterator[Clue]:
     """Yield each kind of clue that a file has, at its strongest line. `guarded` weakens them all."""
-    if source.is_code and (clue := _python_2_syntax(source)):
+    if source.is_code and not source.is_cut_short and (clue := _python_2_syntax(source)):
         yield replace(clue, strength=PREFERRED if guarded else REQUIRED)
     for pattern, clue in patterns("prose" if source.is_prose else "code"):
         found = []

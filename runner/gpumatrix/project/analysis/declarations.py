@@ -19,6 +19,7 @@ from gpumatrix.project import packages, requirements
 from gpumatrix.project.analysis.sources import read_text
 from gpumatrix.util.errors import InputError
 
+_MOST_REFUSED_LINES = 100
 _FOR_DEVELOPERS = re.compile(r"(?i)(^|[-_.])(dev|tests?|docs?|lint|rtd|optional)([-_.]|$)")
 # `conda list --export`, `conda list --explicit` and plain `conda list`.
 _CONDA_LIST = re.compile(r"(?m)^(@EXPLICIT|# packages in environment|[\w.-]+=\d[^=\s]*(=\S+)?\s*$)")
@@ -31,6 +32,23 @@ class Declarations(requirements.RequirementsFile):
     """What a project's files declare. `pythons` has specifiers, each with its place."""
 
     pythons: dict[str, str] = field(default_factory=dict)
+
+
+def _parse_what_can_be(text: str) -> ast.Module:
+    """Parse code without the lines that Python 3 refuses, such as Python 2's `print` and `except E, e`."""
+    lines = text.expandtabs().splitlines()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for _ in range(_MOST_REFUSED_LINES):
+            try:
+                return ast.parse("\n".join(lines))
+            except SyntaxError as error:
+                line = lines[number := min(error.lineno or 1, len(lines)) - 1]
+                head = re.match(r"(except|if|elif|while)\b.*:", line.strip())
+                stand_in = f"{head[1]} Exception:" if head else "pass"
+                stand_in = line[: len(line) - len(line.lstrip())] + stand_in
+                lines[number] = "" if stand_in == line else stand_in
+        return ast.parse(text)
 
 
 class _Reader:
@@ -97,10 +115,7 @@ class _Reader:
                 self._conda(item)
 
     def setup_py(self) -> None:
-        # Python 2's print statement is all that keeps most old setup scripts from parsing.
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            nodes = list(ast.walk(ast.parse(re.sub(r"(?m)^(\s*)print [^(].*", r"\1pass", self._text))))
+        nodes = list(ast.walk(_parse_what_can_be(self._text)))
         assigned = {
             ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)
         }

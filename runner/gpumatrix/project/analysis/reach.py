@@ -10,7 +10,9 @@ from gpumatrix.project.analysis.sources import Source
 from gpumatrix.util.errors import InputError
 
 _USES_THEANO = re.compile(r"(?m)^\s*(from|import)\s.*\b(theano|keras|lasagne|pymc3|blocks|pylearn2)\b")
-_SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|ipynb)\b|(?<=-m )[\w.]+")
+_SCRIPT = r"[\w./-]+\.(?:py|sh|ipynb)\b|(?<=-m )[\w.]+"
+_CD = r"\bcd +[\"']?([\w./-]+)"
+_IMPORTS_BY_NAME = re.compile(r"\bimport_module\(|\b__import__\(")
 _STARTS_PROCESSES = re.compile(r"\bos\.(system|popen|exec)|\bsubprocess\b|\bexecfile\(|\brunpy\b")
 _USUAL_NAMES = re.compile(r"(?i)(run_)?train|main|run|demo|example")
 
@@ -52,18 +54,38 @@ class Modules:
         )
 
     def scripts(self, text: str, starter: str = "") -> Iterator[str]:
-        """Yield the files that a command line names."""
-        for word in _SCRIPT.findall(text):
-            beside = posixpath.join(posixpath.dirname(starter), word)
-            names = [posixpath.normpath(name.lstrip("/")) for name in (word, beside)]
-            names += [name for name in self._sources if name.endswith(f"/{names[0]}")]
+        """Yield the files that a command line names. It may change its folder with `cd`."""
+        here = ""
+        for folder, word in re.findall(rf"{_CD}|({_SCRIPT})", text):
+            if folder:
+                here = posixpath.join(here, folder)
+                continue
+            beside = posixpath.join(posixpath.dirname(starter), here, word)
+            names = [
+                posixpath.normpath(name.lstrip("/")) for name in (posixpath.join(here, word), beside, word)
+            ]
+            names += [name for name in self._sources if name.endswith(f"/{names[2]}")]
             found = next((name for name in names if name in self._sources), None)
             yield from filter(None, [found or self.find(f"{word}.__main__") or self.find(word)])
 
+    def started_by(self, command: Sequence[str]) -> list[str]:
+        """Return a command's scripts. Where they import by name, add the modules that its arguments name."""
+        scripts = list(self.scripts(text := " ".join(command)))
+        if not any(
+            _IMPORTS_BY_NAME.search(self._sources[name].text) for name in reached(self._sources, scripts)
+        ):
+            return scripts
+        words = (word for word in re.split(r"[\s=]+", text) if re.fullmatch(r"\w[\w.-]*", word))
+        named = (self.find(word, scripts[0]) for word in words)
+        return list(dict.fromkeys([*scripts, *filter(None, named)]))
+
     def next_to(self, source: Source) -> Iterator[tuple[str, bool]]:
         """Yield each file that this one leads to, and whether it does so only under `try` or `if`."""
-        starts = not source.is_code or _STARTS_PROCESSES.search(source.text)
-        imports_by_name = re.search(r"\bimport_module\(|\b__import__\(", source.text)
+        starts = source.is_code and _STARTS_PROCESSES.search(source.text)
+        imports_by_name = _IMPORTS_BY_NAME.search(source.text)
+        if not source.is_code:  # as a whole, since a `cd` holds for the lines after it
+            text = "\n".join(statement.code for statement in source.statements)
+            yield from ((name, False) for name in self.scripts(text, source.name))
         for statement in source.statements:
             modules = statement.modules
             if imports_by_name:

@@ -200,7 +200,7 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
     Without `declared_too`, `given` has all of its packages and settings already.
     """
     root, sources = given.folder, list_sources(given.folder)
-    entries = list(reach.Modules(sources).scripts(" ".join(given.command)))
+    entries = reach.Modules(sources).started_by(given.command)
     reached = reach.reached(
         sources, entries or [name for name in sources if reach.uses_theano(sources[name])]
     )
@@ -213,6 +213,8 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
     hiding = next((folder for folder in beside if (folder / "theano" / THEANO_MARK).exists()), None)
     theano = _own_theano(root, packages, sources, hiding)
     notes += [_HIDES] if hiding else []
+    for source in (sources[name] for name in reached if sources[name].is_cut_short):
+        notes.append(f"{source.name} is over {source.limit >> 20} MiB, so it is not read whole.")
     mentioned = mentions.find(sources)
     as_of, origin = _date(given, packages or mentioned, index)
     packages |= _undeclared(code.outside_imports(sources, reached), packages, as_of, index)
@@ -223,6 +225,7 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
     clues = [
         *(clue for specifier, place in found.pythons.items() for clue in pins.python_clues(specifier, place)),
         *pins.package_clues(packages, as_of),
+        *mentions.python_clues(sources),
         *_command_clues(given.command),
         *_code_clues(sources, reached, not entries),
     ]

@@ -18,7 +18,8 @@ _NAMES = re.compile(r"(?i).*\.(py|ipynb|sh)|.*theanorc.*|Dockerfile|Makefile|rea
 _SKIPPED_FOLDERS = {"site-packages", "node_modules"}
 # A copy of one of these inside a project, known by a file of its own, says nothing about the project's needs.
 _COPIES = {"theano": THEANO_MARK, "lasagne": "nonlinearities.py", "keras": "activations.py"}
-_MAX_FILE_SIZE = 20 << 20
+# Bytes. A notebook is mostly pictures. Of another file the start is read: the rest of so long a one is data.
+MAX_NOTEBOOK, MAX_TEXT = 200 << 20, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,10 @@ def _statements(lines: Sequence[str]) -> Iterator[Statement]:
         blocks.append((depth, guards, code.startswith("def ")))
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int = -1) -> str:
     try:
-        data = path.read_bytes()
+        with path.open("rb") as stream:
+            data = stream.read(most)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     return data.decode(encoding_of(data), errors="replace")
@@ -94,9 +96,17 @@ class Source:
     def is_prose(self) -> bool:
         return self.path.name.lower().startswith("readme") or self.path.suffix == ".json"
 
+    @property
+    def limit(self) -> int:
+        return MAX_NOTEBOOK if self.name.endswith(".ipynb") else MAX_TEXT
+
+    @cached_property
+    def is_cut_short(self) -> bool:
+        return self.path.stat().st_size > self.limit
+
     @cached_property
     def text(self) -> str:
-        text = read_text(self.path)
+        text = read_text(self.path, self.limit)
         return _notebook_code(text) if self.name.endswith(".ipynb") else text
 
     @cached_property
@@ -132,7 +142,7 @@ def list_sources(folder: Path) -> dict[str, Source]:
         here = Path(root)
         folders[:] = sorted(name for name in folders if not _is_skipped(here / name))
         for path in (here / name for name in sorted(names) if _NAMES.fullmatch(name)):
-            if path.is_file() and path.stat().st_size <= _MAX_FILE_SIZE:
+            if path.is_file():
                 name = path.relative_to(folder).as_posix()
                 sources[name] = Source(name, path)
     return sources

@@ -133,18 +133,23 @@ class Candidates:
         """Yield distributions from the index, with the catalog's repository before the unsuited ones."""
         source = package_facts.load().unreleased.get(name)
         is_exact = any(clause.operator == "==" for clause in allowed)
-        if source and not is_exact and self._as_of and self._as_of >= source["since"]:
+        if source and not is_exact and self._as_of and not source["first"] <= self._as_of < source["since"]:
             yield from self._unreleased(name)
         failures: dict[tuple[bool, ...], int] = {}
+        for_python_3 = []
         for tier, release, link in self._in_order(name, allowed):
             if tier[0] and not is_exact:
                 yield from self._unreleased(name)
             if link is not release.source or failures.get(tier, 0) < _FAILED_BUILDS:
                 found = self._fetch(name, str(release.version), partial(self._fetcher.from_index, name, link))
-                if found:
+                # Some releases dropped Python 2 and said so only in their classifiers.
+                if found and found.pythons == {"3"} and self._target.python < "3" and not is_exact:
+                    for_python_3.append(found)
+                elif found:
                     yield found
                 elif link is release.source:
                     failures[tier] = failures.get(tier, 0) + 1
+        yield from for_python_3
         yield from self._unreleased(name)
 
     def matching(self, name: str, allowed: SpecifierSet) -> Iterator[Distribution]:

@@ -11,7 +11,6 @@ from urllib.parse import parse_qs, urldefrag, urlsplit
 
 from packaging.tags import parse_tag
 
-from gpumatrix.catalog import packages as package_facts
 from gpumatrix.project import trial
 from gpumatrix.project.files import package_entries
 from gpumatrix.project.index import Link, with_login
@@ -30,7 +29,11 @@ from gpumatrix.util.paths import store_dir
 from gpumatrix.util.redact import without_credentials
 
 _GIT_TIMEOUT = 600
-_failed_builds: dict[Path, UnusableError] = {}  # `revive` locks again after it loosens a pin
+# A question that offers "install" as an answer, as in Pylearn2's setup.py. Nobody is there to reply.
+_ASKS_HOW_TO_INSTALL = re.compile(
+    rb"""(?<![\w.])(?:raw_)?input\(["'][^"'\n]*(?:/| or )install\b[^"'\n]*["']\)"""
+)
+_failed_builds: dict[object, UnusableError] = {}  # `revive` locks again after it loosens a pin
 
 
 class UnreachableError(HostError):
@@ -91,13 +94,6 @@ def _is_for_cuda(file: Path) -> bool:
     return file.suffix != ".whl" and uses_cuda(file)
 
 
-def _answer_questions(script: Path) -> None:
-    """Edit our copy of a setup.py that would wait for an answer."""
-    for question, answer in package_facts.load().setup_answers.items():
-        if question.encode() in (text := script.read_bytes()):
-            script.write_bytes(text.replace(question.encode(), answer.encode()))
-
-
 class Fetcher:
     """Makes Distributions. `scratch` holds their files until the lock is written."""
 
@@ -123,7 +119,7 @@ class Fetcher:
     def _vendored(self, source: Path, inside: str = "", **origin: str | None) -> Distribution:
         """Return the source as a wheel to keep beside the lock."""
         if (script := source / inside / "setup.py").is_file() and not script.is_symlink():
-            _answer_questions(script)
+            script.write_bytes(_ASKS_HOW_TO_INSTALL.sub(b'"install"', script.read_bytes()))  # in our copy
         with_cuda = _is_for_cuda(source)
         return self._beside_the_lock(self._wheel(source, inside), with_cuda, **origin)
 
@@ -137,13 +133,13 @@ class Fetcher:
     def _built_with_cuda(self, source: Path, sha256: str, **origin: str | None) -> Distribution:
         """Return a source archive as a wheel to keep beside the lock. A long build, so it is cached."""
         folder = store_dir() / "wheels" / self._target.cuda_key / sha256
-        if folder in _failed_builds:
-            raise _failed_builds[folder]
+        if (attempt := (folder, self._target.theano.version)) in _failed_builds:
+            raise _failed_builds[attempt]
         if not (wheel := next(folder.glob("*.whl"), None)):
             try:
                 built = self._wheel(source)
             except UnusableError as error:
-                _failed_builds[folder] = error
+                _failed_builds[attempt] = error
                 raise
             write_atomic(wheel := folder / built.name, built.read_bytes())
         return self._beside_the_lock(wheel, True, **origin)

@@ -58,7 +58,9 @@ class Target:
 
     def __init__(self, below: LockedCell, settings: Settings, builder: WheelBuilder) -> None:
         self._below, self._builder = below, builder
-        self.cuda_key = digest([part.key for part in below.components], below.apt, below.cell.base)[:16]
+        self.cuda_key = digest(
+            [p.key for p in below.without("theano").components], below.apt, below.cell.base
+        )[:16]
         below = below.without(*OF_CUDA)
         store, cell, output = Store(settings), below.cell, Log()
         store.ensure_all(below.components, Log())
@@ -91,8 +93,10 @@ class Target:
         return not marker or any(marker.evaluate(self._markers | {"extra": extra}) for extra in ["", *extras])
 
     def accepts(self, requires_python: str | None) -> bool:
-        try:
-            return SpecifierSet(requires_python or "").contains(self.python)
+        try:  # `>=3.5.*` was allowed until 2022
+            return SpecifierSet(re.sub(r"([<>]=?\s*[\d.]+)\.\*", r"\1", requires_python or "")).contains(
+                self.python
+            )
         except InvalidSpecifier:  # pip ignores it too
             return True
 
