@@ -21,6 +21,7 @@ from support import K40, PROJECTS, SMALL, checks, results, write_files
 
 KEPLER = {"cuda": "11.2", "cudnn": "8.1", "theano": "0.9.0-patched"}
 MAY_USE_CONVNET = "try:\n    from lasagne.layers import cuda_convnet\nexcept ImportError:\n    pass\n"
+H100 = {"capability": 90, "faults": "no-libcuda-link"}
 LINKS_THE_DRIVER = {
     "setup.py": "from setuptools import Extension, setup\n"
     "setup(name='both', version='1', ext_modules=[Extension('both', ['b.c'], libraries=['cuda', 'cufft'])])",
@@ -202,7 +203,7 @@ def test_a_build_that_lacks_the_libraries_gets_them_and_links_the_driver(revive,
     [
         ("pycuda-kernel", "2017-06", K40, ["weights 3.0 -2.0 1.0"]),
         ("scikit-cuda-old-fft", "2017-06", K40, ["compiled CuFFTOp CuIFFTOp", "largest 9"]),
-        ("scikit-cuda-solver", "2021-01", {"capability": 90}, ["agree: True", "CuRFFTOp GpuCusolverSolve"]),
+        ("scikit-cuda-solver", "2021-01", H100, ["agree: True", "CuRFFTOp GpuCusolverSolve"]),
     ],
 )
 def test_each_small_project_is_revived_on_the_card(revive, tmp_path, project, day, card, lines):

@@ -53,6 +53,14 @@ def test_a_plan_is_a_matrix_with_the_best_candidate_first_and_builds_nothing(rev
     assert not list(tmp_path.glob("c/*/components/*"))
 
 
+def test_the_matrix_for_a_card_that_the_catalog_lacks_can_be_read(gpumatrix, tmp_path):
+    write_files(tmp_path / "paper", {"train.py": TRAIN})
+    card = {"capability": 90, "name": "Some New Card"}
+    assert gpumatrix("revive", "paper", "--plan", "--out", "revived", cwd=tmp_path, card=card).returncode == 0
+    assert matrix(tmp_path)["gpus"] == ["sm_90"]
+    assert gpumatrix("plan", "-f", tmp_path / "revived/matrix.yaml").returncode == 0
+
+
 def test_a_second_revive_keeps_the_card_and_its_driver(revive, gpumatrix, tmp_path):
     revive("--plan", "--driver", "470")
     first = matrix(tmp_path)

@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 from packaging.requirements import Requirement
 
-from gpumatrix import engines
+from gpumatrix import catalog, engines
 from gpumatrix.advice import candidates, recommend_output
 from gpumatrix.advice.fit import Requirements
 from gpumatrix.engines.base import Engine
@@ -62,7 +62,9 @@ class ReviveOptions:
 class _Revival:
     def __init__(self, options: ReviveOptions, settings: Settings, out: ReviveFolder) -> None:
         self._options, self._settings, self._index = options, settings, Index(settings)
-        self._out, self._gpu = out, options.requirements.gpu.name
+        gpu = options.requirements.gpu
+        # A matrix can name a card that the catalog lacks only by its capability.
+        self._out, self._gpu = out, gpu.name if catalog.load().gpus.find(gpu.name) else f"sm_{gpu.arch}"
         self._results = candidates.load_results()
         self._resolver = LockfileResolver(out.matrix, settings, say)
         earlier, self._users_cells = out.earlier(options.folder)

@@ -48,7 +48,7 @@ API int cusolverDnDestroy(void *) { return SUCCESS; }
 U(cuArray3DCreate_v2) U(cuArray3DGetDescriptor_v2) U(cuArrayCreate_v2) U(cuArrayDestroy) U(cuArrayGetDescriptor_v2)
 U(cuCtxDisablePeerAccess) U(cuCtxEnablePeerAccess) U(cuCtxGetApiVersion) U(cuCtxGetCacheConfig) U(cuCtxGetLimit)
 U(cuCtxGetSharedMemConfig) U(cuCtxSetCacheConfig) U(cuCtxSetLimit) U(cuCtxSetSharedMemConfig) U(cuDeviceCanAccessPeer)
-U(cuDeviceGetByPCIBusId) U(cuEventElapsedTime) U(cuEventQuery) U(cuFuncSetCacheConfig) U(cuFuncSetSharedSize)
+U(cuDeviceGetByPCIBusId) U(cuEventElapsedTime) U(cuEventQuery) U(cuFuncSetAttribute) U(cuFuncSetCacheConfig) U(cuFuncSetSharedSize)
 U(cuIpcGetEventHandle) U(cuIpcOpenEventHandle) U(cuIpcOpenMemHandle_v2) U(cuLaunch) U(cuLaunchGrid) U(cuLaunchGridAsync)
 U(cuLinkAddData_v2) U(cuLinkAddFile_v2) U(cuLinkCreate_v2) U(cuMemAllocManaged) U(cuMemAllocPitch_v2)
 U(cuMemGetAddressRange_v2) U(cuMemHostAlloc) U(cuMemHostGetDevicePointer_v2) U(cuMemHostGetFlags)
