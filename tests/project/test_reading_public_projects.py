@@ -34,6 +34,26 @@ def test_so_does_a_shell_script(tmp_path):
     assert read(tmp_path, "sh go.sh", files).project.packages == ("tqdm",)
 
 
+@pytest.mark.parametrize(
+    ("command", "package"), [("(cd a && true) && python run.py", "tqdm"), ("cd b && python -m run", "tables")]
+)
+def test_a_cd_holds_for_a_module_and_ends_with_its_subshell(tmp_path, command, package):
+    files = {"run.py": "import tqdm", "a/run.py": "import h5py", "b/run.py": "import tables"}
+    assert read(tmp_path, f"sh -c '{command}'", files).project.packages == (package,)
+
+
+def test_an_argument_that_is_also_some_files_name_reads_nothing(tmp_path):
+    files = {"train.py": "__import__('os')", "legacy/mnist.py": "import h5py"}
+    assert read(tmp_path, "python train.py --dataset mnist", files).project.packages == ()
+
+
+def test_a_module_of_a_local_package_is_not_looked_for_on_the_index(tmp_path):
+    files = {"train.py": "import tqdm", "requirements.txt": "../lib"}
+    write_files(tmp_path / "lib", {"setup.py": "", "tqdm.py": ""})
+    [package] = read(tmp_path / "paper", files=files).project.packages
+    assert package.endswith("/lib")
+
+
 def test_a_module_that_an_argument_names_is_read():
     found = read(PROJECTS / "module-named-by-argument", "python train.py fast")
     assert found.project.packages == ("tabulate",)
@@ -48,7 +68,9 @@ def test_a_readmes_prose_table_and_links_give_the_versions(gpumatrix, tmp_path):
     assert matrix["project"]["packages"] == ["Keras==1.2.2"]
 
 
-@pytest.mark.parametrize("text", ["Runs on Python 2.7 and Python 3.5.", "Needs IPython 3.1", "ipython3.2"])
+@pytest.mark.parametrize(
+    "text", ["Python 2.6+ or Python 3.3+", "Needs IPython 3.1", "It does not work on Python 3.5."]
+)
 def test_a_readme_that_names_both_pythons_or_neither_prefers_none(tmp_path, text):
     assert not pythons(read(tmp_path, files={"train.py": "", "README": text}))
 
@@ -63,6 +85,7 @@ def test_a_stray_byte_in_a_comment_loses_no_requirement(tmp_path):
     [
         "try:\n\timport x\nexcept ImportError, e:\n\tprint >>sys.stderr, e\n\traise SystemExit, 'no'\n",
         "print 'a %s' % (\n    1)\nexec open('v.py').read()\n",
+        "try: import x\nexcept ImportError: print 'x'\nif x: print 'y'\n",
         "if 1 <> 2:\n    os.chmod('a', 0755)\n",
     ],
 )
@@ -128,11 +151,13 @@ def test_a_setup_py_that_asks_how_to_install_is_answered(revive, tmp_path):
 @pytest.mark.stack
 def test_a_local_package_that_does_not_build_is_never_taken_from_the_index(revive, tmp_path):
     """The index has a package named tabulate."""
-    files = {"train.py": f"import tabulate\n{COMPUTE}", "requirements.txt": "./lib#egg=tabulate"}
+    files = {"train.py": f"import tabulate\n{COMPUTE}", "requirements.txt": "./lib"}
     write_files(tmp_path / "paper", files | {"lib/setup.py": "raise RuntimeError('no Fortran here')"})
+    write_files(tmp_path / "paper", {"lib/tabulate.py": ""})
     status, said = revive(tmp_path / "paper", "--tries", 2)
-    assert (status, said.count("running the project")) == (1, 1), said
-    assert said.index("no Fortran here") < said.index("running the project")
+    assert (status, said.count("running the project")) == (1, 0), said
+    assert said.index("no Fortran here") < said.index("Attempt 2")
+    assert "/lib" in (tmp_path / "out/matrix.yaml").read_text()
     assert not any("tabulate-" in lock.read_text() for lock in tmp_path.glob("out/gpumatrix-locks/*.json"))
 
 

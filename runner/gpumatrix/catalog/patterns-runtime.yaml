@@ -198,14 +198,14 @@ entries:
       - {cause: wrong-results, weight: 86, when: [capability >= 7], rules_out: [backend is old & stock],
          says: "Theano's start-up test got a wrong sum. The old backend assumes that a warp's threads run in step, which ended with Volta.",
          fix: "Use Theano 0.9.0-patched or 0.8.2-patched, whose sums wait at barriers, or Theano 1.0 with device=cuda. No toolkit or driver mends a stock old backend on this card."}
-      - {cause: wrong-results, weight: 85, when: [capability < 7], unless: [cuda < 9], rules_out: [backend is old & stock & cuda >= 9],
+      - {cause: wrong-results, weight: 85, when: [capability < 7], unless: [cuda < 9], rules_out: [backend is old & cuda >= 9],
          says: "Theano's start-up test got a wrong sum. Users report that from the old backend with CUDA 9 or later, on cards before Volta too.",
-         fix: "Use Theano 0.9.0-patched, whose sums wait at barriers, or go back to CUDA 8.0 and delete ~/.theano, or use Theano 1.0 with device=cuda."}
+         fix: "Go back to CUDA 8.0 and delete ~/.theano, or use Theano 1.0 with device=cuda."}
       - {cause: wrong-results, weight: 84, when: [capability < 7, cuda < 9], says: *wrong-sum,
          fix: "Delete ~/.theano, and install the driver that came with this toolkit, or use Theano 1.0 with device=cuda."}
       - {cause: wrong-results, weight: 83, rules_out: [backend is old & stock & cuda >= 9, backend is old & stock & capability >= 7],
          says: "Theano's start-up test got a wrong sum. Users report that from the old backend with CUDA 9 or later on any card, and with any CUDA on Volta and later.",
-         fix: "Use Theano 0.9.0-patched, or Theano 1.0 with device=cuda. On a card before Volta (a K80, or a GTX 10 series or older) you can also go back to CUDA 8.0 and delete ~/.theano."}
+         fix: "On a card before Volta (a K80, or a GTX 10 series or older), go back to CUDA 8.0 and delete ~/.theano. On Volta or later, use Theano 0.9.0-patched. Theano 1.0 with device=cuda suits both."}
       - {cause: arch-mismatch, weight: 60, when: [capability >= 7], unless: [patched], says: "The old backend predates this card, and users report this wrong sum from Volta on."}
       - {note: red-herring, says: The message blames the driver. That is only Theano's guess for any wrong sum.}
   - id: wrong-values

@@ -1,7 +1,7 @@
 """Locks a project for one cell, giving up only the pins that the cell cannot have."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -44,10 +44,7 @@ def with_pins(cell: Cell, pins: Mapping[str, str], resolver: LockfileResolver) -
 
 
 def _loosened(package: str) -> str | None:
-    """Return a package without its version, or None if it has none.
-
-    One with an address keeps it: on the index, its name may be a stranger's.
-    """
+    """Return a package without its version, or None if it has none."""
     requirement = Requirement(package)
     if not requirement.specifier:
         return None
@@ -55,13 +52,11 @@ def _loosened(package: str) -> str | None:
     return str(requirement)
 
 
-def fit_packages(
-    cell: Cell, project: Project, resolver: LockfileResolver, needed: Container[str] = ()
-) -> tuple[Project, dict[str, str]]:
-    """Return the project with packages that lock for the cell, and by name a note on each that had to change.
+def fit_packages(cell: Cell, project: Project, resolver: LockfileResolver) -> tuple[Project, list[str]]:
+    """Return the project with packages that lock for the cell, and a note on each that had to change.
 
-    A pin that stands in the way is dropped, and then the package, unless its name is in `needed`. Raise
-    HostError if that does not help.
+    A pin that stands in the way is dropped, and then the package. Raise HostError if that does not help.
+    A package with an address always stays: without it, an import would bring in a stranger's from the index.
     """
     notes: dict[str, str] = {}
     while True:
@@ -73,7 +68,7 @@ def fit_packages(
                 notes[""] = "A package is built with CUDA's other libraries, so the project gets them."
                 continue
             blamed = [
-                text for text in project.packages if text in error.problems and name_of(text) not in needed
+                text for text in project.packages if text in error.problems and not Requirement(text).url
             ]
             if not blamed:
                 raise
@@ -82,9 +77,7 @@ def fit_packages(
             for text in blamed:
                 outcome = "It is left unpinned." if _loosened(text) else "It is left out."
                 notes[name_of(text)] = f"{text}: {error.problems[text]} {outcome}"
-                if Requirement(text).url:  # nor may another package bring it in from the index
-                    project = replace(project, constraints=(*project.constraints, f"{name_of(text)}<0"))
             kept = (_loosened(text) if text in blamed else text for text in project.packages)
             project = replace(project, packages=tuple(filter(None, kept)))
         else:
-            return project, notes
+            return project, list(notes.values())

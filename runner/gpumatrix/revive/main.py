@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 
 import click
-from packaging.requirements import Requirement
 
 from gpumatrix import catalog, engines
 from gpumatrix.advice import candidates, recommend_output
@@ -23,7 +22,6 @@ from gpumatrix.project.analysis.clues import Clue
 from gpumatrix.project.analysis.sources import list_sources
 from gpumatrix.project.files import snapshot
 from gpumatrix.project.index import Index
-from gpumatrix.project.packages import name_of
 from gpumatrix.revive import choosing, fitting, folder, own_theano, remedies, summary
 from gpumatrix.revive.folder import ReviveFolder
 from gpumatrix.revive.summary import Attempt
@@ -84,7 +82,6 @@ class _Revival:
         self._analysis = scan.analyse(project, self._index, declared_too=not (earlier and out.has_edits))
         out.remember(options.card_flags, project, self._analysis.project)
         self._attempts: list[Attempt] = []
-        self._needed: set[str] = set()  # packages with an address, without which an attempt has failed
         # The project's own Theano, for as long as it may serve.
         self._theano = next((cell.theano for cell in self._users_cells if cell.theano.is_own), None)
         self._why_not_theano = ""
@@ -169,14 +166,10 @@ class _Revival:
                     if pins != self._analysis.pins:
                         notes.append("The project's pins of NumPy and SciPy are not kept.")
                     try:
-                        fitted, changes = fitting.fit_packages(cell, project, self._resolver, self._needed)
+                        fitted, changes = fitting.fit_packages(cell, project, self._resolver)
                     except ConflictError as error:
                         return Attempt(cell, project, floatx, notes, obstacle=str(error))
-                    own = {name_of(text) for text in project.packages if Requirement(text).url}
-                    unbuilt = {name: note for name, note in changes.items() if name in own}
-                    for note in unbuilt.values():
-                        say(paragraph(note, "  "))
-                    return Attempt(cell, fitted, floatx, [*notes, *changes.values()], unbuilt=unbuilt)
+                    return Attempt(cell, fitted, floatx, notes + changes)
         return None
 
     def _run(self, attempt: Attempt, engine: Engine, cards: Sequence[Card], with_suite: bool) -> str:
@@ -227,9 +220,7 @@ class _Revival:
                     return attempt
                 continue
             say(paragraph(attempt.detail, "  "))
-            if attempt.unbuilt and "No module named" in attempt.detail:
-                self._needed |= {*attempt.unbuilt}
-            elif attempt.check:
+            if attempt.check:
                 place = f"Attempt {len(self._attempts)}"
                 attempt.clues = remedies.find(attempt.check, log, self._analysis, self._index, place)
             for clue in attempt.clues:

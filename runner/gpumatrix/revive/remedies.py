@@ -87,7 +87,8 @@ def find(check: Check, log: str, analysis: Analysis, index: Index, place: str) -
         found += [clue for pattern, clue in patterns("failures") if clue.final and pattern.search(text)][:1]
     if found and "--data" in found[0].says and (missing := _MISSING_FILE.search(check.detail)):
         path = posixpath.normpath(missing[1] or missing[2])
-        if not path.startswith(("..", "/tmp/", "$", "~")):  # or it lies where `data` cannot put it
+        has_moved = re.search(r"\bcd\s", " ".join(analysis.project.command)) and not path.startswith("/")
+        if not has_moved and not path.startswith(("..", "/tmp/", "$", "~")):  # `data` cannot put it there
             flag = shlex.quote(f"{path}=YOUR_COPY")
             found[0] = replace(
                 found[0], says=f"looked for {path}, which is not there. Give it with --data {flag}"

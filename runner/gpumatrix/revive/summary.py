@@ -25,7 +25,6 @@ class Attempt:
     result: Result | None = None
     outputs: list[Path] = field(default_factory=list)
     obstacle: str = ""
-    unbuilt: dict[str, str] = field(default_factory=dict)  # why each package with an address is left out
     clues: list[Clue] = field(default_factory=list)
 
     @property

@@ -45,7 +45,10 @@ def _parse_what_can_be(text: str) -> ast.Module:
             except SyntaxError as error:
                 line = lines[number := min(error.lineno or 1, len(lines)) - 1]
                 head = re.match(r"(except|if|elif|while)\b.*:", line.strip())
-                stand_in = f"{head[1]} Exception:" if head else "pass"
+                body = "" if line.split("#")[0].rstrip().endswith(":") else " pass"
+                stand_in = f"{head[1]} Exception:{body}" if head else "pass"
+                if re.search(r"\bsetup\(|install_requires", line):
+                    break
                 stand_in = line[: len(line) - len(line.lstrip())] + stand_in
                 lines[number] = "" if stand_in == line else stand_in
         return ast.parse(text)

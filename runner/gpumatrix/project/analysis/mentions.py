@@ -12,7 +12,8 @@ _BETWEEN = r"[ :(*`'\"|-]*(?:v|version)?[ :*`'\"]*"
 _NOT_A_RANGE = r"(?!\.?\w|\W*(?:\+|(?:or|and) (?:higher|later|newer|above|greater|up)))"
 # As in "Keras version: '1.0.7'", but not "Keras >= 1.0.7" or "Keras 1.0.7 or later".
 _IN_WORDS = re.compile(rf"(?ai)\b(Theano|Keras|PyMC3){_BETWEEN}(\d\.\d+\.\d+){_NOT_A_RANGE}")
-_PYTHON = re.compile(rf"(?ai)\bPython{_BETWEEN}(?<![a-z])(2\.7|3\.\d\d?)(?:\.\d+)?(?!\.?\w)")
+_PYTHON = re.compile(rf"(?ai)\bPython{_BETWEEN}([23](?:\.\d\d?)?)(?:\.\d+)?(?!\.?\w)")
+_DENIES = re.compile(r"(?i)\b(no|not|never|unsupported)\b|n't\b")
 _LINK = re.compile(r"\[([^][]*)\]\([^()]*\)")
 _THEANO_AT = re.compile(
     r"(?ai)\bpip3? +install\b.*?((?:git\+\w+|https?)://[^\s/@]+/[\w.-]+/Theano(?:-PyMC)?(?:\.git)?"
@@ -48,9 +49,8 @@ def find(sources: Mapping[str, Source]) -> dict[str, str]:
 
 def python_clues(sources: Mapping[str, Source]) -> Iterator[Clue]:
     """Yield a preference for the major version of Python that those files name, if they name only one."""
-    named = {
-        version[0]: (version, place) for place, line in _lines(sources) for version in _PYTHON.findall(line)
-    }
+    lines = [(place, line) for place, line in _lines(sources) if not _DENIES.search(line)]
+    named = {version[0]: (version, place) for place, line in lines for version in _PYTHON.findall(line)}
     if len(named) == 1:
         [(major, (version, place))] = named.items()
         yield Clue(f"names Python {version}", place, strength=PREFERRED, python=f"=={major}.*")

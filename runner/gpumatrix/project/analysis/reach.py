@@ -34,7 +34,7 @@ class Modules:
                 self._by_ending.setdefault("/".join(words[start:]), []).append(name)
         self._folders = {word for name in sources if name.endswith(".py") for word in name.split("/")[:-1]}
 
-    def find(self, module: str, importer: str = "") -> str | None:
+    def find(self, module: str, importer: str = "", anywhere: bool = True) -> str | None:
         """Return the file of a module that `importer` imports, or None if it is not the project's."""
         here, dots = posixpath.dirname(importer), len(module) - len(module.lstrip("."))
         path, top = module.lstrip(".").replace(".", "/"), module.partition(".")[0]
@@ -43,7 +43,7 @@ class Modules:
                 name = posixpath.normpath(posixpath.join(folder, path) + ending)
                 if name in self._sources and name != importer:
                     return name
-        if dots or is_supplied(top) or top in package_facts.load().imports:
+        if dots or not anywhere or is_supplied(top) or top in package_facts.load().imports:
             return None
         return min(self._by_ending.get(path, []), key=len, default=None)
 
@@ -54,29 +54,34 @@ class Modules:
         )
 
     def scripts(self, text: str, starter: str = "") -> Iterator[str]:
-        """Yield the files that a command line names. It may change its folder with `cd`."""
+        """Yield the files that a command line names. A `cd` holds until the end of its subshell."""
         here = ""
-        for folder, word in re.findall(rf"{_CD}|({_SCRIPT})", text):
-            if folder:
-                here = posixpath.join(here, folder)
+        for folder, word in re.findall(rf"{_CD}|({_SCRIPT})|\)", text):
+            if not word:
+                here = folder and posixpath.join(here, folder)
                 continue
             beside = posixpath.join(posixpath.dirname(starter), here, word)
-            names = [
-                posixpath.normpath(name.lstrip("/")) for name in (posixpath.join(here, word), beside, word)
-            ]
+            names = [posixpath.normpath(n.lstrip("/")) for n in (posixpath.join(here, word), beside, word)]
             names += [name for name in self._sources if name.endswith(f"/{names[2]}")]
             found = next((name for name in names if name in self._sources), None)
-            yield from filter(None, [found or self.find(f"{word}.__main__") or self.find(word)])
+            there = posixpath.join(here, "-")  # as if a script in that folder imported the module
+            yield from filter(None, [found or self.find(f"{word}.__main__", there) or self.find(word, there)])
 
     def started_by(self, command: Sequence[str]) -> list[str]:
-        """Return a command's scripts. Where they import by name, add the modules that its arguments name."""
+        """Return a command's scripts, and the modules that its arguments name for them to import.
+
+        Those lie beside the script, or in a package that the importing line names.
+        """
         scripts = list(self.scripts(text := " ".join(command)))
-        if not any(
-            _IMPORTS_BY_NAME.search(self._sources[name].text) for name in reached(self._sources, scripts)
-        ):
+        statements = (
+            one for name in reached(self._sources, scripts) for one in self._sources[name].statements
+        )
+        if not (importing := [one.code for one in statements if _IMPORTS_BY_NAME.search(one.code)]):
             return scripts
-        words = (word for word in re.split(r"[\s=]+", text) if re.fullmatch(r"\w[\w.-]*", word))
-        named = (self.find(word, scripts[0]) for word in words)
+        words = [word for word in re.split(r"[\s=]+", text) if re.fullmatch(r"\w[\w.-]*", word)]
+        packages = {"", *re.findall(r"""["'](\w[\w.]*\.)""", " ".join(importing))}
+        modules = (package + word for package in sorted(packages) for word in words)
+        named = (self.find(module, scripts[0], anywhere=False) for module in modules)
         return list(dict.fromkeys([*scripts, *filter(None, named)]))
 
     def next_to(self, source: Source) -> Iterator[tuple[str, bool]]:

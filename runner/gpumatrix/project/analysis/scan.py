@@ -16,7 +16,7 @@ from gpumatrix.project.analysis import code, dates, declarations, mentions, pins
 from gpumatrix.project.analysis.clues import PREFERRED, Clue, patterns
 from gpumatrix.project.analysis.sources import Source, list_sources, theano_copy
 from gpumatrix.project.index import Index
-from gpumatrix.project.packages import THEANO_MARK, THEANOS, name_of, pinned_version
+from gpumatrix.project.packages import THEANO_MARK, THEANOS, local_path, name_of, pinned_version
 from gpumatrix.util.redact import without_credentials
 
 CELL_PACKAGES = (*THEANOS, "numpy", "scipy", "pygpu")
@@ -105,10 +105,16 @@ def _undeclared(
 ) -> dict[str, str]:
     """Return the packages for imported modules that no declared package is named for, with their places."""
     names = {name_of(package).removesuffix("-headless") for package in declared}
+    folders = list(filter(None, (local_path(Requirement(package).url) for package in declared)))
+
+    def is_local(module: str) -> bool:
+        places = (folder / inner / module for folder in folders for inner in ("", "src"))
+        return any(place.is_dir() or place.with_suffix(".py").is_file() for place in places)
+
     packages = {
         package_for(module, as_of, index): place
         for module, place in imports.items()
-        if canonicalize_name(module) not in names
+        if canonicalize_name(module) not in names and not is_local(module)
     }
     return {
         package: place

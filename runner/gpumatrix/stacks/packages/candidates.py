@@ -136,20 +136,19 @@ class Candidates:
         if source and not is_exact and self._as_of and not source["first"] <= self._as_of < source["since"]:
             yield from self._unreleased(name)
         failures: dict[tuple[bool, ...], int] = {}
-        for_python_3 = []
         for tier, release, link in self._in_order(name, allowed):
             if tier[0] and not is_exact:
                 yield from self._unreleased(name)
             if link is not release.source or failures.get(tier, 0) < _FAILED_BUILDS:
                 found = self._fetch(name, str(release.version), partial(self._fetcher.from_index, name, link))
                 # Some releases dropped Python 2 and said so only in their classifiers.
-                if found and found.pythons == {"3"} and self._target.python < "3" and not is_exact:
-                    for_python_3.append(found)
+                may_be_skipped = link is release.source and self._target.python < "3" and not is_exact
+                if found and found.pythons == {"3"} and may_be_skipped:
+                    self._reject(name, f"{release.version}: it lists only releases of Python 3")
                 elif found:
                     yield found
                 elif link is release.source:
                     failures[tier] = failures.get(tier, 0) + 1
-        yield from for_python_3
         yield from self._unreleased(name)
 
     def matching(self, name: str, allowed: SpecifierSet) -> Iterator[Distribution]:

@@ -24,7 +24,7 @@ class Distribution:
     requires: list[Requirement] = field(default_factory=list, compare=False)
     path: Path | None = field(default=None, compare=False)  # of a file to keep beside the lock
     with_cuda: bool = field(default=False, compare=False)  # whether that was built with the cell's CUDA
-    pythons: frozenset[str] = field(default=frozenset(), compare=False)  # the major versions that it lists
+    pythons: frozenset[str] = field(default=frozenset(), compare=False)  # 2 if it lists that, 3 if a 3.x
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -58,6 +58,8 @@ def parse(metadata: bytes, file: LockedFile, target: Target, path: Path | None =
         version = Version(fields["Version"] or "")
     except (InvalidRequirement, InvalidVersion) as error:
         raise UnusableError(f"its metadata is malformed ({str(error).splitlines()[0]})") from None
-    pythons = frozenset(re.findall(r"Python :: (\d)", "\n".join(map(str, fields.get_all("Classifier", [])))))
+    pythons = frozenset(
+        re.findall(r"Python :: (2|3(?=\.))", "\n".join(map(str, fields.get_all("Classifier", []))))
+    )
     name = canonicalize_name(fields["Name"] or "")
     return Distribution(name, version, file, requires, path, pythons=pythons)
