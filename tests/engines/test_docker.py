@@ -166,9 +166,12 @@ def test_a_rendered_folder_builds_the_image_that_is_tested_and_theano_convolves_
     assert "--gpus all" in stopped.stderr and "THEANO_FLAGS=device=cpu" in stopped.stderr
     on_cpu = ["--user=1234", "--env=THEANO_FLAGS=device=cpu"]
     assert docker_cli("run", "--rm", *on_cpu, cell, "python", "-c", CONVOLVE) == "cpu 9.0\n"
-    # No driver: only the few hundred bytes that lead libgpuarray to the host's.
-    found = docker_cli("run", "--rm", cell, "find", "/", "-xdev", "-name", "libcuda.*", "-printf", "%p %s")
-    assert found == f"/opt/stack/python/lib/libcuda.so {len(driver_link.library())}"
+    # No driver: only the few hundred bytes that lead libgpuarray and the linker to the host's.
+    found = docker_cli("run", "--rm", cell, "find", "/", "-xdev", "-name", "libcuda.*", "-printf", "%p %s;")
+    assert sorted(found.split(";")[:-1]) == [
+        f"/opt/stack/cuda/lib/stubs/libcuda.so {len(driver_link.library(driver_link.SONAME))}",
+        f"/opt/stack/python/lib/libcuda.so {len(driver_link.library(driver_link.NEEDED))}",
+    ]
     done = gpumatrix(*BUILD, "--only", cell, env=cache, cwd=tmp_path)
     assert done.returncode == 0 and "building its Dockerfile with BuildKit" in done.stderr, done.stderr
     [ours] = api.images(f"gpumatrix:{cell}-*", quiet=True)
