@@ -29,6 +29,9 @@ raise SystemExit("the training code is broken")
 CATCH = "try:\n    {}\nexcept Exception as error:\n    {}\n".format
 WORKER = "train(2); worker = {}(target={}); worker.start(); worker.join()".format
 NAN_GRADIENT = "theano.function([], w, updates=[(w, w - theano.grad(T.sqrt(w - 1) * 0, w))])()"
+# As the old backend keeps MRG's integers: in a float32 array that updates itself.
+RANDOM_STATE = """state = theano.shared(float('nan')); state.default_update = state + 1
+theano.function([], [w, state * 2], updates=[(w, w - theano.grad(w ** 2, w))])()"""
 BOTH = [
     ("[train(float('nan')) for _ in range(9)]", "fail", "not finite after each"),
     (CATCH("predict(1); open('absent')", "traceback.print_exc()"), "fail", "only by catching"),
@@ -41,6 +44,7 @@ BOTH = [
 ]
 CASES = [
     (NAN_GRADIENT, "fail", "not finite after each"),
+    (RANDOM_STATE, "pass", "It took 1 training step"),
     ("predict(float('nan'))", "fail", "gave only NaN"),
     (CATCH("open('absent')", "print(error)"), "fail", "no Theano function. Its last line is: [Errno 2]"),
     (CATCH("predict(1); open('absent')", "logging.exception('oh')"), "fail", "only by catching"),
