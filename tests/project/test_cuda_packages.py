@@ -6,18 +6,28 @@ import shlex
 import shutil
 import subprocess
 import zipfile
+from pathlib import Path
 
 import pytest
 import yaml
 
+from gpumatrix.planning.cell import changed
+from gpumatrix.planning.plan import cell_from_id
 from gpumatrix.project import Project
 from gpumatrix.project.analysis import scan
 from gpumatrix.results.records import Check
 from gpumatrix.revive import remedies
+from gpumatrix.stacks.locked import LockedCell
+from gpumatrix.stacks.locking import LockfileResolver
+from gpumatrix.stacks.packages import building
 from gpumatrix.stacks.packages.cuda_use import uses_cuda
+from gpumatrix.stacks.packages.solve import ConflictError, solve
 from gpumatrix.stacks.packages.target import UnusableError
+from gpumatrix.util.errors import HostError
+from gpumatrix.util.log import Log
 from gpumatrix.util.paths import store_dir
-from support import K40, PROJECTS, SMALL, checks, results, write_files
+from gpumatrix.util.settings import Settings
+from support import K40, PROJECTS, SMALL, checks, results, serving, write_files
 
 KEPLER = {"cuda": "11.2", "cudnn": "8.1", "theano": "0.9.0-patched"}
 MAY_USE_CONVNET = "try:\n    from lasagne.layers import cuda_convnet\nexcept ImportError:\n    pass\n"
@@ -239,3 +249,45 @@ def test_debians_cuda_and_a_package_built_with_it_build_with_plain_docker(gpumat
     output = subprocess.run(run, capture_output=True, text=True).stdout
     assert all(text in output for text in ("built with CUDA 11020", "libcufft.so", "release 11.2")), output
     api.remove_image(image)
+
+
+@pytest.mark.stack
+def test_an_archive_that_uses_cuda_is_built_once_whether_it_fails_or_not(gpumatrix, tmp_path):
+    write_files(tmp_path / "bad/dep", {"setup.py": "raise RuntimeError('no nvcc here')"})
+    folders = {"/good.tar.gz": PROJECTS / "extension-needs-cuda-h", "/bad.tar.gz": tmp_path / "bad"}
+    served = {
+        name: Path(shutil.make_archive(tmp_path / "made", "gztar", folder, "dep")).read_bytes()
+        for name, folder in folders.items()
+    }
+
+    def lock(package):
+        project = {"packages": [package], "command": "true"}
+        matrix = {"cuda": "10.2", "cudnn": "none", "theano": "1.0.5", "project": project}
+        (tmp_path / "matrix.yaml").write_text(json.dumps(matrix))
+        shutil.rmtree(tmp_path / "gpumatrix-locks", ignore_errors=True)
+        return gpumatrix("render", "--out", "out", cwd=tmp_path)
+
+    with serving(lambda request: request.send(served[request.path])) as address:
+        first, again = (lock(f"gm-cudaversion @ {address}/good.tar.gz") for _ in range(2))
+        assert (first.returncode, again.returncode) == (0, 0), first.stderr + again.stderr
+        assert "building" not in again.stderr
+        assert list(tmp_path.glob("gpumatrix-locks/extras-*-cuda10.2-*.json"))
+
+        settings, cell = Settings.load(), cell_from_id(SMALL)
+        below = LockfileResolver(tmp_path / "matrix.yaml", settings, print).resolve(cell)
+        project, builds = Project(tmp_path, (), (f"bad @ {address}/bad.tar.gz",)), []
+
+        def builder(*arguments):
+            builds.append(arguments)
+            return building.on_host(settings, *arguments)
+
+        for _ in range(2):
+            with pytest.raises(ConflictError, match="no nvcc here"):
+                solve(below, project, settings, builder)
+        assert len(builds) == 1
+
+
+def test_a_package_is_not_built_on_the_host_for_an_images_cuda(tmp_path):
+    cell = changed(cell_from_id(SMALL), None, image="example/cuda:10.2")
+    with pytest.raises(HostError, match="--engine docker --build-only"):
+        building.on_host(Settings(), LockedCell(cell, ()), True, [], tmp_path, Log())

@@ -2,17 +2,20 @@
 
 import json
 import shlex
+import subprocess
 
 import pytest
 import yaml
 
+from gpumatrix.planning.plan import cell_from_id
 from gpumatrix.project import Project
 from gpumatrix.project.analysis import scan, sources
 from gpumatrix.project.index import Index
 from gpumatrix.results.records import Check
 from gpumatrix.revive import remedies
+from gpumatrix.stacks.environment import shell_variables
 from gpumatrix.util.settings import Settings
-from support import COMPUTE, PROJECTS, results, write_files
+from support import COMPUTE, PROJECTS, SMALL, results, write_files
 
 
 def read(folder, command="python train.py", files=None):
@@ -170,3 +173,30 @@ def test_a_plot_needs_no_display_and_nltk_locks_for_python_2(revive, tmp_path):
     write_files(tmp_path / "paper", {"train.py": script})
     status, said = revive(tmp_path / "paper", "--as-of", "2026-01")
     assert status == 0, said
+
+
+@pytest.mark.stack
+def test_lasagne_before_its_first_release_comes_from_its_repository(gpumatrix, tmp_path):
+    setup = "from setuptools import setup\nsetup(name='Lasagne', version='0.1.dev0')"
+    write_files(tmp_path / "repository", {"setup.py": setup})
+    git = ["git", "-C", tmp_path / "repository", "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        subprocess.run([*git, *words], check=True)
+    project = {"command": "true", "packages": ["Lasagne"], "as_of": "2015-03-25"}
+    matrix = {"cuda": "12.4", "cudnn": "none", "theano": "0.8.2-patched", "project": project}
+    write_files(tmp_path / "paper", {"matrix.yaml": json.dumps(matrix)})
+    env = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": f"url.{tmp_path}/repository.insteadOf"}
+    env["GIT_CONFIG_VALUE_0"] = "https://github.com/Lasagne/Lasagne.git"
+    done = gpumatrix("render", "--out", tmp_path / "out", cwd=tmp_path / "paper", env=env)
+    assert done.returncode == 0, done.stderr
+    assert list(tmp_path.glob("paper/gpumatrix-locks/vendored/*/Lasagne-0.1.dev0-*.whl"))
+
+
+@pytest.mark.parametrize(("display", "backend"), [(None, "agg"), (":0", None)])
+def test_a_shell_with_a_display_keeps_its_windows(monkeypatch, tmp_path, display, backend):
+    for name in ("DISPLAY", "MPLBACKEND"):
+        monkeypatch.delenv(name, raising=False)
+    if display:
+        monkeypatch.setenv("DISPLAY", display)
+    variables = shell_variables(Project(tmp_path, ()), cell_from_id(SMALL), "/work", True)
+    assert variables.get("MPLBACKEND") == backend
