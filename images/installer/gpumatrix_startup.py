@@ -17,16 +17,52 @@ except OSError:
 """
 _NO_CARD = """Theano's device is %s, and this container has no card that works. Start it with --gpus all
 (Podman: --device nvidia.com/gpu=all; Apptainer: --nv). To use the CPU, set THEANO_FLAGS=device=cpu."""
+_OWN = os.path.dirname(os.path.abspath(__file__))
+_EXTRAS = os.path.normpath(os.path.join(_OWN, "../../../../extras"))
 
 
 def _add_extras():
     # type: () -> None
     """Put a project's packages ahead of the cell's own, so that it can have its own six or Mako."""
-    own = os.path.dirname(os.path.abspath(__file__))
-    extras = os.path.normpath(os.path.join(own, "../../../../extras"))
-    if own in sys.path and os.path.isdir(extras) and not os.environ.get("GPUMATRIX_WITHOUT_EXTRAS"):
-        sys.path.insert(sys.path.index(own), extras)
-        site.addsitedir(extras)  # for the .pth files of namespace packages
+    if _OWN in sys.path and os.path.isdir(_EXTRAS) and not os.environ.get("GPUMATRIX_WITHOUT_EXTRAS"):
+        sys.path.insert(sys.path.index(_OWN), _EXTRAS)
+        site.addsitedir(_EXTRAS)  # for the .pth files of namespace packages
+
+
+class _ProjectAsPackage(object):
+    """Imports the project's folder under the name that GPUMATRIX_IMPORT_AS gives it, as NAME=FOLDER."""
+
+    name, _, folder = os.environ.get("GPUMATRIX_IMPORT_AS", "").partition("=")
+
+    def find_spec(self, name, *_):
+        # type: (str, *Any) -> Any
+        if name != self.name:
+            return None
+        import importlib.util
+
+        return importlib.util.spec_from_file_location(name, self.folder + "/__init__.py")
+
+    def find_module(self, name, *_):
+        # type: (str, *Any) -> Any
+        return self if name == self.name else None
+
+    def load_module(self, name):
+        # type: (str) -> Any
+        imp = __import__("imp")
+        return imp.load_module(name, None, self.folder, ("", "", imp.PKG_DIRECTORY))
+
+
+class _BuiltModules(object):
+    """Lets a package that is imported from its source find the extensions that were built of it."""
+
+    def find_spec(self, name, path=None, *_):
+        # type: (str, Any, *Any) -> None
+        folder, module = os.path.split(os.path.join(_EXTRAS, *name.split(".")))
+        if isinstance(path, list) and folder not in path and os.path.isdir(folder):
+            built = [file.split(".")[0] for file in os.listdir(folder) if file.endswith(".so")]
+            path.extend([folder] * (module in built))
+
+    find_module = find_spec
 
 
 class _KeepTheanorc(object):
@@ -107,7 +143,8 @@ class _KerasSettings(object):
 
 
 _add_extras()
-_FINDERS = [_KeepTheanorc(), _RequireCard(), _KerasSettings()]  # type: list[Any]
+_KINDS = (_ProjectAsPackage, _BuiltModules, _KeepTheanorc, _RequireCard, _KerasSettings)
+_FINDERS = [kind() for kind in _KINDS]  # type: list[Any]
 sys.meta_path[:0] = _FINDERS
 if os.environ.get("GPUMATRIX_EVENTS"):  # the suite is running a project's command
     __import__("smoke.watcher")

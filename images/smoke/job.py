@@ -16,6 +16,7 @@ if MYPY:
         "ProjectJob",
         {
             "folder": str,
+            "workdir": str,
             "command": list[str],
             "timeout": float,
             "steps": int,

@@ -110,11 +110,25 @@ def run(project, device, work, terminal):
             return process.returncode
 
 
-def _failure(outcome, events, device):
-    # type: (Outcome, Events, str) -> Outcome | None
+def _as_the_user_sees(reason, cwd, folder):
+    # type: (str, str, str) -> str
+    """Rewrite the paths in an error to count from the project's folder or from ~, and not from a trial's."""
+    here = os.path.relpath(cwd or folder, os.path.realpath(folder))
+    back = os.path.relpath(os.path.realpath(folder), cwd or folder) + "/" if here != "." else ""
+    for path, name in [(folder, back), (os.environ.get("HOME", "~"), "~/")]:
+        for form in (os.path.realpath(path), path):
+            reason = reason.replace(form + "/", name)
+    return reason + " (in the folder %s)" % here if here != "." else reason
+
+
+def _failure(outcome, events, device, folder):
+    # type: (Outcome, Events, str, str) -> Outcome | None
     """Return how the command or one of its processes failed, or None."""
     status = outcome.value
     errors = events.values("error") or ([] if events.values("enough") else events.values("caught"))
+    cell = ""
+    for number, line, error in events.values("cell")[-1:] if status else []:
+        cell, errors = "Cell %d of the notebook (%s) failed: " % (number, line[:60]), [error]
     lost = events.unfinished() and not events.values("enough")
     if status == -signal.SIGKILL or (outcome.out_of_memory and (status or lost or errors)):
         return isolate.killed(signal.SIGKILL, outcome.out_of_memory)
@@ -122,13 +136,14 @@ def _failure(outcome, events, device):
         return isolate.killed(-status)
     launcher = "" if status else "The command exited 0, but a process or a thread that it started "
     if errors:
-        trace, test = errors[0]
+        trace, test, cwd = errors[0]
         reason = last_exception(trace)
         needs_card = _NEEDS_CARD.search(trace + test) or re.search(r"\bconfig\.device\b", test)
         if device == "cpu" and needs_card and not _FAILS_ON_ANY_CARD.search(trace):
             return Outcome("not-run", "The project needs a card. Without one it stops with: " + reason)
-        if reason not in outcome.output:  # the launcher sent it to a file
+        if cell or reason not in outcome.output:  # the launcher sent it to a file, or coloured it
             outcome.output += "\n" + trace
+        reason = cell + _as_the_user_sees(reason, cwd, folder)
         if launcher and not events.values("error"):
             return Outcome("fail", "The command exited 0, but only by catching: " + reason)
         return Outcome("fail", (launcher and launcher + "failed: " + reason) or reason)
@@ -178,8 +193,8 @@ def _success(outcome, events, device):
     return Outcome("pass", "The command %s %s. %s%s%s" % (ending, where, seen, diverged, copies))
 
 
-def interpret(outcome, device, work):
-    # type: (Outcome, str, str) -> Outcome
+def interpret(outcome, device, work, folder):
+    # type: (Outcome, str, str, str) -> Outcome
     """Return the check's outcome, given that of `run`."""
     events = Events(work)
     compiler = compiler_cache.Log()
@@ -191,6 +206,6 @@ def interpret(outcome, device, work):
         outcome.detail += " Theano was running: raise `timeout`, or set `steps` to stop it early."
     if outcome.status != "pass":
         return outcome
-    result = _failure(outcome, events, device) or _success(outcome, events, device)
+    result = _failure(outcome, events, device, folder) or _success(outcome, events, device)
     result.output = outcome.output
     return result

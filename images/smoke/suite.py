@@ -83,7 +83,7 @@ def _project(session, job, own, out):
     step = partial(project.run, own, device, session.work, os.dup(1))
     folder, limit = native(own["folder"]), own.get("keep")
     before = written.states(folder, [out, session.work]) if limit else {}
-    outcome = project.interpret(session.run(step, own["timeout"]), device, session.work)
+    outcome = project.interpret(session.run(step, own["timeout"]), device, session.work, folder)
     if limit and outcome.status == "pass":
         after = written.states(folder, [out, session.work])
         outcome.detail += written.set_aside(folder, before, after, os.path.join(out, "written"), limit)

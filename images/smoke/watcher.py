@@ -2,7 +2,8 @@
 
 Each event is a line of JSON in the file GPUMATRIX_EVENTS: a process id, a kind and a value.
     start     it began to import Theano. From then on `computing` notes what it computes
-    error     it, or a thread or worker of its own, ended with this traceback, raised under this condition
+    error     it, or a thread or worker of its own, ended with this traceback, condition and working folder
+    cell      a notebook's cell failed: its number and first line, and then what `error` has
     exit      it ended, with this status and this `device` setting
 """
 
@@ -33,7 +34,7 @@ _FAULTS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.
 
 
 class _State(object):
-    started = finished = False
+    started = finished = has_cells = False
     status = 0
 
 
@@ -55,13 +56,14 @@ def _script():
 
 def _described(kind, error, trace):
     # type: (Any, Any, Any) -> list[str]
-    """Return a traceback, and the test that led to its `raise` or `assert`, if there is one."""
+    """Return a traceback, the test that led to its `raise` or `assert` if any, and the working folder."""
     frames = traceback.extract_tb(trace)
     path, number = tuple(frames[-1])[:2] if frames else ("", 0)
     lines = [linecache.getline(path, line).strip() for line in range(number - 2, number + 1)]
     is_meant = re.search(r"(^|: *)(raise|assert)\b", lines[-1])
     tests = [line for line in lines if is_meant and re.match(r"(if|elif|assert)\b", line)]
     texts = ["".join(traceback.format_exception(kind, error, trace)), "\n".join(tests)]
+    texts.append(os.readlink("/proc/self/cwd"))
     return [(t.decode("utf-8", "replace") if isinstance(t, bytes) else t)[-8000:] for t in texts]
 
 
@@ -130,7 +132,7 @@ def _watch_join(cls):
         # type: (Any, *Any, **Any) -> None
         join(self, *arguments, **options)
         if self.exitcode and -self.exitcode in _FAULTS:
-            note("error", ["RuntimeError: a worker process crashed with signal %d" % -self.exitcode, ""])
+            note("error", ["RuntimeError: a worker process crashed with signal %d" % -self.exitcode, "", ""])
 
     cls.join = joining
 
@@ -150,6 +152,25 @@ def _watch_printing():
     traceback.print_exception = showing
 
 
+def _watch_cells(shell):
+    # type: (Any) -> None
+    """IPython catches a cell's error. Whether that ends the notebook is for its runner to say."""
+    run = shell.__dict__["run_cell"]
+
+    def running(self, source, *arguments, **options):
+        # type: (Any, str, *Any, **Any) -> Any
+        number = self.execution_count
+        result = run(self, source, *arguments, **options)
+        if result is not None and not result.success:
+            error = result.error_before_exec or result.error_in_exec
+            trace = getattr(sys, "last_traceback", None) if result.error_in_exec else None
+            note("cell", [number, source.strip().splitlines()[0], _described(type(error), error, trace)])
+            sys.last_value = None
+        return result
+
+    shell.run_cell = running
+
+
 class _Finder(object):
     """Finds no module. Python asks it about each import, which is when Theano can be seen to arrive."""
 
@@ -162,6 +183,10 @@ class _Finder(object):
             home = os.path.dirname(getattr(sys.modules.get("theano"), "__file__", sys.prefix + "/"))
             if _is_the_projects(os.path.abspath(home)):
                 note("copy", os.path.relpath(home))
+        shell = getattr(sys.modules.get("IPython.core.interactiveshell"), "InteractiveShell", None)
+        if shell and not _State.has_cells:
+            _State.has_cells = True
+            _watch_cells(shell)
         if _State.started:
             computing.watch_what_is_loaded(lambda: _described(*sys.exc_info()))
 
@@ -170,7 +195,7 @@ class _Finder(object):
 
 _SCRIPT = _script()
 if _SCRIPT and not os.path.exists(_SCRIPT):  # Python then ends with no traceback
-    note("error", ["IOError: No such file or directory: %r" % _SCRIPT, ""])
+    note("error", ["IOError: No such file or directory: %r" % _SCRIPT, "", os.getcwd()])
 atexit.register(_finish)
 sys.exit, os._exit = _exiting, _exiting_at_once  # type: ignore[assignment]
 _PROCESS = getattr(sys.modules["multiprocessing.process"], "BaseProcess", multiprocessing.Process)

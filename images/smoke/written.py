@@ -43,7 +43,8 @@ def set_aside(folder, before, after, target, limit):
             left += 1
             continue
         room -= size
-        moved = os.path.join(target, re.sub(r"^\.\.(?=/)", "outside", os.path.relpath(path, folder)))
+        name = re.sub(r"^\.\.(/outside)?(?=/)", "outside", os.path.relpath(path, folder))
+        moved = os.path.join(target, name)
         if not os.path.isdir(os.path.dirname(moved)):
             os.makedirs(os.path.dirname(moved))
         shutil.move(path, moved)

@@ -46,6 +46,7 @@ class PackageFacts:
 
     rules: Sequence[Rule]
     unreleased: Mapping[str, Mapping[str, Any]]
+    only_if_needed: Sequence[str]
     floatx: Mapping[str, Sequence[str]]
     imports: Mapping[str, str]
     libraries: Mapping[str, str]

@@ -9,6 +9,7 @@
 #   says        why, as the end of a sentence that starts with the package
 # floatx: the precision that the users of a package work in
 # unreleased: a repository that people installed from before its `first` release, and mostly again from `since`
+# only_if_needed: what is too large, or too tied to a stack, to install for a script that the command does not run
 # imports: the package that provides a module. Any other is looked for under its own name.
 # libraries, programs: the Debian package that provides a shared library or a program
 # cuda_libraries: what a program or a build prints when it lacks one of the libraries that a project can ask for
@@ -52,6 +53,9 @@ rules:
   - {package: pydotplus, apt: [graphviz], says: runs Graphviz}
 unreleased:
   lasagne: {url: "git+https://github.com/Lasagne/Lasagne.git", first: 2015-08-13, since: 2016-01-01}
+  fuel: {url: "git+https://github.com/mila-iqia/fuel.git", first: 2016-01-02, since: 2016-01-02}
+  nolearn: {url: "git+https://github.com/dnouri/nolearn.git", first: 2012-11-22, since: 2015-01-23}
+only_if_needed: [caffe, chainer, cntk, cupy, mxnet, pycuda, pyspark, scikit-cuda, spacy, tensorflow, tensorflow-gpu, torch, torchvision]
 imports:
   Bio: biopython
   Image: Pillow

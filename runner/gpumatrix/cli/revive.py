@@ -37,6 +37,7 @@ def _apply(given: dict[str, Any], project: Project) -> Project:
     mounts = (_pair("--data", text) if "=" in text else ("", text) for text in given["data"])
     checks: dict[str, Any] = {"command": values.command, "as_of": values.day}
     checks |= {"steps": values.steps, "timeout": values.seconds, "floatx": values.floatx}
+    checks |= {"workdir": values.workdir}
     by_name = [
         values.variable(text, "")[0] for text in given["env"] if "=" not in text and text in os.environ
     ]
@@ -44,7 +45,7 @@ def _apply(given: dict[str, Any], project: Project) -> Project:
     # A new command has no more need of the secrets that were the old one's arguments.
     replaced = [word for word in project.command if given["command"] and word not in given["command"]]
     secrets = [name for name in project.secrets if not any(f"${{{name}}}" in word for word in replaced)]
-    return replace(
+    changed = replace(
         project,
         **{key: check(given[key]) for key, check in checks.items() if given[key] is not None},
         packages=(*others, *packages),
@@ -54,11 +55,13 @@ def _apply(given: dict[str, Any], project: Project) -> Project:
         keras={**project.keras, **dict(values.keras_setting(*_pair("--keras", t)) for t in given["keras"])},
         data={**project.data, **dict(values.mount(target, path, here) for target, path in mounts)},
     )
+    return values.require_workdir(changed)
 
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
-@click.option("--command", metavar="TEXT", help="The command to run in the project. Default: a guess.")
+@click.option("--command", metavar="TEXT", help="The command to run, or a notebook. Default: a guess.")
+@click.option("--workdir", metavar="PATH", help="The folder of the project in which the command starts.")
 @click.option("--gpu", metavar="NAME", help=f"The card to run on. Default: this host's, else {_DEFAULT_GPU}.")
 @click.option("--driver", metavar="VERSION", help="The driver that you must keep, such as 535.")
 @click.option("--as-of", metavar="DATE", help="Take packages as of this date. Default: the project's own.")
@@ -73,7 +76,7 @@ def _apply(given: dict[str, Any], project: Project) -> Project:
     "--env", metavar="NAME[=VALUE]", multiple=True, help="A variable. NAME alone passes on a secret."
 )
 @click.option("--keras", metavar="NAME=VALUE", multiple=True, help="A setting of keras.json.")
-@click.option("--data", metavar="[TARGET=]PATH", multiple=True, help="Data that appears inside the project.")
+@click.option("--data", metavar="[TARGET=]PATH", multiple=True, help="Data, and where the command sees it.")
 @click.option("--floatx", metavar="TYPE", help="Theano's floatX. Default: what the project shows.")
 @click.option("--steps", metavar="N", help="Stop after N training steps, or 0 for never. Default: 1000.")
 @click.option("--project-timeout", "timeout", metavar="SECONDS", help="For each attempt. Default: 1800.")

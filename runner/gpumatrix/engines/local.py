@@ -29,7 +29,7 @@ from gpumatrix.engines.base import (
 from gpumatrix.engines.cards import Card
 from gpumatrix.project import Project, trial
 from gpumatrix.project.files import ProjectSnapshot
-from gpumatrix.project.links import data_linked
+from gpumatrix.project.links import data_linked, places_on_host
 from gpumatrix.stacks import environment, sizes
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.packages import building
@@ -88,13 +88,6 @@ def missing_system_packages(names: Sequence[str]) -> list[str]:
     lines = subprocess.run(query, capture_output=True, text=True).stdout.replace(",", " ").splitlines()
     installed = {word for line in lines if line.startswith("installed ") for word in line.split()}
     return [name for name in names if name not in installed]
-
-
-def _require_data_in_reach(project: Project) -> None:
-    """Raise HostError for data at an absolute path, which only a container can give another content."""
-    for target, source in project.data.items():
-        if target.startswith("/") and Path(target).resolve() != source:
-            raise HostError(f"The local engine cannot put data at {target}. Use --engine docker.")
 
 
 class LocalEngine(Engine):
@@ -210,15 +203,19 @@ class LocalEngine(Engine):
         with tempfile.TemporaryDirectory(dir=self._active_run.folder, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
-    def _copy_project(self, project: ProjectSnapshot, folder: Path) -> list[str]:
-        """Make a trial's copy, and return the paths of this host that the command needs besides."""
-        _require_data_in_reach(project.project)
-        in_place = [target for target in project.project.data if target.startswith("/")]
+    def _copy_project(self, project: ProjectSnapshot, folder: Path) -> tuple[list[str], dict[str, Path]]:
+        """Make a trial's copy. Return the host's paths that the command needs besides, and the grafts."""
+        absolute = {name: path for name, path in project.project.data.items() if name.startswith("/")}
+        in_place = [name for name, path in absolute.items() if Path(name).resolve() == path]
         if reason := next(filter(None, map(_why_not_link, in_place)), ""):
             raise HostError(f"Data at an absolute path cannot be copied. {reason}, or give a relative path.")
+        grafts = {name: trial.copy_of_absolute(name, folder) for name in absolute if name not in in_place}
+        if grafts and not confinement.can_graft():
+            raise HostError(f"This host cannot show a trial data at {min(grafts)}. {confinement.REMEDY}.")
         layout = trial.lay_out(project, parse_size(self._settings.copy_limit), _why_not_link)
-        trial.copy(layout.entries, folder)
-        return [*in_place, *layout.linked]
+        under = tuple(f"{name}/" for name in in_place)
+        trial.copy((entry for entry in layout.entries if not f"{entry.name}/".startswith(under)), folder)
+        return [*in_place, *layout.linked], grafts
 
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         with self._scratch() as home:
@@ -237,12 +234,21 @@ class LocalEngine(Engine):
                     variables["THEANO_FLAGS"] = f"base_compiledir={home}/theano"
                     status = process.run(argv, log.write, spec.timeout, variables, home)
                 else:
-                    visible = [str(store_dir()), *_driver_folders()]
-                    visible += self._copy_project(spec.project, home / "project") if spec.project else []
+                    linked, grafts = (
+                        self._copy_project(spec.project, home / "project") if spec.project else ([], {})
+                    )
+                    visible = [str(store_dir()), *_driver_folders(), *linked]
                     if spec.card:
                         _start_driver()
                     status = confinement.run(
-                        argv, log.write, spec.timeout, variables, home, visible=visible, cache=cache
+                        argv,
+                        log.write,
+                        spec.timeout,
+                        variables,
+                        home,
+                        visible=visible,
+                        cache=cache,
+                        grafts=grafts,
                     )
                     if spec.project and not (home / "out").is_symlink():
                         spec.take_written(home / "out/written")
@@ -261,7 +267,6 @@ class LocalEngine(Engine):
         return building.on_host(self._settings, below, with_cuda, arguments, folder, log)
 
     def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
-        _require_data_in_reach(project)
         variables = clean_environment() | self._variables(locked)
         variables |= environment.pip_variables(locked.cell, str(project.folder), variables["PATH"])
         (store_dir() / "compiled").mkdir(exist_ok=True)
@@ -271,11 +276,11 @@ class LocalEngine(Engine):
             project, locked.cell, str(project.folder), bool(cards.detect())
         )
         argv = argv or ["bash", "--norc"]
-        with data_linked(project):
+        with data_linked(project.folder, places_on_host(project)):
             # Leave Ctrl-C to the command. A handler, unlike SIG_IGN, is not inherited.
             previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
             try:
-                return subprocess.run(argv, env=variables, cwd=project.folder).returncode
+                return subprocess.run(argv, env=variables, cwd=project.folder / project.workdir).returncode
             except FileNotFoundError:
                 raise InputError(f"There is no command {argv[0]!r} in {locked.cell.id}.") from None
             finally:

@@ -28,6 +28,8 @@ class Project:
     secrets: tuple[str, ...] = ()  # variables whose values are never stored
     keras: Mapping[str, str] = field(default_factory=dict)
     data: Mapping[str, Path] = field(default_factory=dict)  # by the path at which the command sees it
+    workdir: str = ""  # from `folder`
+    import_as: str = ""
 
 
 def default_floatx(backend: str) -> str:

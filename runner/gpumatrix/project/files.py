@@ -31,7 +31,7 @@ _LARGEST_SEARCHED = 1 << 20  # bytes. A larger file is not searched for secrets
 class Entry(NamedTuple):
     """A file, a folder or a link, by the path at which the command sees it."""
 
-    name: str  # from the project's folder, or absolute for data that is
+    name: str  # from the project's folder. That of data can also start with ../ or /
     source: str
     mode: int
     size: int = 0
@@ -73,6 +73,11 @@ def is_skipped(path: Path) -> bool:
         if path.name in _SKIPPED or path == store_dir() or is_environment:
             return True
     return is_output(path)
+
+
+def in_a_trial(target: str) -> str:
+    """Return the path of some data from a trial's copy, which lies in the trial's home."""
+    return re.sub(r"^~/", "../", target)
 
 
 def _raise(error: OSError) -> None:
@@ -202,7 +207,9 @@ def snapshot(project: Project) -> ProjectSnapshot:
         shared = [entry for entry in entries if entry.name not in ignored]
         private = [entry for entry in entries if entry.name in ignored]
         data = [
-            entry for name, path in sorted(project.data.items()) for entry in _data_entries(name, str(path))
+            entry
+            for name, path in sorted(project.data.items())
+            for entry in _data_entries(in_a_trial(name), str(path))
         ]
         # These may be too large to read. A folder's time also changes with what is no part of the project.
         states = [(e.name, e.source, e.size, e.is_folder or e.time) for e in (*private, *data)]

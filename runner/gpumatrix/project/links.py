@@ -1,13 +1,15 @@
-"""Shows a project's data in its own folder, as links, for as long as any shell is open there."""
+"""Shows a project's data where its command looks, as links, for as long as any shell is open there."""
 
 import json
 import os
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from gpumatrix.project import Project
 from gpumatrix.util.digests import digest
+from gpumatrix.util.errors import HostError
 from gpumatrix.util.files import flock, write_atomic
 from gpumatrix.util.paths import store_dir
 
@@ -17,11 +19,29 @@ def _made(record: Path) -> dict[str, str]:
     return dict(json.loads(record.read_bytes())) if record.exists() else {}
 
 
-def _link(project: Project, record: Path) -> None:
-    made = _made(record)
+def places_on_host(project: Project) -> dict[Path, Path]:
+    """Return each path at which a command on this host looks for data, with that data.
+
+    Raise HostError if one outside the project has something else, or cannot be made.
+    """
+    places = {}
     for target, source in project.data.items():
-        link = project.folder / target
-        if not Path(target).is_absolute() and not os.path.lexists(link):
+        path = os.path.expanduser(target) if target.startswith("~/") else project.folder / target
+        places[link := Path(os.path.normpath(path))] = source
+        if link.resolve() != source and target.startswith(("/", "~/", "../")):
+            if os.path.lexists(link):
+                raise HostError(f"{link} is there already, and is not {source}. Use --engine docker.")
+            if not os.access(next(filter(Path.exists, link.parents)), os.W_OK):
+                commands = shlex.join(["sudo", "mkdir", "-p", str(link.parent)])
+                commands += " && " + shlex.join(["sudo", "ln", "-s", str(source), str(link)])
+                raise HostError(f"You may not create {link}. Use --engine docker, or run: {commands}")
+    return places
+
+
+def _link(places: Mapping[Path, Path], record: Path) -> None:
+    made = _made(record)
+    for link, source in places.items():
+        if not os.path.lexists(link):
             made |= {str(parent): "" for parent in link.parents if not parent.exists()}
             made[str(link)] = str(source)
             write_atomic(record, json.dumps(made))
@@ -41,9 +61,9 @@ def _unlink(record: Path) -> None:
 
 
 @contextmanager
-def data_linked(project: Project) -> Iterator[None]:
-    """Link the project's data into its folder. A path that exists there is left as it is."""
-    record = store_dir() / "links" / f"{digest(str(project.folder))[:32]}.json"
+def data_linked(folder: Path, places: Mapping[Path, Path]) -> Iterator[None]:
+    """Make links to the data of the project in this folder. A path that exists is left as it is."""
+    record = store_dir() / "links" / f"{digest(str(folder))[:32]}.json"
     turn, use = record.with_suffix(".lock"), record.with_suffix(".use")
 
     def unlink_if_unused() -> None:
@@ -55,7 +75,7 @@ def data_linked(project: Project) -> Iterator[None]:
             with flock(turn):
                 unlink_if_unused()  # those of a shell that was killed
                 in_use.enter_context(flock(use, shared=True))
-                _link(project, record)
+                _link(places, record)
             yield
         finally:
             with flock(turn):

@@ -11,6 +11,7 @@ from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import quoted
 
 THEANOS = ("theano", "theano-pymc")
+CELL_PACKAGES = (*THEANOS, "numpy", "scipy", "pygpu")
 THEANO_MARK = "configdefaults.py"  # a file that every Theano has
 ARCHIVE = r"\.(whl|zip|tar\.gz|tgz|tar\.bz2|tar\.xz|tar)"
 _NAMED = re.compile(r"(?P<name>\w[\w.-]*)\s*(?P<extras>\[[\w\s,.-]*\])?\s*@\s*(?P<address>[\w+]+:.+|[./~].*)")

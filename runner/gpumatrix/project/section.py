@@ -38,6 +38,8 @@ def read_project(reader: Reader, node: Node) -> Project | None:
         "floatx": values.floatx,
         "as_of": values.day,
         "cuda_libraries": values.cuda_libraries,
+        "workdir": values.workdir,
+        "import_as": values.module,
     }
     lists: dict[str, Callable[[str], str]] = {
         **dict.fromkeys(("packages", "constraints"), partial(values.package, folder=here)),
@@ -61,6 +63,8 @@ def read_project(reader: Reader, node: Node) -> Project | None:
         elif key in mappings:
             fields[key] = _pairs(reader, value, key, mappings[key])
     project = Project(**fields)
+    if project.folder and project.workdir:
+        reader.value(keys["workdir"], "workdir", lambda _: values.require_workdir(project))
     if "requirements" in keys and project.folder:
         path = keys["requirements"]
         return reader.value(path, "requirements", lambda text: values.with_requirements(project, here / text))

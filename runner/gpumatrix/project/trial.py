@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from gpumatrix.project.files import Entry, ProjectSnapshot
+from gpumatrix.project.files import Entry, ProjectSnapshot, in_a_trial
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.sizes import format_size
 
@@ -32,9 +32,9 @@ class Layout:
 def _with_parents(snapshot: ProjectSnapshot) -> list[Entry]:
     """Return all entries, with a folder for each that a path of `data` needs and the project lacks."""
     entries = {entry.name: entry for entry in (*snapshot.shared, *snapshot.private)}
-    for target in map(PurePosixPath, snapshot.project.data):
+    for target in map(PurePosixPath, map(in_a_trial, snapshot.project.data)):
         for name in () if target.is_absolute() else map(str, target.parents[:-1]):
-            if name not in entries:
+            if name not in entries and name != "..":
                 entries[name] = Entry.of(name, snapshot.project.folder)
     entries |= {entry.name: entry for entry in snapshot.data}
     # Links before what lies deeper, so that a path through one is there in time.
@@ -53,7 +53,10 @@ def _crowded_folders(snapshot: ProjectSnapshot, limit: int) -> list[Entry]:
     """Return the innermost folders to link whole, fullest first, so that the other entries fit the limit."""
     entries = (*snapshot.private, *snapshot.data)
     counts = Counter(posixpath.dirname(entry.name) for entry in entries)
-    outer = {*snapshot.project.data, *(posixpath.dirname(e.name) for e in entries if e.is_folder)}
+    outer = {
+        *map(in_a_trial, snapshot.project.data),
+        *(posixpath.dirname(e.name) for e in entries if e.is_folder),
+    }
     inner = (entry for entry in entries if entry.is_folder and "/" in entry.name and entry.name not in outer)
     excess, folders = len(entries) - max(limit // _A_LINK, 1000), []
     for folder in sorted(inner, key=lambda entry: -counts[entry.name]):
@@ -99,16 +102,22 @@ def lay_out(
     return Layout([links.get(entry.name, entry) for entry in entries], sorted(roots))
 
 
+def copy_of_absolute(target: str, folder: Path) -> Path:
+    """Return where `copy` puts data whose path is absolute."""
+    return folder.parent / "outside" / target[1:]
+
+
 def copy(entries: Iterable[Entry], folder: Path) -> None:
-    """Create `folder` with these entries. One with an absolute path is left out."""
+    """Create `folder` with these entries."""
     folder.mkdir()
     for entry in entries:
-        if not os.path.isabs(entry.name):
-            path = folder / entry.name
-            if entry.link:
-                path.symlink_to(entry.link)
-            elif entry.is_folder:
-                path.mkdir(exist_ok=True)
-            else:
-                shutil.copy2(entry.source, path)
-                path.chmod(stat.S_IMODE(entry.mode) | 0o200)
+        path = folder / entry.name
+        if os.path.isabs(entry.name):
+            (path := copy_of_absolute(entry.name, folder)).parent.mkdir(parents=True, exist_ok=True)
+        if entry.link:
+            path.symlink_to(entry.link)
+        elif entry.is_folder:
+            path.mkdir(exist_ok=True)
+        else:
+            shutil.copy2(entry.source, path)
+            path.chmod(stat.S_IMODE(entry.mode) | 0o200)

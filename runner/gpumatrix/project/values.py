@@ -1,5 +1,6 @@
 """Validates the values of a matrix's `project`, from the file or from flags."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Sequence
@@ -62,6 +63,25 @@ def folder(path: Path) -> Path:
     if "\0" in str(path) or not path.is_dir():
         raise InputError(f"the project's folder {quoted(str(path))} does not exist.")
     return path.resolve()
+
+
+def workdir(text: str) -> str:
+    path = posixpath.normpath(text)
+    if re.match(r"/|\.\.(/|$)", path) or not path.isprintable():
+        raise InputError(f"the working folder cannot be {quoted(text)}. Give a path inside the project.")
+    return "" if path == "." else path
+
+
+def require_workdir(project: Project) -> Project:
+    if not (project.folder / project.workdir).is_dir():
+        raise InputError(f"the project has no folder {quoted(project.workdir)} to work in.")
+    return project
+
+
+def module(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", text.strip(), re.ASCII):
+        raise InputError(f"Python cannot import a package named {quoted(text)}.")
+    return text.strip()
 
 
 def seconds(text: str) -> float:
@@ -135,6 +155,8 @@ def mount(target: str, source: str, folder: Path) -> tuple[str, Path]:
     if not source or "\0" in source or not path.exists():
         raise InputError(f"the data {quoted(source)} does not exist.")
     inside = PurePosixPath(target or path.resolve().name)
-    if not inside.name or ".." in inside.parts or "\0" in target:
-        raise InputError(f"data cannot appear as {quoted(target)}. Give a path inside the project.")
+    if inside.name in ("", "~", "..") or ".." in inside.parts[1:] or "\0" in target:
+        raise InputError(
+            f"data cannot appear as {quoted(target)}. Give a path inside the project, or from .., ~ or /."
+        )
     return str(inside), path.resolve()

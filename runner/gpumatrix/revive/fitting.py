@@ -1,7 +1,7 @@
 """Locks a project for one cell, giving up only the pins that the cell cannot have."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,6 +12,7 @@ from gpumatrix.planning.cell import Cell, changed
 from gpumatrix.project import Project
 from gpumatrix.project.packages import name_of
 from gpumatrix.stacks.locking import LockfileResolver
+from gpumatrix.stacks.packages.fetching import UnreachableError
 from gpumatrix.stacks.packages.solve import ConflictError
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.versions import matches, parts, series
@@ -52,7 +53,32 @@ def _loosened(package: str) -> str | None:
     return str(requirement)
 
 
-def fit_packages(cell: Cell, project: Project, resolver: LockfileResolver) -> tuple[Project, list[str]]:
+def fit_packages(
+    cell: Cell, project: Project, optional: Sequence[str], resolver: LockfileResolver
+) -> tuple[Project, list[str]]:
+    """Return the project with packages that lock for the cell, and notes. An optional one gives way."""
+    wanted = [text for text in optional if name_of(text) not in map(name_of, project.packages)]
+    if not wanted:
+        return _fit_needed(cell, project, resolver)
+    notes, is_fitted = list[str](), False
+    while True:
+        whole = replace(project, packages=(*project.packages, *wanted))
+        try:
+            resolver.resolve(cell, whole)
+        except (ConflictError, UnreachableError) as error:
+            problems = error.problems if isinstance(error, ConflictError) else {}
+            blamed = [text for text in wanted if text in problems or f"Cannot fetch {text}:" in str(error)]
+            if not blamed and not is_fitted:
+                (project, changes), is_fitted = _fit_needed(cell, project, resolver), True
+                notes += changes
+                continue
+            notes.append(f"Left out, though other scripts use it: {', '.join(blamed or wanted)}. {error}")
+            wanted = [text for text in wanted if blamed and text not in blamed]
+        else:
+            return whole, notes
+
+
+def _fit_needed(cell: Cell, project: Project, resolver: LockfileResolver) -> tuple[Project, list[str]]:
     """Return the project with packages that lock for the cell, and a note on each that had to change.
 
     A pin that stands in the way is dropped, and then the package. Raise HostError if that does not help.

@@ -16,8 +16,7 @@ from gpumatrix import catalog
 from gpumatrix.planning.cell import Cell
 from gpumatrix.planning.matrix import parse
 from gpumatrix.project import Project, secrets
-from gpumatrix.project.analysis.scan import CELL_PACKAGES
-from gpumatrix.project.packages import local_path, name_of
+from gpumatrix.project.packages import CELL_PACKAGES, local_path, name_of
 from gpumatrix.run.selection import Selection
 from gpumatrix.util.console import say
 from gpumatrix.util.digests import digest
@@ -114,10 +113,10 @@ class ReviveFolder:
             return self._edits()
         return self._remembered(folder) if self.matrix.exists() else None, []
 
-    def remember(self, card: Mapping[str, str], given: Project, read: Project) -> None:
+    def remember(self, card: Mapping[str, str], given: Project, read: Sequence[str]) -> None:
         """Note what the flags gave, and what the analysis added, which the next revive finds afresh."""
         self._state["card"] = dict(card)
-        names = set(map(name_of, read.packages)) - set(map(name_of, given.packages))
+        names = set(map(name_of, read)) - set(map(name_of, given.packages))
         self._state["read"] = sorted(names) + [_DATE] * (not given.as_of) + [_FLOATX] * (not given.floatx)
         # The matrix has these as its cells, and not as packages.
         of_the_cell = (text for text in given.packages if name_of(text) in CELL_PACKAGES)
@@ -149,6 +148,8 @@ class ReviveFolder:
         fields = {
             "folder": self._relative(project.folder),
             "command": words if {"&&", "||", "|", ";", ">", "<"} & {*words} else shlex.join(words),
+            "workdir": project.workdir,
+            "import_as": project.import_as,
             "timeout": round(project.timeout) if project.timeout % 1 == 0 else project.timeout,
             "steps": project.steps,
             "as_of": project.as_of,

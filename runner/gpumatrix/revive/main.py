@@ -16,7 +16,7 @@ from gpumatrix.advice.fit import Requirements
 from gpumatrix.engines.base import Engine
 from gpumatrix.engines.cards import Card
 from gpumatrix.planning.cell import Cell, UnavailableError
-from gpumatrix.project import Project, precision, secrets
+from gpumatrix.project import Project, notebooks, precision, secrets
 from gpumatrix.project.analysis import reach, scan
 from gpumatrix.project.analysis.clues import Clue
 from gpumatrix.project.analysis.sources import list_sources
@@ -73,14 +73,19 @@ class _Revival:
         elif earlier:
             say(f"The settings in {out.matrix} still hold, where no flag replaces them.")
         if not project.command:
-            project = replace(project, command=reach.guess_command(list_sources(options.folder)))
+            project = replace(
+                project, command=reach.guess_command(list_sources(options.folder / project.workdir))
+            )
             say(f"No --command was given, so it is: {shlex.join(project.command)}")
+        project = notebooks.with_runner(project)
         if not options.plan_only:
             secrets.announce(project)
         if unstored := [name for name in secrets.removed(project).secrets if name not in project.secrets]:
             say(f"Stored by name only, as secrets: {', '.join(unstored)}. Export each before a later run.")
         self._analysis = scan.analyse(project, self._index, declared_too=not (earlier and out.has_edits))
-        out.remember(options.card_flags, project, self._analysis.project)
+        out.remember(
+            options.card_flags, project, [*self._analysis.project.packages, *self._analysis.optional]
+        )
         self._attempts: list[Attempt] = []
         # The project's own Theano, for as long as it may serve.
         self._theano = next((cell.theano for cell in self._users_cells if cell.theano.is_own), None)
@@ -166,7 +171,9 @@ class _Revival:
                     if pins != self._analysis.pins:
                         notes.append("The project's pins of NumPy and SciPy are not kept.")
                     try:
-                        fitted, changes = fitting.fit_packages(cell, project, self._resolver)
+                        fitted, changes = fitting.fit_packages(
+                            cell, project, self._analysis.optional, self._resolver
+                        )
                     except ConflictError as error:
                         return Attempt(cell, project, floatx, notes, obstacle=str(error))
                     return Attempt(cell, fitted, floatx, notes + changes)

@@ -12,17 +12,22 @@ from packaging.version import Version
 from gpumatrix.catalog import packages as package_facts
 from gpumatrix.project import Project
 from gpumatrix.project.analysis.clues import OBSERVED, Clue, patterns
+from gpumatrix.project.analysis.imports import package_for
 from gpumatrix.project.analysis.reach import Modules
-from gpumatrix.project.analysis.scan import Analysis, package_for
+from gpumatrix.project.analysis.scan import Analysis
 from gpumatrix.project.index import Index
-from gpumatrix.project.packages import name_of, pinned_version
+from gpumatrix.project.packages import name_of, normalize, pinned_version
 from gpumatrix.results.records import Check
 
 _MODULE = re.compile(r"No module named '?([\w.]+)")
 _FAILED_IMPORT = re.compile(
     r"(?am)^ *(?:from|import) ([A-Za-z](?:\w*[^\W_])?)\b.*\n *\w+Error: (?:cannot import|No module)"
 )
-_MISSING_FILE = re.compile(r"(?:No such file or directory: |name = )u?'([^'=]+)'|Error: ([^\s=]+) not found")
+_MISSING_FILE = re.compile(
+    r"(?:No such file or directory: |name = )u?'([^'=]+)'"
+    r"|(?:Error:|File) (?:b')?([^\s=']+)'? (?:does )?not (?:found|exist)"
+)
+_WRITES = re.compile(r"""open\(.*["'][wa]b?\+?["']|\b(?:save\w*|dump|to_csv|imsave|FileHandler|mkdir)\(""")
 _LIBRARY = re.compile(r"(lib[\w.+-]+): cannot open shared object")
 _PROGRAM = re.compile(r"(?m)\b([\w-]+): (?:command )?not found$|No such file or directory: '([\w-]+)'")
 
@@ -33,8 +38,13 @@ def _missing_module(module: str, analysis: Analysis, index: Index) -> Iterator[C
         folder = posixpath.join(".", *own.split("/")[:-depth])
         yield Clue(f"could not import its own {module}, so {folder} goes on the path", path=folder)
         return
-    package = package_for(module.partition(".")[0], analysis.project.as_of, index)
+    root, top = analysis.project.folder, module.partition(".")[0]
+    if (root / "setup.py").is_file() and any(root.glob(f"**/{module.rpartition('.')[2]}.[pc]*")):
+        yield Clue(f"could not import {module}, so its setup.py builds it", packages=[normalize(".", root)])
+        return
+    package = package_for(top, analysis.project.as_of, index)
     if package and name_of(package) not in map(name_of, analysis.project.packages):
+        package = next((text for text in analysis.optional if name_of(text) == name_of(package)), package)
         yield Clue(f"could not import {module}, so it gets {package}", packages=[package])
 
 
@@ -72,6 +82,24 @@ def _missing_from_the_system(output: str, project: Project) -> Iterator[Clue]:
             yield Clue(f"did not find {name}, so it gets {package}", apt=[package])
 
 
+def _missing_file(detail: str, log: str, project: Project) -> Clue | None:
+    """Return the flag that would supply a missing file, or else the folder in which it was to be written."""
+    if not (missing := _MISSING_FILE.search(detail)):
+        return None
+    name, cwd = missing[1] or missing[2], "".join(re.findall(r" \(in the folder (.*)\)$", detail))
+    path = posixpath.normpath(name if name.startswith("~/") else posixpath.join(cwd, name))
+    folder, is_outside = posixpath.dirname(path), path.startswith(("/", "~", ".."))
+    trace = log.rpartition("Traceback (most recent call last)")[2]
+    if folder and not is_outside and not (project.folder / folder).exists() and _WRITES.search(trace):
+        folder = posixpath.relpath(f"/{folder}", f"/{project.workdir}")
+        if folder not in project.command:
+            return Clue(f"writes into {folder}, so the command first makes that folder", make_folder=folder)
+    if path.startswith(("../..", "$")):  # `data` cannot put it there
+        return None
+    flag = shlex.quote(f"{path}=YOUR_COPY")
+    return Clue(f"looked for {path}, which is not there. Give it with --data {flag}", final=True)
+
+
 def find(check: Check, log: str, analysis: Analysis, index: Index, place: str) -> list[Clue]:
     """Return the clues in a failed `project` check and its log."""
     found = list(_missing_from_the_system(log, analysis.project))
@@ -85,12 +113,10 @@ def find(check: Check, log: str, analysis: Analysis, index: Index, place: str) -
         found += _failed_import(check.detail, log, analysis, index)
     if not found:
         found += [clue for pattern, clue in patterns("failures") if clue.final and pattern.search(text)][:1]
-    if found and "--data" in found[0].says and (missing := _MISSING_FILE.search(check.detail)):
-        path = posixpath.normpath(missing[1] or missing[2])
-        has_moved = re.search(r"\bcd\s", " ".join(analysis.project.command)) and not path.startswith("/")
-        if not has_moved and not path.startswith(("..", "/tmp/", "$", "~")):  # `data` cannot put it there
-            flag = shlex.quote(f"{path}=YOUR_COPY")
-            found[0] = replace(
-                found[0], says=f"looked for {path}, which is not there. Give it with --data {flag}"
-            )
+    if found and "--data" in found[0].says:
+        found[0] = _missing_file(check.detail, log, analysis.project) or found[0]
+    if not found and (later := analysis.last_change) and later != analysis.project.as_of:
+        found.append(
+            Clue(f"may need the packages of its last commit, so it gets those of {later}", as_of=later)
+        )
     return [replace(clue, place=place, line=check.detail, strength=OBSERVED) for clue in found]

@@ -53,6 +53,7 @@ class Launch:
         keep = parse_size(self.context.settings.output_limit)
         own = {"folder": folder, "timeout": project.timeout, "steps": project.steps, "keep": keep}
         own |= {
+            "workdir": project.workdir,
             "command": list(secrets.removed(project).command),
             "env": project_variables(project, self.locked.cell, folder),
         }

@@ -12,7 +12,7 @@ from gpumatrix.planning import plan
 from gpumatrix.planning.cell_ids import parse_id
 from gpumatrix.planning.matrix import Matrix, parse, values
 from gpumatrix.planning.plan import Plan
-from gpumatrix.project import Project
+from gpumatrix.project import Project, notebooks
 from gpumatrix.project import values as project_values
 from gpumatrix.util.console import paragraph, say
 from gpumatrix.util.errors import HostError, InputError
@@ -56,6 +56,7 @@ class Selection:
             ),
             timeout=project_values.seconds(self.project_timeout) if self.project_timeout else project.timeout,
         )
+        project = notebooks.with_runner(project_values.require_workdir(project))
         return project_values.with_requirements(project, self.requirements) if self.requirements else project
 
     def matrix(self, needs_command: bool = True) -> Matrix:

@@ -162,6 +162,7 @@ class BuildContext:
             "system_path": environment.SYSTEM_PATH,
             "apt": self.locked.apt,
             "command": _command(project) if project.command else None,
+            "workdir": project.workdir and _literal(f"/work/{project.workdir}"),
             "run": self.run_commands,
             "project_variables": {
                 name: _literal(value)

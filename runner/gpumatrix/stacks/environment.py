@@ -99,6 +99,8 @@ def project_variables(project: Project, cell: Cell, folder: str) -> dict[str, st
     own["GPUMATRIX_PRESETS"] = project.floatx or default_floatx(cell.backend)
     if project.keras:  # for the cell's Python, which hands it to Keras
         own["GPUMATRIX_KERAS"] = _keras_json(project)
+    if project.import_as:
+        own["GPUMATRIX_IMPORT_AS"] = f"{project.import_as}={folder}"
     if "PYTHONPATH" in own:
         own["PYTHONPATH"] = ":".join(
             str(PurePosixPath(folder, path)) for path in own["PYTHONPATH"].split(":")

@@ -77,7 +77,9 @@ class RunCommands:
             return {}
         project = self.project.project
         own = {name: project.folder / name for name in _lacking(self.project) - set(self._copies)}
-        return dict(sorted({**own, **project.data}.items()))
+        # The home is /work too.
+        data = {re.sub(r"^~/|^\.\.(?=/)", "", name): path for name, path in project.data.items()}
+        return dict(sorted({**own, **data}.items()))
 
     @property
     def where(self) -> str:
@@ -142,6 +144,7 @@ class RunCommands:
 
     def apptainer(self) -> str:
         variables = [f'APPTAINERENV_{name}="${name}"' for name in self._secrets]
-        start = 'apptainer run --nv --cleanenv --contain --workdir "$(mktemp -d)" --pwd /work'
+        folder = posixpath.join("/work", self.project.project.workdir if self.project else "").rstrip("/")
+        start = f'apptainer run --nv --cleanenv --contain --workdir "$(mktemp -d)" --pwd {_quoted(folder)}'
         work, *others = self._mounts("--bind")
         return " ".join([*variables, start, work.replace("--bind", "--home"), *others, self._ending("image")])

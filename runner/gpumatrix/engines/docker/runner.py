@@ -37,7 +37,8 @@ from gpumatrix.util.settings import Settings
 from gpumatrix.util.sizes import parse_size
 
 NOBODY = 65534
-PROJECT = "/tmp/project"
+_HOME = "/tmp/home"  # of a trial
+PROJECT = f"{_HOME}/project"
 _HOST = "/mnt/host"  # below it are the host's files that a trial's copy links to
 _BUILD = "/tmp/build"
 _HEADROOM = 1 << 30  # for an archive's headers, or a wheel
@@ -152,7 +153,7 @@ class ContainerRunner:
             entrypoint=entrypoint,
             user=f"{user}:{group}",
             working_dir="/tmp",
-            environment=_variables(uuids) | own,
+            environment=_variables(uuids) | own | ({"HOME": _HOME} if layout else {}),
         ) as container:
             if layout:
                 _name_user(container, user, group)
@@ -180,7 +181,9 @@ class ContainerRunner:
         """Run a command, or else bash, on this process's streams, and return its exit status."""
         is_local = self._client.is_local
         # Data inside the project is a link to its path on the host, so that no mount point is left behind.
-        data = {name if name.startswith("/") else str(path): path for name, path in project.data.items()}
+        names = {re.sub(r"^~/", f"{HOME_FOLDER}/", n).replace("../", "/"): p for n, p in project.data.items()}
+        data = {name if name.startswith("/") else str(path): path for name, path in names.items()}
+        links = {project.folder / name: path for name, path in names.items() if not name.startswith("/")}
         mounts = [_bind(path, name, False) for name, path in ({"/work": project.folder} | data).items()]
         host: devices.HostConfig = {
             "network_mode": build.network(self._client, self._settings),
@@ -197,15 +200,15 @@ class ContainerRunner:
 
         host |= self._devices.host_config(image, uuids)
         with (
-            data_linked(project),
             _home_in(project.folder) if is_local else nullcontext("/tmp") as home,
+            data_linked(project.folder, links),
             self._containers.temporary(
                 image,
                 argv or ["bash"],
                 host,
                 entrypoint=["env"],
                 user=f"{user}:{group}",
-                working_dir=PROJECT if copy else "/work",
+                working_dir=str(Path(PROJECT if copy else "/work", project.workdir)),
                 environment=_variables(uuids) | own | {"HOME": home},
                 stdin_open=True,
                 tty=terminal.is_interactive(),

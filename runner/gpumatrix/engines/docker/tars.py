@@ -44,10 +44,11 @@ def member(path: str | Path, name: str, owner: int = 0) -> Iterator[bytes]:
 
 
 def entries(listed: Iterable[Entry], folder: str, owner: int) -> Iterator[bytes]:
-    """Yield the tar members, from the root, for a folder with these entries of a project."""
-    yield _header(folder[1:], stat.S_IFDIR | 0o755, owner=owner)
+    """Yield the tar members, from the root, for a folder with these entries of a project, and its parent."""
+    for name in (posixpath.dirname(folder), folder):
+        yield _header(name[1:], stat.S_IFDIR | 0o755, owner=owner)
     for entry in listed:
-        name = posixpath.join(folder, entry.name)[1:]
+        name = posixpath.normpath(posixpath.join(folder, entry.name))[1:]
         if entry.link:
             yield _header(name, entry.mode, owner=owner, link=entry.link)
         else:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cache
 
 from gpumatrix import catalog
@@ -39,6 +40,8 @@ class Clue:
     flags: str = ""
     older: str = ""
     final: bool = False
+    make_folder: str = ""  # which the command writes into, from where it starts
+    as_of: date | None = None
 
     def __str__(self) -> str:
         return f"{self.place} {self.says}{' (a preference)' if self.strength == PREFERRED else ''}"

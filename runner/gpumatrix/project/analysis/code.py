@@ -49,12 +49,12 @@ def clues_in(source: Source, guarded: bool) -> Iterator[Clue]:
         yield Clue(f"names Python {major}", f"{source.name}:1", line, PREFERRED, python=f"=={major}.*")
 
 
-def outside_imports(sources: Mapping[str, Source], reached: Mapping[str, bool]) -> dict[str, str]:
+def outside_imports(modules: Modules, reached: Mapping[str, bool]) -> dict[str, str]:
     """Return the top-level modules that the reached code needs from elsewhere, each with a place.
 
     An import that the code may skip counts only in a function, and only if the catalog knows the module.
     """
-    modules, known, found = Modules(sources), package_facts.load().imports, dict[str, str]()
+    sources, known, found = modules.sources, package_facts.load().imports, dict[str, str]()
     for name, guarded in reached.items():
         for statement in sources[name].statements if sources[name].is_code and not guarded else []:
             for top in (module.partition(".")[0] for module in statement.modules):

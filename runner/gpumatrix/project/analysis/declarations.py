@@ -16,7 +16,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from gpumatrix.catalog import packages as package_facts
 from gpumatrix.project import packages, requirements
-from gpumatrix.project.analysis.sources import read_text
+from gpumatrix.project.analysis.sources import Source, read_text
 from gpumatrix.util.errors import InputError
 
 _MOST_REFUSED_LINES = 100
@@ -32,6 +32,7 @@ class Declarations(requirements.RequirementsFile):
     """What a project's files declare. `pythons` has specifiers, each with its place."""
 
     pythons: dict[str, str] = field(default_factory=dict)
+    further: dict[str, str] = field(default_factory=dict)  # packages that only a second file of its kind has
 
 
 def _parse_what_can_be(text: str) -> ast.Module:
@@ -177,24 +178,43 @@ _KINDS: dict[str, Callable[[_Reader], None]] = {
 }
 
 
-def read(root: Path, folders: Sequence[Path]) -> Declarations:
-    """Read the first file of each kind in each folder. One that cannot be read is listed in `errors`."""
-    found, seen = Declarations(), set()
+def _add(found: Declarations, method: Callable[[_Reader], None], path: Path, root: Path) -> None:
+    try:
+        method(_Reader(found, path, root))
+    except InputError as error:
+        found.errors.append(str(error))
+    except (yaml.YAMLError, configparser.Error, SyntaxError, ValueError, RecursionError) as error:
+        found.errors.append(f"{path} cannot be parsed: {' '.join(str(error).split())[:200]}")
+    except (AttributeError, TypeError):
+        found.errors.append(f"{path} does not have the usual form.")
+
+
+def _pip_lines(found: Declarations, notebook: Source, root: Path) -> None:
+    """Add what a notebook installs for itself. Anything that is no package is passed over."""
+    for line in re.findall(r"(?m)#!.*\bpip[23]? +(?:-\S+ +)*install +([^#;&|\n]*)", notebook.text):
+        for flag, *word in re.findall(
+            r"(?:(-[rcfit]|--[\w-]*(?:url|links|target)) +)?(?:'(.*?)'|\"(.*?)\"|(\S+))", line
+        ):
+            with suppress(InputError):
+                if not flag and not "".join(word).startswith("-"):
+                    found.packages.setdefault(packages.normalize("".join(word), root), notebook.name)
+
+
+def read(root: Path, folders: Sequence[Path], notebooks: Iterable[Source] = ()) -> Declarations:
+    """Read each folder's files, and these notebooks. A file that cannot be read is listed in `errors`.
+
+    Of several files of a kind, those after the first are often alternatives or for other scripts.
+    """
+    found, later, seen = Declarations(), Declarations(), set[Path]()
+    for notebook in notebooks:
+        _pip_lines(found, notebook, root)
     for folder in dict.fromkeys(folders):
         paths = sorted(folder.glob("*"), key=lambda path: (len(path.name), path.name))
+        paths = [path for path in paths if path.is_file() and not _FOR_DEVELOPERS.search(path.stem)]
         for pattern, method in _KINDS.items():
-            names = (path for path in paths if re.fullmatch(pattern, path.name, re.IGNORECASE))
-            path = next(
-                (path for path in names if path.is_file() and not _FOR_DEVELOPERS.search(path.stem)), None
-            )
-            if path and path not in seen:
-                seen.add(path)
-                try:
-                    method(_Reader(found, path, root))
-                except InputError as error:
-                    found.errors.append(str(error))
-                except (yaml.YAMLError, configparser.Error, SyntaxError, ValueError, RecursionError) as error:
-                    found.errors.append(f"{path} cannot be parsed: {' '.join(str(error).split())[:200]}")
-                except (AttributeError, TypeError):
-                    found.errors.append(f"{path} does not have the usual form.")
+            for number, path in enumerate(p for p in paths if re.fullmatch(pattern, p.name, re.IGNORECASE)):
+                if path not in seen:
+                    seen.add(path)
+                    _add(later if number else found, method, path, root)
+    found.further = later.packages
     return found

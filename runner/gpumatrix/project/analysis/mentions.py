@@ -21,20 +21,20 @@ _THEANO_AT = re.compile(
 )
 
 
-def _top_level(sources: Mapping[str, Source]) -> list[str]:
+def top_level(sources: Mapping[str, Source]) -> list[str]:
     return sorted(name for name in sources if re.fullmatch(r"(?i)dockerfile|readme[.\w]*", name))
 
 
 def _lines(sources: Mapping[str, Source]) -> Iterator[tuple[str, str]]:
     """Yield the place and the text of each line of those files. A link is its words alone."""
-    for name in _top_level(sources):
+    for name in top_level(sources):
         for number, line in enumerate(sources[name].text.splitlines(), 1):
             yield f"{name}:{number}", _LINK.sub(r"\1", line)
 
 
 def theano_address(sources: Mapping[str, Source]) -> str | None:
     """Return the first address from which a top-level Dockerfile or README installs Theano."""
-    matches = (_THEANO_AT.search(sources[name].text) for name in _top_level(sources))
+    matches = (_THEANO_AT.search(sources[name].text) for name in top_level(sources))
     return next((match[1] for match in matches if match), None)
 
 

@@ -4,13 +4,16 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from gpumatrix.catalog import packages as package_facts
 from gpumatrix.project.analysis.sources import Source
 from gpumatrix.util.errors import InputError
 
-_USES_THEANO = re.compile(r"(?m)^\s*(from|import)\s.*\b(theano|keras|lasagne|pymc3|blocks|pylearn2)\b")
-_SCRIPT = r"[\w./-]+\.(?:py|sh|ipynb)\b|(?<=-m )[\w.]+"
+_USES_THEANO = re.compile(
+    r"(?m)^\s*(from|import)\s.*\b(theano|keras|lasagne|nolearn|pymc3|blocks|pylearn2)\b"
+)
+_SCRIPT = r"[\w./-]+\.(?:py|sh|ipynb|yaml)\b|(?<=-m )[\w.]+"
 _CD = r"\bcd +[\"']?([\w./-]+)"
 _IMPORTS_BY_NAME = re.compile(r"\bimport_module\(|\b__import__\(")
 _STARTS_PROCESSES = re.compile(r"\bos\.(system|popen|exec)|\bsubprocess\b|\bexecfile\(|\brunpy\b")
@@ -22,11 +25,36 @@ def is_supplied(name: str) -> bool:
     return name in sys.stdlib_module_names or name in package_facts.load().supplied.split()
 
 
+def _own_package(sources: Mapping[str, Source]) -> str:
+    """Return the name under which the code imports the project's folder itself, if it does."""
+    if "__init__.py" not in sources:
+        return ""
+    folder = re.sub(r"-(master|main)$", "", sources["__init__.py"].path.parent.name).replace("-", "_")
+    inside = {name.removesuffix(".py").partition("/")[0] for name in sources}
+    anywhere = {word for name in sources for word in name.removesuffix(".py").split("/")}
+    pairs = {
+        (*module.split("."), "")[:2]
+        for source in sources.values()
+        for statement in (source.statements if source.is_code else [])
+        for module in statement.modules
+    }
+    known = package_facts.load().imports
+    pairs = {pair for pair in pairs if pair[0] and pair[0] not in anywhere and not is_supplied(pair[0])}
+    if folder in {top for top, _ in pairs}:
+        return folder
+    # A renamed folder still shows, as the one stranger whose modules are all the project's.
+    tops = {top for top, part in pairs if part in inside and top not in known}
+    tops -= {
+        top for top, part in pairs if part and part not in inside and part not in sources["__init__.py"].text
+    }
+    return tops.pop() if len(tops) == 1 else ""
+
+
 class Modules:
     """Finds a project's own modules by name, wherever its changes to sys.path may have put them."""
 
     def __init__(self, sources: Mapping[str, Source]) -> None:
-        self._sources = sources
+        self.sources, self.package = sources, _own_package(sources)
         self._by_ending: dict[str, list[str]] = {}
         for name in sources:
             words = re.sub(r"(/__init__)?\.py$", "", name).split("/") if name.endswith(".py") else []
@@ -38,10 +66,12 @@ class Modules:
         """Return the file of a module that `importer` imports, or None if it is not the project's."""
         here, dots = posixpath.dirname(importer), len(module) - len(module.lstrip("."))
         path, top = module.lstrip(".").replace(".", "/"), module.partition(".")[0]
+        if top and top == self.package:
+            return self.find("." + module.partition(".")[2], "-")
         for folder in [posixpath.join(here, *[".."] * (dots - 1))] if dots else [here, ""]:
             for ending in (".py", "/__init__.py"):
-                name = posixpath.normpath(posixpath.join(folder, path) + ending)
-                if name in self._sources and name != importer:
+                name = posixpath.normpath((posixpath.join(folder, path) or ".") + ending)
+                if name in self.sources and name != importer:
                     return name
         if dots or not anywhere or is_supplied(top) or top in package_facts.load().imports:
             return None
@@ -62,20 +92,20 @@ class Modules:
                 continue
             beside = posixpath.join(posixpath.dirname(starter), here, word)
             names = [posixpath.normpath(n.lstrip("/")) for n in (posixpath.join(here, word), beside, word)]
-            names += [name for name in self._sources if name.endswith(f"/{names[2]}")]
-            found = next((name for name in names if name in self._sources), None)
+            names += [name for name in self.sources if name.endswith(f"/{names[2]}")]
+            found = next((name for name in names if name in self.sources), None)
             there = posixpath.join(here, "-")  # as if a script in that folder imported the module
             yield from filter(None, [found or self.find(f"{word}.__main__", there) or self.find(word, there)])
 
-    def started_by(self, command: Sequence[str]) -> list[str]:
+    def started_by(self, command: Sequence[str], workdir: str = "") -> list[str]:
         """Return a command's scripts, and the modules that its arguments name for them to import.
 
         Those lie beside the script, or in a package that the importing line names.
         """
-        scripts = list(self.scripts(text := " ".join(command)))
-        statements = (
-            one for name in reached(self._sources, scripts) for one in self._sources[name].statements
-        )
+        whole = [name for word in command if (name := posixpath.join(workdir, word)) in self.sources]
+        text = " ".join(word for word in command if posixpath.join(workdir, word) not in whole)
+        scripts = [*whole, *self.scripts(f"cd {workdir or '.'} {text}")]
+        statements = (one for name in reached(self, scripts) for one in self.sources[name].statements)
         if not (importing := [one.code for one in statements if _IMPORTS_BY_NAME.search(one.code)]):
             return scripts
         words = [word for word in re.split(r"[\s=]+", text) if re.fullmatch(r"\w[\w.-]*", word)]
@@ -107,9 +137,9 @@ def uses_theano(source: Source) -> bool:
     return source.is_code and bool(_USES_THEANO.search(source.text))
 
 
-def reached(sources: Mapping[str, Source], entries: Sequence[str]) -> dict[str, bool]:
+def reached(modules: Modules, entries: Sequence[str]) -> dict[str, bool]:
     """Return the files that the entries lead to, each with whether every way to it is under `try` or `if`."""
-    modules, found = Modules(sources), dict[str, bool]()
+    sources, found = modules.sources, dict[str, bool]()
     pending = [(name, False) for name in entries]
     while pending:
         name, guarded = pending.pop(0)
@@ -131,9 +161,15 @@ def guess_command(sources: Mapping[str, Source]) -> tuple[str, ...]:
         key=lambda name: (name.count("/"), "train" not in name, not _USUAL_NAMES.match(name), len(name))
     )
     runs_python = [name for name in scripts if re.search(r"(?m)^[^#]*\bpython", sources[name].text)]
-    with_theano = [name for name in scripts if any(uses_theano(sources[n]) for n in reached(sources, [name]))]
-    for name in [*with_theano, *runs_python, *(name for name in scripts if name.endswith(".py"))]:
-        return ("python" if name.endswith(".py") else "bash", name)
+    notebooks = sorted((name for name in sources if name.endswith(".ipynb")), key=lambda n: n.count("/"))
+    with_theano = (
+        name
+        for name in (*scripts, *notebooks)
+        if any(uses_theano(sources[n]) for n in reached(modules, [name]))
+    )
+    others = (*runs_python, *(name for name in scripts if name.endswith(".py")), *notebooks)
+    for name in chain(with_theano, others):
+        return (name,) if name in notebooks else ("python" if name.endswith(".py") else "bash", name)
     raise InputError(
-        "The project has no script to run. Give a command that computes something, with --command."
+        "The project has no script or notebook. Give a command that computes something, with --command."
     )

@@ -7,19 +7,16 @@ from datetime import date
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
-from gpumatrix.catalog import packages as package_facts
 from gpumatrix.catalog.theano import Origin
 from gpumatrix.project import Project, own_theano
-from gpumatrix.project.analysis import code, dates, declarations, mentions, pins, reach
+from gpumatrix.project.analysis import code, dates, declarations, imports, mentions, pins, reach
 from gpumatrix.project.analysis.clues import PREFERRED, Clue, patterns
 from gpumatrix.project.analysis.sources import Source, list_sources, theano_copy
 from gpumatrix.project.index import Index
-from gpumatrix.project.packages import THEANO_MARK, THEANOS, local_path, name_of, pinned_version
+from gpumatrix.project.packages import CELL_PACKAGES, THEANO_MARK, THEANOS, name_of, pinned_version
 from gpumatrix.util.redact import without_credentials
 
-CELL_PACKAGES = (*THEANOS, "numpy", "scipy", "pygpu")
 _HIDES = (
     "Python imports the folder `theano` that lies beside the script, so no patch reaches it and no release "
     "can stand in for it. To change that, move it to vendor/theano."
@@ -30,6 +27,11 @@ def _extended(env: Mapping[str, str], name: str, separator: str, item: str) -> M
     """Return the variables with an item added to one that holds a list."""
     items = filter(None, [*env.get(name, "").split(separator), item])
     return {**env, name: separator.join(dict.fromkeys(items))} if item else env
+
+
+def _making(folder: str, command: tuple[str, ...]) -> tuple[str, ...]:
+    """Return a command that first makes a folder."""
+    return ("sh", "-c", 'mkdir -p -- "$0" && exec "$@"', folder, *command) if folder else command
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Analysis:
     notes: Sequence[str]
     theano: Origin | None = None  # of its own Theano
     hides_the_cells_theano: bool = False
+    optional: Sequence[str] = ()  # packages that only the project's other scripts need
+    last_change: date | None = None  # of its code, if that is later than its date
 
     @property
     def distinct_clues(self) -> list[Clue]:
@@ -82,45 +86,10 @@ class Analysis:
                 cuda_libraries=project.cuda_libraries or clue.cuda_libraries,
                 keras=project.keras or clue.keras,
                 env=env,
+                command=_making(clue.make_folder, project.command),
+                as_of=clue.as_of or project.as_of,
             )
         return replace(self, project=project, clues=[*self.clues, *added])
-
-
-def package_for(module: str, as_of: date | None, index: Index | None) -> str | None:
-    """Return the package that provides a module, or None.
-
-    A module that the catalog does not know is taken for the package of its name, if the index had one by the
-    project's date. Anyone may have taken the name since.
-    """
-    if known := package_facts.load().imports.get(module):
-        return known
-    if not index or not as_of or not re.fullmatch(r"[A-Za-z]\w*[^\W_]", module, re.ASCII):
-        return None
-    releases = index.releases(name_of(module))
-    return module if any(release.date and release.date <= as_of for release in releases) else None
-
-
-def _undeclared(
-    imports: Mapping[str, str], declared: Iterable[str], as_of: date | None, index: Index | None
-) -> dict[str, str]:
-    """Return the packages for imported modules that no declared package is named for, with their places."""
-    names = {name_of(package).removesuffix("-headless") for package in declared}
-    folders = list(filter(None, (local_path(Requirement(package).url) for package in declared)))
-
-    def is_local(module: str) -> bool:
-        places = (folder / inner / module for folder in folders for inner in ("", "src"))
-        return any(place.is_dir() or place.with_suffix(".py").is_file() for place in places)
-
-    packages = {
-        package_for(module, as_of, index): place
-        for module, place in imports.items()
-        if canonicalize_name(module) not in names and not is_local(module)
-    }
-    return {
-        package: place
-        for package, place in packages.items()
-        if package and name_of(package).removesuffix("-headless") not in names
-    }
 
 
 def _one_of_each(declared: Mapping[str, str]) -> dict[str, str]:
@@ -162,13 +131,24 @@ def _code_clues(
             yield from code.clues_in(source, False)
 
 
-def _date(project: Project, packages: Mapping[str, str], index: Index | None) -> tuple[date | None, str]:
-    """Return the project's date, and where it comes from."""
+def _date(
+    project: Project, sources: Mapping[str, Source], packages: Mapping[str, str], index: Index | None
+) -> tuple[date | None, str, date | None]:
+    """Return the project's date, where that comes from, and the day of any later change to its code."""
     if project.as_of:
-        return project.as_of, "as given"
-    if day := dates.last_code_change(project.folder):
-        return day, "the last commit that changed code"
-    return dates.newest_pin(packages, index) if index else None, "the date of its newest pin"
+        return project.as_of, "as given", None
+    ended, last = dates.code_changes(project.folder) or (None, None)
+    if ended and ended == last:
+        return ended, "the last commit that changed code", None
+    pinned = dates.newest_pin(packages, index) if index else None
+    if ended and last and pinned and pinned > ended:  # the later commits have brought it up to date
+        return last, "the last commit that changed code", None
+    if ended:
+        return ended, "since later commits changed only a few lines", last
+    if pinned:
+        return pinned, "the date of its newest pin", None
+    readmes = "\n".join(sources[name].text for name in mentions.top_level(sources))
+    return dates.newest_paper(readmes), "the month of the newest paper that its README names", None
 
 
 def _with_logins(stored: Project, found: declarations.Declarations) -> Project:
@@ -206,14 +186,16 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
     Without `declared_too`, `given` has all of its packages and settings already.
     """
     root, sources = given.folder, list_sources(given.folder)
-    entries = reach.Modules(sources).started_by(given.command)
+    modules = reach.Modules(sources)
+    entries = modules.started_by(given.command, given.workdir)
     reached = reach.reached(
-        sources, entries or [name for name in sources if reach.uses_theano(sources[name])]
+        modules, entries or [name for name in sources if reach.uses_theano(sources[name])]
     )
-    found = declarations.read(root, [*((root / name).parent for name in entries), root])
+    notebooks = (sources[name] for name in reached if name.endswith(".ipynb"))
+    found = declarations.read(root, [*((root / name).parent for name in entries), root], notebooks)
     own = dict.fromkeys(given.packages, "Your list")
     others = {text: place for text, place in found.packages.items() if name_of(text) not in map(name_of, own)}
-    packages = own | _one_of_each(others)
+    packages = own | {imports.from_its_source(text): place for text, place in _one_of_each(others).items()}
     notes = [f"Left out: {error}" for error in found.errors]
     beside = [(root / name).parent for name in entries] or [root]
     hiding = next((folder for folder in beside if (folder / "theano" / THEANO_MARK).exists()), None)
@@ -222,9 +204,11 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
     for source in (sources[name] for name in reached if sources[name].is_cut_short):
         notes.append(f"{source.name} is over {source.limit >> 20} MiB, so it is not read whole.")
     mentioned = mentions.find(sources)
-    as_of, origin = _date(given, packages or mentioned, index)
-    packages |= _undeclared(code.outside_imports(sources, reached), packages, as_of, index)
-    packages = _with_mentioned(packages, mentioned, own)
+    as_of, origin, last_change = _date(given, sources, packages or mentioned, index)
+    further = _one_of_each(found.further)
+    needed = imports.undeclared(code.outside_imports(modules, reached), packages, as_of, index)
+    packages = _with_mentioned(packages | imports.as_declared(needed, further), mentioned, own)
+    optional = imports.for_other_scripts(modules, reached, packages, further, as_of, index) if index else []
     packages = {own_theano.as_release(text): place for text, place in packages.items()}
     if as_of:
         notes.append(f"Packages are taken as of {as_of}, {origin}.")
@@ -233,6 +217,7 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
         *pins.package_clues(packages, as_of),
         *mentions.python_clues(sources),
         *_command_clues(given.command),
+        *imports.editable(root, packages),
         *_code_clues(sources, reached, not entries),
     ]
     clues = [replace(clue, place=clue.place.removeprefix(f"{root}/")) for clue in clues]
@@ -244,13 +229,16 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
         indexes=(*given.indexes, *found.indexes),
         find_links=(*given.find_links, *found.find_links),
         as_of=as_of,
+        import_as=given.import_as or modules.package,
     )
+    if modules.package:
+        notes.append(f"The code imports the project's own folder as {modules.package}.")
     own_pins = {name: pin for name, pin in pinned.items() if name in CELL_PACKAGES}
     notes = [note.replace(f"{root}/", "") for note in notes]
-    analysis = Analysis(project, sources, [], own_pins, notes, theano, bool(hiding))
+    analysis = Analysis(project, sources, [], own_pins, notes, theano, bool(hiding), optional, last_change)
     analysis = analysis.with_clues(clues)
     return (
         analysis
         if declared_too
-        else replace(analysis, project=replace(_with_logins(given, found), as_of=as_of))
+        else replace(analysis, project=replace(_with_logins(given, found), as_of=as_of), optional=())
     )

@@ -13,8 +13,8 @@ from gpumatrix.project.packages import THEANO_MARK
 from gpumatrix.util.errors import InputError
 from gpumatrix.util.text import encoding_of
 
-CODE = (".py", ".ipynb")
-_NAMES = re.compile(r"(?i).*\.(py|ipynb|sh)|.*theanorc.*|Dockerfile|Makefile|readme(\.\w+)?|keras\.json")
+CODE = (".py", ".ipynb", ".yaml")  # Pylearn2's experiments are YAML
+_NAMES = re.compile(r"(?i).*\.(py|ipynb|sh|yaml)|.*theanorc.*|Dockerfile|Makefile|readme(\.\w+)?|keras\.json")
 _SKIPPED_FOLDERS = {"site-packages", "node_modules"}
 # A copy of one of these inside a project, known by a file of its own, says nothing about the project's needs.
 _COPIES = {"theano": THEANO_MARK, "lasagne": "nonlinearities.py", "keras": "activations.py"}
@@ -42,14 +42,33 @@ class Statement:
 
 
 def _notebook_code(text: str) -> str:
-    """Return a notebook's code cells, with IPython's own commands as comments."""
+    """Return a notebook as a script, whose first line names its kernel's Python."""
     try:
         notebook = json.loads(text)
         cells = notebook.get("cells") or notebook["worksheets"][0]["cells"]
         code = (cell.get("source") or cell.get("input", "") for cell in cells if cell["cell_type"] == "code")
-        return re.sub(r"(?m)^(\s*)[%!]", r"\1pass #", "\n".join("".join(source) for source in code))
+        script, about = "\n".join(map(_cell_code, map("".join, code))), notebook.get("metadata", {})
+        kernel = (
+            f"python{about.get('language_info', {}).get('version')} {about.get('kernelspec', {}).get('name')}"
+        )
     except (ValueError, LookupError, TypeError, AttributeError):
         return ""  # not a notebook that could be run either
+    return "#!" + "".join(re.findall("python[23]", kernel)[:1]) + "\n" + script
+
+
+def _cell_code(cell: str) -> str:
+    """Return a cell with IPython's own commands as the code that they amount to, or as comments."""
+    if re.match(r"\s*%%(?!time|capture|prun)", cell):  # another language
+        return re.sub(r"(?m)^", "#!", cell)
+    cell = re.sub(r"(?m)^([ \t]*)%(matplotlib|pylab)\b.*", r"\1import matplotlib", cell)
+    cell = re.sub(r"(?m)^([ \t]*)%run .*?([\w./-]+\.(?:py|ipynb)).*", r'\1runpy.run_path("\2")', cell)
+    return re.sub(r"(?m)^([ \t]*)(?:(?:\w+ *= *)?[%!]+(?=[A-Za-z./{])|\?|(?=[\w.]+\?+$))", r"\1pass #!", cell)
+
+
+def _yaml_code(text: str) -> str:
+    """Return the imports that Pylearn2 makes for a file, each on the line that asks for it."""
+    found = (re.match(r"[^#]*!(?:obj:|import:? *'?)([\w.]+)\.\w", line) for line in text.splitlines())
+    return "\n".join(f"import {match[1]}" if match else "" for match in found)
 
 
 def _statements(lines: Sequence[str]) -> Iterator[Statement]:
@@ -107,7 +126,7 @@ class Source:
     @cached_property
     def text(self) -> str:
         text = read_text(self.path, self.limit)
-        return _notebook_code(text) if self.name.endswith(".ipynb") else text
+        return {".ipynb": _notebook_code, ".yaml": _yaml_code}.get(self.path.suffix, str)(text)
 
     @cached_property
     def statements(self) -> list[Statement]:

@@ -39,6 +39,7 @@ class Candidates:
         self._target, self._index, self._fetcher, self._as_of = target, index, fetcher, as_of
         self._fetched: dict[object, Distribution | None] = {}
         self.rejections: dict[str, list[str]] = {}
+        self.is_dated: Callable[[str], bool] = lambda name: True
 
     def allows(self, name: str, allowed: SpecifierSet, version: Version) -> bool:
         """Whether a version meets a specifier. The cell's Theano stands in for any release of its series."""
@@ -110,7 +111,7 @@ class Candidates:
         versions = set(allowed.filter(release.version for release in releases))
         pinned = any(clause.operator in ("==", "===") for clause in allowed)
         is_compiled = any(release.is_compiled for release in releases)
-        ranked, unbuildable = [], ""
+        ranked, unbuildable, as_of = [], "", self._as_of if self.is_dated(name) else None
         for position, release in enumerate(releases):
             if release.version in versions and (link := self._link(release, pinned)):
                 rules = package_facts.load().rules_for(name, str(release.version))
@@ -120,7 +121,7 @@ class Candidates:
                 is_unsuited = not all(rule.suits(self._target.theano.stock) for rule in rules)
                 has_other_wheels = any("manylinux" in tag.platform for tag in release.wheels)
                 is_slow = has_other_wheels or (is_compiled and (link.size or 0) > _SMALL_SOURCE)
-                is_later = bool(self._as_of and release.date and release.date > self._as_of)
+                is_later = bool(as_of and release.date and release.date > as_of)
                 tier = is_unsuited, is_slow and link is release.source, is_later
                 ranked.append((tier, position if is_later else -position, release, link))
         if not ranked:

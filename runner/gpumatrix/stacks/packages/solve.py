@@ -13,6 +13,7 @@ from packaging.utils import canonicalize_name
 from gpumatrix.catalog import packages as package_facts
 from gpumatrix.project import Project, secrets
 from gpumatrix.project.index import Index
+from gpumatrix.project.notebooks import KERNEL, RUNNER
 from gpumatrix.project.packages import THEANOS, name_of, pinned_version
 from gpumatrix.stacks.locked import LockedCell
 from gpumatrix.stacks.lockfile import Lockfile
@@ -107,11 +108,11 @@ class _Solver:
                 return ConflictError(dict.fromkeys(blamed, message))
         return ConflictError({"": message})
 
-    def _resolve(self) -> dict[str, Distribution]:
+    def _resolve(self, wanted: Iterable[Requirement] = ()) -> dict[str, Distribution]:
         provider = Provider(self._target, self._candidates, self._direct, self._constraints)
         resolver = resolvelib.Resolver(provider, resolvelib.BaseReporter())
         try:
-            chosen = resolver.resolve(self._wanted.values(), _MAX_ROUNDS).mapping.values()
+            chosen = resolver.resolve(wanted or self._wanted.values(), _MAX_ROUNDS).mapping.values()
         except resolvelib.ResolutionImpossible as error:
             causes = ((need, parent and parent.distribution) for need, parent in error.causes)
             raise self._impossible(causes) from None
@@ -138,7 +139,13 @@ class _Solver:
         pinned = {name_of(text) for text in self._wanted if pinned_version(text)}
         later = []
         for found in chosen.values():
-            if as_of and found.file and found.file.project and found.name not in pinned:
+            if (
+                as_of
+                and found.file
+                and found.file.project
+                and found.name not in pinned
+                and self._candidates.is_dated(found.name)
+            ):
                 dates = [r.date for r in self._index.releases(found.name) if r.version == found.version]
                 if dates and not dates[0]:
                     yield f"The package index gives no upload times, so packages are not as of {as_of}."
@@ -150,6 +157,11 @@ class _Solver:
     def solve(self) -> Solution:
         packages = [text for text in self._project.packages if self._target.applies(Requirement(text))]
         packages.sort(key=lambda text: not Requirement(text).url)
+        if tools := [Requirement(text) for text in packages if text in (KERNEL, RUNNER)]:
+            # Today's Jupyter cannot talk to the kernels of a project's date, and no result depends on them.
+            self._candidates.is_dated = lambda name: False
+            undated = set(self._resolve(tools))
+            self._candidates.is_dated = lambda name: name not in undated
         if problems := {text: problem for text in packages if (problem := self._add(text))}:
             raise ConflictError(problems)
         chosen = self._resolve()
