@@ -166,6 +166,14 @@ def write_files(folder, files):
     return folder
 
 
+def notebook(*cells, python="3.8.0"):
+    """The text of a notebook with these cells of code."""
+    blank = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": []}
+    about = {"language_info": {"name": "python", "version": python}}
+    cells = [blank | {"source": source} for source in cells]
+    return json.dumps({"cells": cells, "metadata": about, "nbformat": 4, "nbformat_minor": 0})
+
+
 def commit(folder, day):
     """Commit all that is in a folder on this day, and return the commit's id."""
     when = f"{day}T12:00:00Z"

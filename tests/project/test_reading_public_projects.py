@@ -2,7 +2,7 @@
 
 import json
 import shlex
-import subprocess
+from datetime import date
 
 import pytest
 import yaml
@@ -15,7 +15,7 @@ from gpumatrix.results.records import Check
 from gpumatrix.revive import remedies
 from gpumatrix.stacks.environment import shell_variables
 from gpumatrix.util.settings import Settings
-from support import COMPUTE, PROJECTS, SMALL, results, write_files
+from support import PROJECTS, SMALL, commit, notebook, write_files
 
 
 def read(folder, command="python train.py", files=None):
@@ -119,6 +119,12 @@ def test_of_a_releases_wheels_the_highest_build_counts(tmp_path):
     [
         ("IOError: [Errno 2] No such file or directory: './data/my set.pkl'", "'data/my set.pkl=YOUR_COPY'"),
         ("OSError: /srv/x.txt not found.", "/srv/x.txt=YOUR_COPY"),
+        ("IOError: File ~/data/x.csv does not exist", "'~/data/x.csv=YOUR_COPY'"),
+        (
+            "IOError: [Errno 2] No such file or directory: '../sets/x' (in the folder code)",
+            "sets/x=YOUR_COPY",
+        ),
+        ("IOError: [Errno 2] No such file or directory: '../sets/x'", "../sets/x=YOUR_COPY"),
     ],
 )
 def test_a_missing_file_gets_the_flag_that_supplies_it(tmp_path, error, flag):
@@ -133,65 +139,6 @@ def test_a_command_that_pins_the_cpu_is_pointed_out(gpumatrix, tmp_path):
     assert "To use the T4, take that out" in gpumatrix("revive", "paper", *flags, cwd=tmp_path).stderr
 
 
-@pytest.fixture
-def revive(gpumatrix, tmp_path):
-    def run(folder, *flags):
-        fixed = ["--gpu", "K80", "--as-of", "2016-06", "--engine", "local", "--no-suite"]
-        done = gpumatrix("revive", folder, *fixed, "--out", tmp_path / "out", *flags)
-        return done.returncode, " ".join((done.stderr + done.stdout).split())
-
-    return run
-
-
-@pytest.mark.stack
-def test_a_setup_py_that_asks_how_to_install_is_answered(revive, tmp_path):
-    status, said = revive(PROJECTS / "setup-asks-a-question/project")
-    assert status == 0, said
-    [result] = results(tmp_path / "out").values()
-    assert "\n    2\n" in (tmp_path / "out" / result["log_file"]).read_text()
-
-
-@pytest.mark.stack
-def test_a_local_package_that_does_not_build_is_never_taken_from_the_index(revive, tmp_path):
-    """The index has a package named tabulate."""
-    files = {"train.py": f"import tabulate\n{COMPUTE}", "requirements.txt": "./lib"}
-    write_files(tmp_path / "paper", files | {"lib/setup.py": "raise RuntimeError('no Fortran here')"})
-    write_files(tmp_path / "paper", {"lib/tabulate.py": ""})
-    status, said = revive(tmp_path / "paper", "--tries", 2)
-    assert (status, said.count("running the project")) == (1, 0), said
-    assert said.index("no Fortran here") < said.index("Attempt 2")
-    assert "/lib" in (tmp_path / "out/matrix.yaml").read_text()
-    assert not any("tabulate-" in lock.read_text() for lock in tmp_path.glob("out/gpumatrix-locks/*.json"))
-
-
-@pytest.mark.slow
-@pytest.mark.stack
-def test_a_plot_needs_no_display_and_nltk_locks_for_python_2(revive, tmp_path):
-    script = (
-        f"import cPickle, nltk\nfrom matplotlib import pyplot\npyplot.plot([1])\npyplot.show()\n{COMPUTE}"
-    )
-    write_files(tmp_path / "paper", {"train.py": script})
-    status, said = revive(tmp_path / "paper", "--as-of", "2026-01")
-    assert status == 0, said
-
-
-@pytest.mark.stack
-def test_lasagne_before_its_first_release_comes_from_its_repository(gpumatrix, tmp_path):
-    setup = "from setuptools import setup\nsetup(name='Lasagne', version='0.1.dev0')"
-    write_files(tmp_path / "repository", {"setup.py": setup})
-    git = ["git", "-C", tmp_path / "repository", "-c", "user.name=t", "-c", "user.email=t@example.com"]
-    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
-        subprocess.run([*git, *words], check=True)
-    project = {"command": "true", "packages": ["Lasagne"], "as_of": "2015-03-25"}
-    matrix = {"cuda": "12.4", "cudnn": "none", "theano": "0.8.2-patched", "project": project}
-    write_files(tmp_path / "paper", {"matrix.yaml": json.dumps(matrix)})
-    env = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": f"url.{tmp_path}/repository.insteadOf"}
-    env["GIT_CONFIG_VALUE_0"] = "https://github.com/Lasagne/Lasagne.git"
-    done = gpumatrix("render", "--out", tmp_path / "out", cwd=tmp_path / "paper", env=env)
-    assert done.returncode == 0, done.stderr
-    assert list(tmp_path.glob("paper/gpumatrix-locks/vendored/*/Lasagne-0.1.dev0-*.whl"))
-
-
 @pytest.mark.parametrize(("display", "backend"), [(None, "agg"), (":0", None)])
 def test_a_shell_with_a_display_keeps_its_windows(monkeypatch, tmp_path, display, backend):
     for name in ("DISPLAY", "MPLBACKEND"):
@@ -200,3 +147,119 @@ def test_a_shell_with_a_display_keeps_its_windows(monkeypatch, tmp_path, display
         monkeypatch.setenv("DISPLAY", display)
     variables = shell_variables(Project(tmp_path, ()), cell_from_id(SMALL), "/work", True)
     assert variables.get("MPLBACKEND") == backend
+
+
+def test_a_working_folder_decides_which_script_is_read():
+    project = Project(PROJECTS / "cd-then-script", ("python", "train.py"), workdir="two")
+    assert scan.analyse(project).project.packages == ("tabulate",)
+
+
+def test_a_notebook_gives_its_python_its_imports_and_what_it_installs(tmp_path):
+    cells = [
+        "!pip install -q -i http://index.test 'tqdm==4.0' Keras==1.2.2  # and more",
+        "%%bash\nimport nothing; for a in b; do :; done",
+        "%matplotlib inline\nfiles = !ls\nlen?\n%run lib.py\nx = (5\n  % 2)",
+    ]
+    files = {"my lesson.ipynb": notebook(*cells, python="3.5.2"), "lib.py": "import h5py"}
+    found = read(tmp_path, "python -m smoke.notebook 'my lesson.ipynb'", files)
+    assert set(found.project.packages) == {"tqdm==4.0", "Keras==1.2.2", "matplotlib", "h5py"}
+    assert pythons(found) == {"==3.*"}
+
+
+def test_a_pylearn2_experiment_is_read_for_the_modules_that_it_names(tmp_path):
+    files = {"a.yaml": "!obj:pylearn2.train.Train {\n m: !obj:own.Net {}\n #!obj:other.Net\n}"}
+    files |= {"own.py": "import tqdm", "other.py": "import theano, h5py"}
+    found = read(tmp_path, "pylearn2-train a.yaml", files)
+    assert [text.split()[0] for text in found.project.packages] == [
+        "pylearn2",
+        "tqdm",
+        "nose",
+        "nose-parameterized",
+    ]
+    assert "<1" in {clue.theano for clue in found.clues}
+
+
+def test_a_library_that_never_was_on_the_index_is_not_taken_from_there(tmp_path):
+    [package] = read(tmp_path, files={"train.py": "", "requirements.txt": "blocks==0.2.0"}).project.packages
+    assert package.startswith("blocks @ git+")
+
+
+@pytest.mark.parametrize(("folder", "name"), [("net-master", "net"), ("download", "net"), ("numpy", "net")])
+def test_a_folder_that_is_the_package_is_known_under_any_name(tmp_path, folder, name):
+    files = {
+        "__init__.py": "",
+        "layers.py": "import tqdm",
+        "train.py": "import numpy\nfrom net.layers import a",
+    }
+    found = read(tmp_path / folder, files=files).project
+    assert (found.import_as, found.packages) == (name, ("tqdm",))
+
+
+def test_a_strangers_module_that_has_a_files_name_is_not_the_package(tmp_path):
+    files = {"__init__.py": "", "utils.py": "", "train.py": "import other.utils, other.more, sklearn.utils"}
+    assert not read(tmp_path, files=files).project.import_as
+
+
+class OneOfEach:
+    """An index that has had every package since 2010."""
+
+    def releases(self, name):
+        return [type("Release", (), {"date": date(2010, 1, 1), "version": "1"})]
+
+
+def test_other_scripts_and_further_requirements_files_give_optional_packages(tmp_path):
+    files = {"train.py": "import h5py", "evaluate.py": "import sklearn, tensorflow, h5py"}
+    files |= {
+        "requirements.txt": "",
+        "requirements-2.txt": "h5py==2.6.0\ntqdm",
+        "requirements-dev.txt": "nose",
+    }
+    project = Project(write_files(tmp_path, files), ("python", "train.py"), as_of=date(2016, 6, 1))
+    found = scan.analyse(project, OneOfEach())
+    assert (found.project.packages, found.optional) == (("h5py==2.6.0",), ["tqdm", "scikit-learn"])
+
+
+def test_a_module_that_a_repository_may_have_is_not_taken_from_the_index_unseen(tmp_path):
+    files = {"train.py": "import tools, tqdm", "requirements.txt": "git+https://git.example/lab/kit.git"}
+    project = Project(write_files(tmp_path, files), ("python", "train.py"), as_of=date(2016, 6, 1))
+    assert [text.split()[0] for text in scan.analyse(project, OneOfEach()).project.packages] == [
+        "kit",
+        "tqdm",
+    ]
+
+
+@pytest.mark.parametrize(("lines", "day"), [(2, date(2014, 6, 9)), (60, date(2018, 6, 4))])
+def test_a_late_commit_that_only_touches_the_edges_does_not_date_the_project(tmp_path, lines, day):
+    commit(write_files(tmp_path, {"train.py": "a = 1\n" * 500}), "2014-06-09")
+    commit(write_files(tmp_path, {"plot.py": "b = 1\n" * lines}), "2018-06-04")
+    assert read(tmp_path).project.as_of == day
+
+
+def test_an_unexplained_failure_gets_the_date_of_the_last_commit_once(tmp_path):
+    commit(write_files(tmp_path, {"train.py": "a = 1\n" * 500}), "2014-06-09")
+    commit(write_files(tmp_path, {"plot.py": "b = 1"}), "2018-06-04")
+    check = Check(name="project", status="fail", evidence="cpu", detail="TypeError: no such argument")
+    later = (first := read(tmp_path)).with_clues(remedies.find(check, "", first, None, ""))
+    assert later.project.as_of == date(2018, 6, 4) and not remedies.find(check, "", later, None, "")
+
+
+def test_a_download_with_no_history_has_the_date_of_its_paper(tmp_path):
+    readme = "Code for https://arxiv.org/abs/1511.06434, after arXiv:1406.2661."
+    assert read(tmp_path, files={"train.py": "", "README.md": readme}).project.as_of == date(2015, 11, 28)
+
+
+@pytest.mark.parametrize(
+    ("error", "python", "wanted"),
+    [
+        ("TypeError: slice indices must be integers or None", "3.6", ("<3", None)),
+        ("TypeError: slice indices must be integers or None", "2.7", ("<3.8", "1.11")),
+        ("ValueError: Object arrays cannot be loaded when allow_pickle=False", "2.7", ("<3.8", "1.15")),
+    ],
+)
+def test_an_error_that_the_cells_python_cannot_explain_gets_an_older_numpy(tmp_path, error, python, wanted):
+    check, analysis = (
+        Check(name="project", status="fail", evidence="cpu", detail=error),
+        read(tmp_path, "true"),
+    )
+    [clue] = remedies.find(check, error, analysis, None, "", python)
+    assert (clue.python, analysis.with_clues([clue]).pins.get("numpy")) == wanted

@@ -25,6 +25,7 @@ class Rule:
     cuda: str = ""
     limits: Sequence[str] = ()
     apt: Sequence[str] = ()
+    packages: Sequence[str] = ()
 
     @property
     def name(self) -> str:

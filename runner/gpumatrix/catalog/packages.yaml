@@ -1,11 +1,13 @@
 # What no package's metadata says about the packages that Theano projects use.
 #
 # rules, each about the releases that `package` selects:
-#   current     the dates between which an unpinned install got one of them
+#   current     the dates between which an unpinned install got one of them. For a `package` with no version, that
+#               includes an install from its repository
 #   theano      the Theanos that they suit. A release that doesn't suit the cell is taken only if it is pinned.
 #   cuda        the toolkits that they can be built and loaded with. No other is tried.
 #   limits      constraints on other packages, where those are installed too
 #   apt         Debian packages that they load or run
+#   packages    what they import and do not declare
 #   says        why, as the end of a sentence that starts with the package
 # floatx: the precision that the users of a package work in
 # unreleased: a repository that people installed from before its `first` release, and mostly again from `since`
@@ -20,6 +22,7 @@
 sources:
   keras: keras/backend/theano_backend.py, keras/engine and keras/utils in each release's source archive
   lasagne: lasagne/layers/pool.py and normalization.py in the repository's history
+  blocks, fuel, nolearn, pylearn2: the imports and requirements files in each repository's history
   pymc3: each release's requirements.txt, and what `import pymc3` does with later packages
   pycuda: the names that each release's src/ takes from cuda.h, against that header in CUDA 11.2, 12.4, 12.8 and 13.0
   scikit-cuda: importing each release on CUDA 11.2
@@ -37,8 +40,13 @@ rules:
   - {package: "Keras>=2.4", theano: "<0", says: has no Theano backend}
   - {package: "Keras<2.4", limits: ["h5py<3"], says: "decodes the strings of a saved model, which h5py 3 has decoded"}
   - {package: "Keras<2.2.5", limits: ["PyYAML<6"], says: calls yaml.load without a loader}
-  - {package: "Lasagne<=0.1", current: [2015-08-13, 2016-01-01], theano: "<0.9",
-     says: "imports downsample, which Theano 0.9 removed"}
+  - {package: "Lasagne<=0.1", current: [2014-09-18, 2016-03-24], theano: "<0.9",
+     says: &downsample "imports downsample, which Theano 0.9 removed"}
+  - {package: blocks, current: [2015-02-11, 2016-01-23], theano: "<0.9", says: *downsample}
+  - {package: pylearn2, current: [2014-02-13, 2016-12-05], theano: "<0.9", says: *downsample}
+  - {package: pylearn2, theano: "<1", says: "imports theano.compat.six, which Theano 1.0 removed"}
+  - {package: pylearn2, packages: [nose, nose-parameterized], says: "imports Theano's tests"}
+  - {package: "nolearn<0.6.1", limits: ["scikit-learn<0.20"], says: imports sklearn.cross_validation}
   - {package: "pymc3<3.10", current: [2016-09-06, 2020-12-07], theano: "<1.1", limits: ["arviz<=0.11.0"],
      says: "runs on Theano itself, and imports names that later releases of ArviZ dropped"}
   - {package: "pymc3>=3.11", current: [2021-01-21, 9999-01-01], theano: ">=1.1", says: needs Theano-PyMC}

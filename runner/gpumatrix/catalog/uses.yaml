@@ -1,14 +1,15 @@
 # What a project's text says about the stack that it needs. `recommend --project` and `revive` read this.
 #
 # `code` is matched against each line of its code, scripts and theanorc files, and `prose` against its README
-# and keras.json. `failures` is matched against the end of a failed run's output, and the first match counts.
+# and keras.json. `failures` is matched against the end of a failed run's output, and the first match that would change
+# something counts.
 #
 #   match     a regular expression
 #   says      what it means, as the end of a sentence that starts with the place
 #   strength  1 if it is only a preference
 #   backend   the backend that it needs
 #   theano, python   the releases that it needs, as a pip specifier
-#   scipy     the series of SciPy that it needs
+#   numpy, scipy     the series that it needs
 #   patched   it needs the old backend, or a patched release of the new one
 #   needs     the checks that must not fail
 #   nvcc      it calls nvcc itself
@@ -26,6 +27,7 @@
 sources:
   theano: the modules of Theano 0.7.0, 0.8.2, 0.9.0 and 1.0.5
   scipy: the release notes of SciPy 1.2.0 and 1.3.0
+  numpy: the release notes of NumPy 1.12.0, 1.13.0 and 1.16.3
   keras: keras/utils and keras/engine in Keras 1.2.2, 2.0.4, 2.0.5 and 2.2.4
   others: Lasagne's and Pylearn2's module names, unverified
 code:
@@ -145,6 +147,14 @@ failures:
   - match: 'name .(xrange|unicode|basestring|raw_input|reduce|long|file|execfile). is not defined|has no attribute .(iteritems|itervalues|iterkeys|has_key).|.float. object cannot be interpreted as an int|slice indices must be integers|.dict_(keys|values|items). object|.(map|zip|filter). object is not subscriptable|.ascii. codec can.t decode byte|a bytes-like object is required'
     says: failed as Python 2 code does on Python 3
     python: "<3"
+  - match: '.float(64)?. object cannot be interpreted as an (index|int)|slice indices must be integers|only integers, slices|arrays used as indices must be of integer|boolean index did not match|numpy boolean (subtract|negative)|[Ii]ntegers to negative integer powers'
+    says: used NumPy in a way that ended with 1.11, such as a float for an index
+    numpy: "1.11"
+    python: "<3.8"
+  - match: 'allow_pickle=False'
+    says: loaded a pickle with numpy.load, which NumPy refuses from 1.16.3
+    numpy: "1.15"
+    python: "<3.8"
   - match: 'SyntaxError: .*$|unsupported pickle protocol|No module named (configparser|queue|pathlib|builtins)\b|unexpected keyword argument .(encoding|exist_ok|flush).'
     says: failed as Python 3 code does on Python 2
     python: ">=3"

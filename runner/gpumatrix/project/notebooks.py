@@ -6,16 +6,14 @@ from dataclasses import replace
 from gpumatrix.project import Project
 
 KERNEL, RUNNER = "ipykernel", "nbconvert"
-# Whichever kernel the notebook names, it gets the cell's Python. A cell may train for days.
-_OPTIONS = ("--ExecutePreprocessor.kernel_name=python", "--ExecutePreprocessor.timeout=-1")
 
 
 def with_runner(project: Project) -> Project:
     """Return a project whose command is a notebook, or calls nbconvert, with what it takes to run that."""
     command, name = project.command, " ".join(project.command)
     if name.endswith(".ipynb") and (len(command) == 1 or (project.folder / project.workdir / name).is_file()):
-        command = ("python", "-m", RUNNER, "--to", "notebook", "--execute", *_OPTIONS, name)
-    elif not re.search(rf"\b{RUNNER}\b.* --execute\b", name):
+        command = ("python", "-m", "smoke.notebook", name)
+    elif not re.search(rf"\bsmoke\.notebook\b|\b{RUNNER}\b.* --execute\b", name):
         return project
     listed = {re.split(r"[^\w-]", text.lower())[0] for text in project.packages}
     lacking = (package for package in (KERNEL, RUNNER) if package not in listed)

@@ -229,7 +229,9 @@ class _Revival:
             say(paragraph(attempt.detail, "  "))
             if attempt.check:
                 place = f"Attempt {len(self._attempts)}"
-                attempt.clues = remedies.find(attempt.check, log, self._analysis, self._index, place)
+                attempt.clues = remedies.find(
+                    attempt.check, log, self._analysis, self._index, place, attempt.cell.python
+                )
             for clue in attempt.clues:
                 say(paragraph(f"It {clue.says}.", "  "))
             if any(clue.final for clue in attempt.clues) or repeats.count(attempt.detail) > 1:

@@ -100,14 +100,15 @@ def _missing_file(detail: str, log: str, project: Project) -> Clue | None:
     return Clue(f"looked for {path}, which is not there. Give it with --data {flag}", final=True)
 
 
-def find(check: Check, log: str, analysis: Analysis, index: Index, place: str) -> list[Clue]:
-    """Return the clues in a failed `project` check and its log."""
+def find(
+    check: Check, log: str, analysis: Analysis, index: Index, place: str, python: str = ""
+) -> list[Clue]:
+    """Return the clues in a failed `project` check and its log. `python` is that of its cell."""
     found = list(_missing_from_the_system(log, analysis.project))
     text = f"{log[-3000:]}\n{check.cause}: {check.detail}"
-    known = next(
-        (clue for pattern, clue in patterns("failures") if pattern.search(text) and not clue.final), None
-    )
-    if known:
+    matching = (clue for pattern, clue in patterns("failures") if pattern.search(text) and not clue.final)
+    had = "<3" if python.startswith("2") else ">=3" if python else None
+    if known := next((clue for clue in matching if clue.python != had), None):
         found.append(known)
     else:
         found += _failed_import(check.detail, log, analysis, index)

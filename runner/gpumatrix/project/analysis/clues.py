@@ -22,6 +22,7 @@ class Clue:
     backend: catalog.Backend | None = None
     theano: str = ""
     python: str = ""
+    numpy: str = ""
     scipy: str = ""
     patched: bool = False
     needs: Sequence[str] = ()

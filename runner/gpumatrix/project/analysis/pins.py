@@ -30,10 +30,12 @@ def _catalog_clues(package: str, place: str, as_of: date | None) -> Iterator[Clu
     version, name = pinned_version(package), name_of(package)
     for rule in (rule for rule in package_facts.load().rules if rule.name == name):
         is_current = bool(as_of and rule.current and rule.current[0] <= as_of < rule.current[1])
-        if rule.apt and (not version or rule.covers(version)):
-            yield Clue(f"needs {Requirement(package).name}, which {rule.says}", place, package, apt=rule.apt)
+        is_for_any = not Requirement(rule.package).specifier
+        if (is_for_any and not rule.current) or (rule.apt and (not version or rule.covers(version))):
+            says = f"needs {Requirement(package).name}, which {rule.says}"
+            yield Clue(says, place, package, theano=rule.theano, apt=rule.apt, packages=rule.packages)
         elif rule.theano and (
-            rule.covers(version) if version else is_current and not Requirement(package).url
+            rule.covers(version) if version else is_current and (is_for_any or not Requirement(package).url)
         ):
             asks = f"pins {package}" if version else f"needs the {Requirement(package).name} of {as_of}"
             strength = REQUIRED if version else PREFERRED

@@ -161,7 +161,9 @@ def guess_command(sources: Mapping[str, Source]) -> tuple[str, ...]:
         key=lambda name: (name.count("/"), "train" not in name, not _USUAL_NAMES.match(name), len(name))
     )
     runs_python = [name for name in scripts if re.search(r"(?m)^[^#]*\bpython", sources[name].text)]
-    notebooks = sorted((name for name in sources if name.endswith(".ipynb")), key=lambda n: n.count("/"))
+    notebooks = sorted(
+        (name for name in sources if name.endswith(".ipynb")), key=lambda n: (n.count("/"), n.count("."))
+    )
     with_theano = (
         name
         for name in (*scripts, *notebooks)

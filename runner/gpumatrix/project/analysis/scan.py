@@ -16,6 +16,7 @@ from gpumatrix.project.analysis.sources import Source, list_sources, theano_copy
 from gpumatrix.project.index import Index
 from gpumatrix.project.packages import CELL_PACKAGES, THEANO_MARK, THEANOS, name_of, pinned_version
 from gpumatrix.util.redact import without_credentials
+from gpumatrix.util.versions import parts
 
 _HIDES = (
     "Python imports the folder `theano` that lies beside the script, so no patch reaches it and no release "
@@ -89,7 +90,9 @@ class Analysis:
                 command=_making(clue.make_folder, project.command),
                 as_of=clue.as_of or project.as_of,
             )
-        return replace(self, project=project, clues=[*self.clues, *added])
+        numpy = sorted((clue.numpy for clue in (*self.clues, *added) if clue.numpy), key=parts)
+        pinned = {**self.pins, "numpy": numpy[0]} if numpy else self.pins
+        return replace(self, project=project, clues=[*self.clues, *added], pins=pinned)
 
 
 def _one_of_each(declared: Mapping[str, str]) -> dict[str, str]:

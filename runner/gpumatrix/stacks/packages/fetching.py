@@ -29,10 +29,11 @@ from gpumatrix.util.paths import store_dir
 from gpumatrix.util.redact import without_credentials
 
 _GIT_TIMEOUT = 600
-# A question that offers "install" as an answer, as in Pylearn2's setup.py. Nobody is there to reply.
-_ASKS_HOW_TO_INSTALL = re.compile(
-    rb"""(?<![\w.])(?:raw_)?input\(["'][^"'\n]*(?:/| or )install\b[^"'\n]*["']\)"""
-)
+# Pylearn2's setup.py wants `develop`. It refused anything else, and later asked, with "install" as an answer.
+_ANSWERS = {
+    rb"""["']develop["'] not in sys\.argv(?=:\s+raise\b)""": b"False",
+    rb"""(?<![\w.])(?:raw_)?input\(["'][^"'\n]*(?:/| or )install\b[^"'\n]*["']\)""": b"'install'",
+}
 _failed_builds: dict[object, UnusableError] = {}  # `revive` locks again after it loosens a pin
 
 
@@ -119,7 +120,8 @@ class Fetcher:
     def _vendored(self, source: Path, inside: str = "", **origin: str | None) -> Distribution:
         """Return the source as a wheel to keep beside the lock."""
         if (script := source / inside / "setup.py").is_file() and not script.is_symlink():
-            script.write_bytes(_ASKS_HOW_TO_INSTALL.sub(b'"install"', script.read_bytes()))  # in our copy
+            for question, answer in _ANSWERS.items():
+                script.write_bytes(re.sub(question, answer, script.read_bytes()))  # in our copy
         with_cuda = _is_for_cuda(source)
         return self._beside_the_lock(self._wheel(source, inside), with_cuda, **origin)
 
