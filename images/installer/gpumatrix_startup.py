@@ -17,6 +17,8 @@ except OSError:
 """
 _NO_CARD = """Theano's device is %s, and this container has no card that works. Start it with --gpus all
 (Podman: --device nvidia.com/gpu=all; Apptainer: --nv). To use the CPU, set THEANO_FLAGS=device=cpu."""
+_OLD_SERVER = """This Jupyter is so old that it would serve your files with no login, so it is not started.
+Use your own, current Jupyter, with the kernel from: gpumatrix env CELL --kernel --out DIR"""
 _OWN = os.path.dirname(os.path.abspath(__file__))
 _EXTRAS = os.path.normpath(os.path.join(_OWN, "../../../../extras"))
 
@@ -96,6 +98,12 @@ class _KeepTheanorc(object):
     find_module = find_spec  # its name on Python 2
 
 
+def has_card():
+    # type: () -> bool
+    """Ask in another process, since CUDA does not survive a fork."""
+    return not os.spawnv(os.P_WAIT, sys.executable, [sys.executable, "-S", "-c", _ASK_DRIVER])
+
+
 class _RequireCard(object):
     """Stops an image whose Theano is to use a card and has none. It would train on the CPU instead."""
 
@@ -108,9 +116,20 @@ class _RequireCard(object):
         if not device or "smoke" in sys.modules:  # the suite judges that itself
             return
         self.is_done = True
-        ask = [sys.executable, "-S", "-c", _ASK_DRIVER]  # apart, since CUDA does not survive a fork
-        if str(device).startswith(("gpu", "cuda")) and os.spawnv(os.P_WAIT, sys.executable, ask):
+        if str(device).startswith(("gpu", "cuda")) and not has_card():
             sys.exit(_NO_CARD % device)
+
+    find_module = find_spec
+
+
+class _NoOpenServer(object):
+    """Before 4.3, the notebook server asks for no login. Any user of the host could run code through it."""
+
+    def find_spec(self, name, *_):
+        # type: (str, *Any) -> None
+        version = getattr(sys.modules.get("notebook"), "version_info", (0,))
+        if name in ("notebook.notebookapp", "IPython.html.notebookapp") and tuple(version[:2]) < (4, 3):
+            sys.exit(_OLD_SERVER)
 
     find_module = find_spec
 
@@ -143,7 +162,7 @@ class _KerasSettings(object):
 
 
 _add_extras()
-_KINDS = (_ProjectAsPackage, _BuiltModules, _KeepTheanorc, _RequireCard, _KerasSettings)
+_KINDS = (_ProjectAsPackage, _BuiltModules, _KeepTheanorc, _RequireCard, _NoOpenServer, _KerasSettings)
 _FINDERS = [kind() for kind in _KINDS]  # type: list[Any]
 sys.meta_path[:0] = _FINDERS
 if os.environ.get("GPUMATRIX_EVENTS"):  # the suite is running a project's command

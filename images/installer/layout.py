@@ -69,7 +69,8 @@ def _finish_python(root: Path) -> None:
     (stdlib / "site-packages/gpumatrix.pth").write_text(
         "../../../../theano\n../../../../suite\nimport gpumatrix_startup\n"
     )
-    shutil.copy(Path(__file__).with_name("gpumatrix_startup.py"), stdlib / "site-packages")
+    for name in ("gpumatrix_startup.py", "gpumatrix_weights.py"):
+        shutil.copy(Path(__file__).with_name(name), stdlib / "site-packages")
     package = Path(__file__).with_name("gpumatrix_compiler")
     shutil.copytree(package, stdlib / "site-packages" / package.name, ignore=shutil.ignore_patterns("__py*"))
     for name in ("pip", f"pip{stdlib.name[6]}", f"pip{stdlib.name[6:]}"):  # else a shell finds the host's

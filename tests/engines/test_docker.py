@@ -446,6 +446,9 @@ def test_an_image_is_pushed_on_request_and_pulled_in_place_of_a_build(
     assert done.returncode == 0, done.stderr
     [image] = api.images(f"gpumatrix:{QUICK}-*", quiet=True)
     api.remove_image(image)
+    api.pull(stable := f"{registry}/team/gpumatrix:{QUICK}")
+    assert api.images(stable, quiet=True) == [image]
+    api.remove_image(stable)
     done = gpumatrix(*flags, env={"GPUMATRIX_CACHE": cache["GPUMATRIX_CACHE"]}, cwd=tmp_path)
     assert done.returncode == 0 and "building" not in done.stderr, done.stderr
     assert results(tmp_path / "out")[QUICK, "T4"]["image"] == image

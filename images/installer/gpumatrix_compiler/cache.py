@@ -41,12 +41,20 @@ def make_folder(path, most_rights=0o777):
     return path
 
 
+def _set_rights(descriptor, rights):
+    # type: (int, int) -> None
+    try:
+        os.fchmod(descriptor, rights)
+    except EnvironmentError:  # the file is another user's, or on a drive that has no rights
+        pass
+
+
 def put(path, content):
     # type: (str, bytes) -> None
     """Replace a file in one step. A module that some process has loaded must not be written into."""
     partial = "%s.%s.partial" % (path, binascii.hexlify(os.urandom(8)).decode())
     with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o755), "wb") as stream:
-        os.fchmod(stream.fileno(), 0o755)
+        _set_rights(stream.fileno(), 0o755)
         stream.write(content)
     os.rename(partial, path)
 
@@ -55,8 +63,7 @@ def open_lock(path):
     # type: (str) -> int
     """Return a descriptor to lock. A fork inherits it, and a program that is started does not."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    if os.fstat(descriptor).st_uid == os.geteuid():  # its folder says who may reach it
-        os.fchmod(descriptor, 0o666)
+    _set_rights(descriptor, 0o666)  # its folder says who may reach it
     fcntl.fcntl(descriptor, fcntl.F_SETFD, fcntl.FD_CLOEXEC)
     return descriptor
 

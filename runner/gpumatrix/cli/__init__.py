@@ -26,6 +26,8 @@ COMMANDS = [
     "revive",
     "doctor",
     "shell",
+    "env",
+    "convert",
     "clean",
 ]
 

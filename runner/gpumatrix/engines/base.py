@@ -96,6 +96,16 @@ class DiskPlan:
     is_temporary: Callable[[str], bool] = lambda artifact: False  # whether only building needs it
 
 
+@dataclass(frozen=True)
+class Access:
+    """What a shell in a container gets of this host, besides the project."""
+
+    ports: Mapping[int, tuple[str, int]]  # by the container's port, the host's address and port
+    mounts: Mapping[
+        str, tuple[Path, bool]
+    ]  # by the container's path, the host's, and whether it is read-only
+
+
 DoctorLine = tuple[Literal["ok", "note", "problem"], str]  # a line of `gpumatrix doctor`
 
 
@@ -141,7 +151,7 @@ class Engine(ABC):
         """Build a source package as a WheelBuilder does, where it can change nothing of the user's."""
 
     @abstractmethod
-    def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: Project, access: Access) -> int:
         """Run a command, or else a shell, in the project's own folder, and return its exit status."""
 
     @abstractmethod

@@ -18,6 +18,7 @@ from gpumatrix.engines.active_runs import ActiveRun
 from gpumatrix.engines.base import (
     COMPILER_CACHE,
     MAX_REPORT,
+    Access,
     DiskPlan,
     DoctorLine,
     Engine,
@@ -90,6 +91,11 @@ def missing_system_packages(names: Sequence[str]) -> list[str]:
     return [name for name in names if name not in installed]
 
 
+def require_a_plain_path(folder: Path, advice: str) -> None:
+    if unsafe := re.search(r"[^\w@+=./-]", str(folder), re.ASCII):
+        raise InputError(f"Theano cannot compile under {folder}, which has {unsafe[0]!r} in it. {advice}")
+
+
 class LocalEngine(Engine):
     """Makes each cell a folder of links to installed components. A project's trial is confined in it."""
 
@@ -101,11 +107,7 @@ class LocalEngine(Engine):
             raise HostError(
                 "The local engine needs x86-64 Linux with glibc 2.28 or later. Use a Docker engine."
             )
-        if unsafe := re.search(r"[^\w@+=./-]", str(store_dir()), re.ASCII):
-            raise InputError(
-                f"Theano cannot compile under {store_dir()}, which has {unsafe[0]!r} in it. "
-                "Set GPUMATRIX_CACHE to a path without it."
-            )
+        require_a_plain_path(store_dir(), "Set GPUMATRIX_CACHE to a path without it.")
         cache_folder.require_executable()
         super().__init__(settings, jobs)
         self._store = Store(settings, jobs)
@@ -128,11 +130,12 @@ class LocalEngine(Engine):
         setup = environment.variables(locked.cell, ""), environment.theanorc_files(locked.cell)
         return digest(keys, setup, folder_digest(IMAGES / "smoke"))[:12]
 
-    def _root(self, locked: LockedCell) -> Path:
+    def root(self, locked: LockedCell) -> Path:
+        """Return the cell's folder, which has a link to each component."""
         return store_dir() / "cells" / self.image_key(locked)
 
     def image_id(self, locked: LockedCell) -> str | None:
-        folders = [self._root(locked), *map(self._store.path, locked.components)]
+        folders = [self.root(locked), *map(self._store.path, locked.components)]
         return f"local:{self.image_key(locked)}" if all(folder.exists() for folder in folders) else None
 
     def prepare(self, cells: Sequence[LockedCell]) -> DiskPlan:
@@ -145,7 +148,7 @@ class LocalEngine(Engine):
         return DiskPlan(artifacts, [store_dir()], self._store.remove)
 
     def build(self, locked: LockedCell, log: Log) -> str:
-        cell, root = locked.cell, self._root(locked)
+        cell, root = locked.cell, self.root(locked)
         if cell.source.in_base_image:
             raise HostError(f"This cell takes CUDA from the image {cell.base}, so it needs --engine docker.")
         if missing := missing_system_packages(locked.apt):
@@ -192,7 +195,7 @@ class LocalEngine(Engine):
 
     def _variables(self, locked: LockedCell) -> dict[str, str]:
         """Return the environment variables for running in the cell on this host."""
-        variables = environment.variables(locked.cell, str(self._root(locked)))
+        variables = environment.variables(locked.cell, str(self.root(locked)))
         # /usr/local is where a host has its own CUDA, whose nvcc must not be taken for the cell's.
         variables["PATH"] = variables["PATH"].replace(":/usr/local/sbin:/usr/local/bin:", ":")
         variables["LD_LIBRARY_PATH"] = ":".join([variables["LD_LIBRARY_PATH"], *_driver_folders()])
@@ -226,7 +229,7 @@ class LocalEngine(Engine):
             variables["CUDA_VISIBLE_DEVICES"] = spec.card.uuid if spec.card else ""
             variables["PYTHONNOUSERSITE"] = "1"
             job = spec.make_job(str(home / "project")).text()
-            argv = [str(self._root(locked) / "python/bin/python"), "-m", "smoke", job, str(home / "out")]
+            argv = [str(self.root(locked) / "python/bin/python"), "-m", "smoke", job, str(home / "out")]
             status: int | None
             try:
                 if spec.is_trusted:
@@ -266,7 +269,7 @@ class LocalEngine(Engine):
     ) -> int:
         return building.on_host(self._settings, below, with_cuda, arguments, folder, log)
 
-    def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: Project, access: Access) -> int:
         variables = clean_environment() | self._variables(locked)
         variables |= environment.pip_variables(locked.cell, str(project.folder), variables["PATH"])
         (store_dir() / "compiled").mkdir(exist_ok=True)

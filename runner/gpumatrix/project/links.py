@@ -45,8 +45,16 @@ def _link(places: Mapping[Path, Path], record: Path) -> None:
             made |= {str(parent): "" for parent in link.parents if not parent.exists()}
             made[str(link)] = str(source)
             write_atomic(record, json.dumps(made))
+            list(link_for_good({link: source}))
+
+
+def link_for_good(places: Mapping[Path, Path]) -> Iterator[Path]:
+    """Make the links that are missing, and yield each. They stay."""
+    for link, source in places.items():
+        if not os.path.lexists(link):
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(source)
+            yield link
 
 
 def _unlink(record: Path) -> None:

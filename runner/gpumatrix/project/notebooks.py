@@ -15,6 +15,10 @@ def with_runner(project: Project) -> Project:
         command = ("python", "-m", "smoke.notebook", name)
     elif not re.search(rf"\bsmoke\.notebook\b|\b{RUNNER}\b.* --execute\b", name):
         return project
+    return with_packages(replace(project, command=command), KERNEL, RUNNER)
+
+
+def with_packages(project: Project, *names: str) -> Project:
+    """Return the project with those of these packages that it lacks."""
     listed = {re.split(r"[^\w-]", text.lower())[0] for text in project.packages}
-    lacking = (package for package in (KERNEL, RUNNER) if package not in listed)
-    return replace(project, command=command, packages=(*project.packages, *lacking))
+    return replace(project, packages=(*project.packages, *(name for name in names if name not in listed)))

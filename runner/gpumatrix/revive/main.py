@@ -258,7 +258,9 @@ class _Revival:
         yield f"Run it:           (cd {shlex.quote(str(out))} && {run.prepare()} && {start})"
         yield f"{'':18}It writes in {run.where}."
         yield f"{'':18}The Dockerfile's header has the same for Podman and Apptainer."
-        yield f"Work in it:       gpumatrix shell {attempt.cell.id} -f {shlex.quote(str(self._out.matrix))}"
+        matrix = shlex.quote(str(self._out.matrix))
+        yield f"Work in it:       gpumatrix shell {attempt.cell.id} -f {matrix}"
+        yield f"For an editor:    gpumatrix env -f {matrix} --kernel --out env"
 
     def finish(self, best: Attempt) -> int:
         """Leave the best try in the folder, print the outcome, and return the exit status."""

@@ -44,11 +44,17 @@ def clean_environment() -> dict[str, str]:
 
 
 def build_variables(settings: Settings) -> dict[str, str]:
-    """Return all that a package's build learns of this host: the way to the package index."""
-    variables = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
-    variables |= {"PIP_CONFIG_FILE": "/dev/null", "PIP_INDEX_URL": settings.package_index, "LANG": "C.UTF-8"}
-    variables |= {"CC": "gcc", "SOURCE_DATE_EPOCH": "315532800"}  # the same wheel each time
+    """Return a package's build's variables. All that it learns of this host is the way to the index."""
+    variables = {"PIP_CONFIG_FILE": "/dev/null", "LANG": "C.UTF-8", "CC": "gcc"}
+    variables["SOURCE_DATE_EPOCH"] = "315532800"  # the same wheel each time
     variables["CFLAGS"] = "-g0"  # debugging information would name this host's folders
+    return variables | index_variables(settings)
+
+
+def index_variables(settings: Settings) -> dict[str, str]:
+    """Return the variables by which pip reaches the package index."""
+    variables = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
+    variables["PIP_INDEX_URL"] = settings.package_index
     if (index := urlsplit(settings.package_index)).scheme == "http":  # or pip would ignore it
         variables["PIP_TRUSTED_HOST"] = index.netloc.rpartition("@")[2]
     if settings.certificates:

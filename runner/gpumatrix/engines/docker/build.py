@@ -32,13 +32,18 @@ class StepError(HostError):
 LOOPBACK = re.compile(r"(?<![\w.-])(localhost|127(\.\d+){3}|\[::1\])(?![\w.-])")
 
 
+def bridges(client: Client) -> set[str]:
+    """Return the engine's default networks, in which a container has an address of its own."""
+    networks = client.call("listing networks", lambda api: api.networks())
+    return {item["Name"] for item in networks} & {"bridge", "podman"}
+
+
 def network(client: Client, settings: Settings) -> str | None:
     """Return the network for builds and shells, or None for the engine's default."""
     if settings.build_network != "auto":
         return settings.build_network
-    networks = {item["Name"] for item in client.call("listing networks", lambda api: api.networks())}
     on_loopback = LOOPBACK.search(repr((settings, settings.proxy_addresses)))
-    bridged = networks & {"bridge", "podman"} and client.info.get("IPv4Forwarding", True)
+    bridged = bridges(client) and client.info.get("IPv4Forwarding", True)
     return None if bridged and not on_loopback else "host"
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gpumatrix.engines import cards
 from gpumatrix.engines.active_runs import ActiveRun
-from gpumatrix.engines.base import DiskPlan, DoctorLine, PushingEngine, SuiteExit, SuiteSpec
+from gpumatrix.engines.base import Access, DiskPlan, DoctorLine, PushingEngine, SuiteExit, SuiteSpec
 from gpumatrix.engines.cards import Card
 from gpumatrix.engines.docker import build, build_cache, cleanup, compiler_cache, inventory, stages, storage
 from gpumatrix.engines.docker.base_images import BaseImages
@@ -201,14 +201,16 @@ class DockerEngine(PushingEngine):
         raise HostError(f"{self.tag(locked)} was built, but is no longer in the engine. Run it again.")
 
     def push(self, locked: LockedCell, log: Log) -> None:
-        remote = f"{self._settings.registry}/{self.tag(locked)}"
-        with self._semaphore.turn():
-            log.step(f"pushing {remote}")
-            self.client.tag(self.tag(locked), remote)
-            try:
-                self.client.push(remote, log, int(self._settings.build_timeout))
-            finally:
-                inventory.discard(self.client, remote)
+        """Push it under the tag by which a run finds it, and under its cell's id, for people."""
+        for tag in (self.tag(locked), f"{inventory.REPOSITORY}:{locked.cell.id[:128]}"):
+            remote = f"{self._settings.registry}/{tag}"
+            with self._semaphore.turn():
+                log.step(f"pushing {remote}")
+                self.client.tag(self.tag(locked), remote)
+                try:
+                    self.client.push(remote, log, int(self._settings.build_timeout))
+                finally:
+                    inventory.discard(self.client, remote)
 
     def run_suite(self, locked: LockedCell, spec: SuiteSpec, log: Log) -> SuiteExit:
         return self._runner.run_suite(self.tag(locked), locked.cell, spec, log)
@@ -225,12 +227,12 @@ class DockerEngine(PushingEngine):
         self.build(below, Log(say))
         return self._runner.build_wheel(self.tag(below), arguments, folder, log)
 
-    def shell(self, locked: LockedCell, argv: Sequence[str], project: Project) -> int:
+    def shell(self, locked: LockedCell, argv: Sequence[str], project: Project, access: Access) -> int:
         present = self.cards()
         if obstacle := present and present[0].driver_obstacle(locked.cell.toolkit):
             say(f"warning: {obstacle} The shell gets no card.")  # NVIDIA's runtime would refuse to start it
         uuids = [] if obstacle else [card.uuid for card in present]
-        return self._runner.shell(self.tag(locked), locked.cell, argv, uuids, project)
+        return self._runner.shell(self.tag(locked), locked.cell, argv, uuids, project, access)
 
     def close(self) -> None:
         self._stages.close()

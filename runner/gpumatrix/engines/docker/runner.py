@@ -14,6 +14,7 @@ from gpumatrix.engines.base import (
     COMPILER_CACHE,
     MAX_COMPILED,
     MAX_REPORT,
+    Access,
     SuiteExit,
     SuiteSpec,
     cache_of,
@@ -28,7 +29,7 @@ from gpumatrix.project.files import HOME_FOLDER, ProjectSnapshot, snapshot
 from gpumatrix.project.links import data_linked
 from gpumatrix.stacks import environment
 from gpumatrix.stacks.packages.building import BUILD_TIMEOUT, WHEELS
-from gpumatrix.stacks.store import build_variables
+from gpumatrix.stacks.store import build_variables, index_variables
 from gpumatrix.util import process
 from gpumatrix.util.console import say
 from gpumatrix.util.errors import HostError, TransientError
@@ -106,14 +107,20 @@ class ContainerRunner:
             "log_config": _NO_LOG,
         }
 
-    def build_wheel(self, image: str, arguments: Sequence[str], folder: Path, log: Log) -> int:
-        """Run a WheelBuilder's command on a copy of `folder`, with a build's network and no privileges."""
-        variables, files = build_variables(self._settings) | _variables([]), {}
+    def _way_to_the_index(self) -> tuple[dict[str, str], dict[str, bytes], list[dict[str, Any]]]:
+        """Return the variables, the files under /tmp and the mounts that pip needs in a container."""
+        variables, files = index_variables(self._settings), {}
         if self._settings.certificates:
             files["ca-bundle.crt"] = Path(self._settings.certificates).read_bytes()
             variables |= dict.fromkeys(("PIP_CERT", "SSL_CERT_FILE"), "/tmp/ca-bundle.crt")
         index = self._settings.package_index.removeprefix("file://")
         mounts = [_bind(index, index, True)] if self._client.is_local and os.path.isdir(index) else []
+        return variables, files, mounts
+
+    def build_wheel(self, image: str, arguments: Sequence[str], folder: Path, log: Log) -> int:
+        """Run a WheelBuilder's command on a copy of `folder`, with a build's network and no privileges."""
+        variables, files, mounts = self._way_to_the_index()
+        variables = build_variables(self._settings) | _variables([]) | variables
         host = self._limits() | {
             "network_mode": build.network(self._client, self._settings),
             "mounts": mounts,
@@ -175,8 +182,31 @@ class ContainerRunner:
                     spec.take_compiled(Path(scratch, "compiled"))
             return SuiteExit(state["ExitCode"], report, state["OOMKilled"])
 
+    def _network(self, access: Access) -> devices.HostConfig:
+        """Return a shell's network: that of builds, unless a port must be published."""
+        network = build.network(self._client, self._settings)
+        if not access.ports:
+            return {"network_mode": network}
+        if network in ("host", "none"):  # on the host's, a server would listen wherever it liked
+            if not build.bridges(self._client):
+                raise HostError(
+                    "This engine has no bridge network, so it cannot publish a port. Without --publish "
+                    "a shell has this host's network: have your server listen on 127.0.0.1."
+                )
+            say("To publish a port, the shell is on the engine's bridge, out of reach of 127.0.0.1.")
+        return {
+            "network_mode": None if network in ("host", "none") else network,
+            "port_bindings": dict(access.ports),
+        }
+
     def shell(
-        self, image: str, cell: Cell, argv: Sequence[str], uuids: Sequence[str], project: Project
+        self,
+        image: str,
+        cell: Cell,
+        argv: Sequence[str],
+        uuids: Sequence[str],
+        project: Project,
+        access: Access,
     ) -> int:
         """Run a command, or else bash, on this process's streams, and return its exit status."""
         is_local = self._client.is_local
@@ -185,8 +215,12 @@ class ContainerRunner:
         data = {name if name.startswith("/") else str(path): path for name, path in names.items()}
         links = {project.folder / name: path for name, path in names.items() if not name.startswith("/")}
         mounts = [_bind(path, name, False) for name, path in ({"/work": project.folder} | data).items()]
+        for_pip, files, of_the_index = self._way_to_the_index()
+        mounts += [*of_the_index, *(_bind(path, name, flag) for name, (path, flag) in access.mounts.items())]
+        if access.mounts and not is_local:
+            raise HostError("The engine is on another host, so it cannot mount this one's folders.")
         host: devices.HostConfig = {
-            "network_mode": build.network(self._client, self._settings),
+            **self._network(access),
             "log_config": _NO_LOG,
             "mounts": [*(mounts if is_local else []), compiler_cache.mount(cache_of(project))],
         }
@@ -209,12 +243,15 @@ class ContainerRunner:
                 entrypoint=["env"],
                 user=f"{user}:{group}",
                 working_dir=str(Path(PROJECT if copy else "/work", project.workdir)),
-                environment=_variables(uuids) | own | {"HOME": home},
+                environment=for_pip | _variables(uuids) | own | {"HOME": home},
+                ports=list(access.ports),
                 stdin_open=True,
                 tty=terminal.is_interactive(),
             ) as container,
         ):
             _name_user(container, user, group)
+            if files:
+                container.put("/tmp", tars.archive(tars.contents(files)), DEFAULT_TIMEOUT)
             if copy:
                 container.put(
                     "/", tars.archive(tars.entries(copy.entries, PROJECT, user)), 10 * DEFAULT_TIMEOUT
