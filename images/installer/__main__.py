@@ -18,6 +18,7 @@ from .download import File, fetch
 from .unpack import Place, decompressed, untar, unzip
 
 DOWNLOADS_AT_ONCE = 4
+_SHEBANG = re.compile(rb"\A#!(\S*python\S*|/bin/sh\n'{3}exec' .*\n' '{3})")  # the second for a long path
 
 
 def _under(pattern: str, replacement: str) -> Place:
@@ -63,7 +64,7 @@ def _install_extras(archives: list[Path], root: Path, python: str) -> None:
     if subprocess.run([*command, *map(str, archives)], env={**variables, "CC": "gcc"}).returncode:
         raise InstallError("pip could not install the project's packages; its output is above.")
     for script in filter(Path.is_file, root.glob("bin/*")):  # pip wrote the path that Python had just now
-        script.write_bytes(re.sub(rb"\A#!\S*python\S*", b"#!/usr/bin/env python", script.read_bytes()))
+        script.write_bytes(_SHEBANG.sub(b"#!/usr/bin/env python", script.read_bytes()))
     for name in ("theano", "numpy", "scipy", "pygpu"):
         if (root / name).exists():
             raise InstallError(

@@ -1,10 +1,11 @@
-"""What a pickle names after `gpumatrix convert`, in place of a GPU backend's classes.
+"""After `gpumatrix convert`, a pickle asks `find` for each of Theano's classes. A backend's get stand-ins.
 
 As the pickle loads, each stand-in turns into this Theano's own class for the device in use. So a model that
-is saved again is an ordinary pickle of this stack. Users' files hold these names, so none may change.
+is saved again is an ordinary pickle of this stack. Users' files name this module and `find`.
 """
 
 import importlib
+import re
 
 import numpy
 import theano
@@ -15,7 +16,7 @@ if MYPY:
 
 _GRAPH = getattr(theano, "gof", None) or importlib.import_module("theano.graph.basic")  # or Theano-PyMC's
 _OP = (getattr(theano, "gof", None) or importlib.import_module("theano.graph.op")).Op
-_AGAIN = "%s was made for another GPU backend. Build that part of the model again from its weights."
+_AGAIN = "%s was made for another backend or release. Build that part of the model again from its weights."
 
 
 def array(values, context=None):
@@ -23,31 +24,41 @@ def array(values, context=None):
     return values
 
 
-class _StandIn(object):
-    def _become(self, real, state):
-        # type: (Any, dict[str, Any]) -> None
-        self.__class__ = type(real)
-        self.__dict__.update(vars(real), **state)
+def _settle_transfer(node):
+    # type: (Any) -> None
+    kind = node.inputs[0].type
+    on_host = isinstance(kind, theano.tensor.TensorType)
+    node.op = theano.compile.ops.view_op if on_host else theano.tensor.as_tensor_variable(kind()).owner.op
 
 
-class Type(_StandIn):
+def _become(stand_in, real, state):
+    # type: (Any, Any, dict[str, Any]) -> None
+    """Python allows this only between classes of one layout, so each stand-in has a base of Theano's."""
+    stand_in.__class__ = type(real)
+    stand_in.__dict__.update(vars(real))
+    stand_in.__dict__.update((str(name), value) for name, value in state.items())
+    for node in vars(stand_in).pop("transfers", []):
+        _settle_transfer(node)
+
+
+class Type(theano.tensor.TensorType):  # type: ignore[misc]
     def __setstate__(self, state):
         # type: (dict[str, Any]) -> None
         """Take the type that `theano.shared` would choose. The old backend's state has no dtype."""
         pattern, dtype = tuple(state["broadcastable"]), str(state.get("dtype", "float32"))
-        self._become(theano.shared(numpy.zeros([1] * len(pattern), dtype), broadcastable=pattern).type, {})
+        _become(self, theano.shared(numpy.zeros([1] * len(pattern), dtype), broadcastable=pattern).type, {})
 
 
-class Shared(_StandIn):
+class Shared(theano.tensor.TensorVariable):  # type: ignore[misc]
     def __setstate__(self, state):
         # type: (dict[str, Any]) -> None
         storage = state["container"].storage
         real = theano.shared(storage[0], broadcastable=state["type"].broadcastable, borrow=True)
         storage[0] = real.container.storage[0]
-        self._become(real, {str(name): value for name, value in state.items()})
+        _become(self, real, state)
 
 
-class Variable(_StandIn):
+class Variable(theano.tensor.TensorVariable):  # type: ignore[misc]
     """The result of one of the other backend's ops, or a constant on the card."""
 
     def __setstate__(self, state):
@@ -55,23 +66,21 @@ class Variable(_StandIn):
         real = state["type"]()
         if "data" in state:
             real = state["type"].Constant(state["type"], state["type"].filter(state.pop("data")))
-        self._become(real, {str(name): value for name, value in state.items()})
+        _become(self, real, state)
 
 
 class ToHost(object):
     """Only the node that has it can tell whether a transfer is still needed."""
 
 
-class Apply(_StandIn):
+class Apply(_GRAPH.Apply):  # type: ignore[misc, name-defined]
     def __setstate__(self, state):
         # type: (dict[str, Any]) -> None
-        if isinstance(state["op"], ToHost):
-            kind = state["inputs"][0].type
-            on_host = isinstance(kind, theano.tensor.TensorType)
-            state["op"] = (
-                theano.compile.ops.view_op if on_host else theano.tensor.as_tensor_variable(kind()).owner.op
-            )
-        self._become(_GRAPH.Apply.__new__(_GRAPH.Apply), {str(name): value for name, value in state.items()})
+        _become(self, _GRAPH.Apply.__new__(_GRAPH.Apply), state)
+        if isinstance(self.op, ToHost) and hasattr(self.inputs[0], "type"):
+            _settle_transfer(self)
+        elif isinstance(self.op, ToHost):  # its input is still loading, as when that has a default update
+            vars(self.inputs[0]).setdefault("transfers", []).append(self)
 
 
 class Op(_OP):  # type: ignore[misc, valid-type]
@@ -101,3 +110,25 @@ def function(*_):
 def compiled(*_, **__):
     # type: (*Any, **Any) -> None
     raise RuntimeError(_AGAIN % "This compiled function")
+
+
+_GPU = r"theano\.(gpuarray|sandbox\.(cuda|gpuarray))\b[\w.]* "
+_STAND_INS = [
+    (_GPU + r"(GpuArray|CudaNdarray)_unpickler", array),
+    (_GPU + r"(GpuArray|CudaNdarray)Type", Type),
+    (_GPU + r"(GpuArray|CudaNdarray)SharedVariable", Shared),
+    (_GPU + r"(GpuArray|CudaNdarray)(Variable|Constant)", Variable),
+    (_GPU + r"HostFromGpu", ToHost),
+    (_GPU + r"\w+|theano\.sandbox\.\w+ (GPUA?_|Gpu)\w+", Op),
+    (r"theano\.(gof\.graph|graph\.basic) Apply", Apply),
+    (r"theano\.compile\.[\w.]+ _constructor_Function(Maker)?", function),
+]
+
+
+def find(module, name):
+    # type: (str, str) -> Any
+    """Return what stands for a name. One that only another release has is taken for an op."""
+    for pattern, stand_in in _STAND_INS:
+        if re.match("(%s)$" % pattern, module + " " + name):
+            return stand_in
+    return getattr(importlib.import_module(module), name, Op)

@@ -1,7 +1,7 @@
 """python -m smoke.notebook NOTEBOOK
 
 Runs a notebook with nbconvert, on this Python, and saves it with its outputs under a new name.
-What its cells print is shown as it comes. A cell may raise the error that its author saved with it.
+What its cells print is shown as it comes. A cell that its author saved with an error may raise one.
 """
 
 import itertools
@@ -39,12 +39,15 @@ class _Runner(ExecutePreprocessor):  # type: ignore[misc]
 
     def preprocess_cell(self, cell, *arguments, **options):
         # type: (Any, *Any, **Any) -> Any
-        saved = _errors(cell)
+        may_fail = set(_errors(cell)) - {"KeyboardInterrupt"} or "raises-exception" in cell.metadata.get(
+            "tags", []
+        )
         result = ExecutePreprocessor.preprocess_cell(self, cell, *arguments, **options)
-        for name, error in _errors(cell).items():
-            if name not in saved and "raises-exception" not in cell.metadata.get("tags", []):
+        for error in _errors(cell).values():
+            if not may_fail:
                 say(re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback)))
                 raise CellError("Cell %s of the notebook failed." % cell.execution_count)
+            say("Cell %s raised %s, and the notebook expects an error." % (cell.execution_count, error.ename))
         return result
 
 

@@ -24,7 +24,8 @@ def test_the_guide_can_be_followed(slurm, simcard, api, tmp_path):
         return done.stdout
 
     # Ctrl-C, once there is a checkpoint.
-    interrupted = f"set -m; {long.strip()} & until [ -e model.pkl ]; do sleep 0.1; done; kill -INT $!; wait $! || true\n"
+    interrupted = f"set -m; {long.strip()} & until [ -e model.pkl ]; do sleep 0.1; done\n"
+    interrupted += "kill -INT $!; wait $! || true\n"
     said = run(start + interrupted + resume + evaluate + convert)
     [accuracy] = re.findall(r"accuracy (\S+)", said)
     assert "resuming after epoch" in said and "epoch 3000," in said and float(accuracy) > 0.95

@@ -263,3 +263,23 @@ def test_an_error_that_the_cells_python_cannot_explain_gets_an_older_numpy(tmp_p
     )
     [clue] = remedies.find(check, error, analysis, None, "", python)
     assert (clue.python, analysis.with_clues([clue]).pins.get("numpy")) == wanted
+
+
+@pytest.mark.parametrize(
+    ("error", "is_installed"),
+    [
+        ("DistributionNotFound: The 'net' distribution was not found and is required", True),
+        ("importlib.metadata.PackageNotFoundError: net", True),
+        ("net-train cannot be run: No such file or directory.", True),
+        ("ImportError: No module named fast", True),
+        ("DistributionNotFound: The 'other' distribution was not found and is required", False),
+        ("ImportError: No module named layers", False),
+    ],
+)
+def test_a_project_that_lacks_what_its_setup_py_makes_is_installed(tmp_path, error, is_installed):
+    files = {"setup.py": "setup(name='net', scripts=['net-train'])", "net/fast.pyx": "", "net/layers.py": ""}
+    check = Check(name="project", status="fail", evidence="cpu", detail=error)
+    clues = remedies.find(check, "", read(tmp_path, "true", files), None, "")
+    assert (
+        any(clue.packages and clue.packages[0].endswith(tmp_path.as_uri()) for clue in clues) == is_installed
+    )

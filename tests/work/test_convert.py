@@ -36,7 +36,10 @@ def test_a_converted_model_trains_on_the_cpu_and_on_the_other_backend(
     assert done.stdout in ("CudaNdarraySharedVariable\n", "GpuArraySharedVariable\n"), done.stderr
     for path in list(tmp_path.glob("*.pkl")):
         done = gpumatrix("convert", path, "--out", path.with_suffix(".new"))
-        assert done.returncode == 0 and "compiled functions" in done.stdout, done.stderr
+        assert done.returncode == 0, done.stderr
+    done = in_cell(writer, "python", SCRIPT, tmp_path / "2.pkl")
+    said = " ".join(gpumatrix("diagnose", "-", input=done.stderr).stdout.split())
+    assert done.returncode and "gpumatrix convert" in said and "ause: " not in said, said
     on_card = "CudaNdarraySharedVariable" if other == OLD else "GpuArraySharedVariable"
     for cell, card, kind in [(writer, None, "TensorSharedVariable"), (other, CARD, on_card)]:
         files = sorted(
@@ -50,12 +53,10 @@ def test_a_converted_model_trains_on_the_cpu_and_on_the_other_backend(
 def test_a_compressed_file_of_several_pickles_keeps_all_but_the_backends_names(gpumatrix, tmp_path):
     call = b"ctheano.gpuarray.type\nGpuArray_unpickler\n(S'\\xff'\nNtR."
     text = pickle.dumps(["theano.gpuarray.type", "GpuArrayType"], 2)
+    find = b"cgpumatrix_weights\nfind\n(Vtheano.gpuarray.type\nVGpuArray_unpickler\ntR"
     (tmp_path / "a.gz").write_bytes(gzip.compress(call + text))
     assert gpumatrix("convert", "a.gz", "--out", "b.gz", cwd=tmp_path).returncode == 0
-    assert (
-        gzip.decompress((tmp_path / "b.gz").read_bytes())
-        == b"cgpumatrix_weights\narray\n(S'\\xff'\nNtR." + text
-    )
+    assert gzip.decompress((tmp_path / "b.gz").read_bytes()) == find + b"(S'\\xff'\nNtR." + text
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ sources:
   keras: keras/backend/theano_backend.py, keras/engine and keras/utils in each release's source archive
   lasagne: lasagne/layers/pool.py and normalization.py in the repository's history
   blocks, fuel, nolearn, pylearn2: the imports and requirements files in each repository's history
+  matplotlib: an inline plot with each kernel
   pymc3: each release's requirements.txt, and what `import pymc3` does with later packages
   pycuda: the names that each release's src/ takes from cuda.h, against that header in CUDA 11.2, 12.4, 12.8 and 13.0
   scikit-cuda: importing each release on CUDA 11.2
@@ -50,6 +51,8 @@ rules:
   - {package: "pymc3<3.10", current: [2016-09-06, 2020-12-07], theano: "<1.1", limits: ["arviz<=0.11.0"],
      says: "runs on Theano itself, and imports names that later releases of ArviZ dropped"}
   - {package: "pymc3>=3.11", current: [2021-01-21, 9999-01-01], theano: ">=1.1", says: needs Theano-PyMC}
+  - {package: "matplotlib<2", limits: ["ipykernel<4.9"], says: "lacks colors.to_rgba, which later kernels call for a plot"}
+  - {package: "matplotlib<3.7", limits: ["matplotlib-inline<0.1.7"], says: "lacks rcParams._get, which later kernels call"}
   - {package: "pycuda<2017.1.1", cuda: "<9", says: names architectures that CUDA 9 dropped}
   - {package: "pycuda<2022.2.1", cuda: "<12", says: names architectures that CUDA 12 dropped}
   - {package: "pycuda<2025.1.2", cuda: "<13", says: calls cuCtxCreate as it was before CUDA 13}

@@ -9,7 +9,8 @@ entries:
       - API call is not supported in the installed CUDA driver
       - unsatisfied condition cuda=
     means:
-      - {cause: driver-too-old, weight: 88, says: The toolkit's runtime needs a newer driver than the one loaded.}
+      - {cause: driver-too-old, weight: 88, unless: [gpu-pickle], says: The toolkit's runtime needs a newer driver than the one loaded.}
+      - {cause: driver-too-old, weight: 88, when: [gpu-pickle, init-failed], says: The toolkit's runtime needs a newer driver than the one loaded.}
       - {cause: no-gpu-visible, weight: 35, unless: [driver-behind],
          says: "The runtime says the same when there is no driver at all, as in a container without a GPU."}
       - {cause: no-gpu-visible, weight: 89, when: [container], unless: [container-given-gpu, driver-behind],

@@ -61,7 +61,7 @@ entries:
       - CudaNdarray_ZEROS allocation failed
       - MemoryError (b)?Out of memory
     means:
-      - {cause: out-of-memory, weight: 75, unless: [init-failed, kernel-fault, watchdog, forked], says: An allocation on the card failed.}
+      - {cause: out-of-memory, weight: 75, unless: [init-failed, kernel-fault, watchdog, forked, no-memory-at-all], says: An allocation on the card failed.}
       - {note: red-herring, when: [kernel-fault | watchdog], unless: [allocation-failed],
          says: "Memory did not run out: after a kernel's fault every later call fails, allocations too."}
 
@@ -247,13 +247,16 @@ entries:
     means:
       - {note: symptom, unless: [gpu-pickle], says: "The code or its saved model needs a GPU backend that did not start, or was not asked for.",
          fix: "Set device=cuda (device=gpu for the old backend) in THEANO_FLAGS before Theano is imported."}
+  - id: no-memory-at-all
+    source: theano
+    match: [Driver report 0 bytes free and 0 bytes total]
   - id: gpu-pickle
     source: theano
     anywhere: true
     match: [GpuArray_unpickler, CudaNdarray_unpickler, Cannot unpickle (CudaNdarray|GpuArray)]
     means:
-      - {note: own-code, when: [gpu-needed | pygpu-absent], says: "The pickle holds arrays that were on a GPU, and loads only once the backend that wrote it has started.",
-         fix: "Set device=cuda (device=gpu, on Theano 0.9 or earlier, for a CudaNdarray) in THEANO_FLAGS before Theano is imported. Without a GPU, set experimental.unpickle_gpu_on_cpu=True to get NumPy arrays, or copy them out with gpumatrix's examples/pickle_to_npz.py."}
+      - {note: own-code, when: [gpu-needed | pygpu-absent | no-memory-at-all], says: "The pickle holds arrays that were on a GPU, and loads only once the backend that wrote it has started.",
+         fix: "Set device=cuda (device=gpu, on Theano 0.9 or earlier, for a CudaNdarray) in THEANO_FLAGS before Theano is imported. For the CPU or the other backend, run `gpumatrix convert model.pkl --out new.pkl`. For the arrays alone, set experimental.unpickle_gpu_on_cpu=True, or use gpumatrix's examples/pickle_to_npz.py."}
   - id: used-cpu
     source: theano
     match: [Used the cpu]

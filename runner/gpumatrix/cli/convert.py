@@ -28,14 +28,10 @@ def command(pickle: Path, out: Path) -> None:
     with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
         try:
             with _open(pickle, pickle, "rb") as source, _open(Path(scratch, "new"), out, "wb") as target:
-                used = convert(source, target)
+                has_gpu = convert(source, target)
         except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise InputError(f"{pickle} is no pickle: {error}. Unpack an archive first.") from None
-        if not used.keys() - {"Apply", "function"}:
+        if not has_gpu:
             raise InputError(f"{pickle} holds nothing of a GPU's, so it needs no converting.")
         Path(scratch, "new").rename(out)
     click.echo(f"Wrote {out}. Load it as you did {pickle.name}, in any of gpumatrix's stacks.")
-    if used["Op"] or used["function"]:
-        click.echo(
-            "It has compiled functions or ops of its backend. Those load, and raise an error if they are run."
-        )

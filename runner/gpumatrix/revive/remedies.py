@@ -15,11 +15,16 @@ from gpumatrix.project.analysis.clues import OBSERVED, Clue, patterns
 from gpumatrix.project.analysis.imports import package_for
 from gpumatrix.project.analysis.reach import Modules
 from gpumatrix.project.analysis.scan import Analysis
+from gpumatrix.project.analysis.sources import read_text
 from gpumatrix.project.index import Index
 from gpumatrix.project.packages import name_of, normalize, pinned_version
 from gpumatrix.results.records import Check
 
 _MODULE = re.compile(r"No module named '?([\w.]+)")
+_NOT_INSTALLED = re.compile(
+    rf"{_MODULE.pattern}|(?:Distribution|Package)NotFound\w*: (?:The '|No package .* for )?([\w-]+)"
+    r"|^([\w-]+) cannot be run: No such|\b([\w-]+): (?:command )?not found"
+)
 _FAILED_IMPORT = re.compile(
     r"(?am)^ *(?:from|import) ([A-Za-z](?:\w*[^\W_])?)\b.*\n *\w+Error: (?:cannot import|No module)"
 )
@@ -38,14 +43,20 @@ def _missing_module(module: str, analysis: Analysis, index: Index) -> Iterator[C
         folder = posixpath.join(".", *own.split("/")[:-depth])
         yield Clue(f"could not import its own {module}, so {folder} goes on the path", path=folder)
         return
-    root, top = analysis.project.folder, module.partition(".")[0]
-    if (root / "setup.py").is_file() and any(root.glob(f"**/{module.rpartition('.')[2]}.[pc]*")):
-        yield Clue(f"could not import {module}, so its setup.py builds it", packages=[normalize(".", root)])
-        return
-    package = package_for(top, analysis.project.as_of, index)
+    package = package_for(module.partition(".")[0], analysis.project.as_of, index)
     if package and name_of(package) not in map(name_of, analysis.project.packages):
         package = next((text for text in analysis.optional if name_of(text) == name_of(package)), package)
         yield Clue(f"could not import {module}, so it gets {package}", packages=[package])
+
+
+def _needs_installing(detail: str, project: Project) -> list[Clue]:
+    """Return a clue if it lacks what only its own setup.py makes: an extension, a program or its metadata."""
+    script, lacking = project.folder / "setup.py", _NOT_INSTALLED.search(detail)
+    if not lacking or not script.is_file() or (own := normalize(".", project.folder)) in project.packages:
+        return []
+    name = "".join(lacking.groups("")).rpartition(".")[2]
+    is_its_own = any(project.folder.glob(f"**/{name}.[pc]*")) if lacking[1] else name in read_text(script)
+    return [Clue(f"lacks {name}, so its own setup.py is installed", packages=[own])] * is_its_own
 
 
 def _older_release(module: str, analysis: Analysis, index: Index) -> Iterator[Clue]:
@@ -111,7 +122,10 @@ def find(
     if known := next((clue for clue in matching if clue.python != had), None):
         found.append(known)
     else:
-        found += _failed_import(check.detail, log, analysis, index)
+        module = _MODULE.search(check.detail)
+        is_source = module and Modules(analysis.sources).find(module[1])
+        building = [] if is_source else _needs_installing(check.detail, analysis.project)
+        found += building or _failed_import(check.detail, log, analysis, index)
     if not found:
         found += [clue for pattern, clue in patterns("failures") if clue.final and pattern.search(text)][:1]
     if found and "--data" in found[0].says:

@@ -3,23 +3,12 @@
 import pickle
 import pickletools
 import re
-from collections import Counter
 from collections.abc import Iterator
 from io import BufferedReader
 from typing import BinaryIO, NamedTuple
 
-_GPU = r"theano\.(gpuarray|sandbox\.(cuda|gpuarray))\b[\w.]*"
-# By module and name, with what images/installer/gpumatrix_weights.py has for it. The first match counts.
-_STAND_INS = {
-    rf"{_GPU} (GpuArray|CudaNdarray)_unpickler": "array",
-    rf"{_GPU} (GpuArray|CudaNdarray)Type": "Type",
-    rf"{_GPU} (GpuArray|CudaNdarray)SharedVariable": "Shared",
-    rf"{_GPU} (GpuArray|CudaNdarray)(Variable|Constant)": "Variable",
-    rf"{_GPU} HostFromGpu": "ToHost",
-    rf"{_GPU} \w+|theano\.sandbox\.\w+ (GPUA?_|Gpu)\w+": "Op",
-    r"theano\.(gof\.graph|graph\.basic) Apply": "Apply",
-    r"theano\.compile\.[\w.]+ _constructor_Function(Maker)?": "function",
-}
+_GPU = re.compile(rb"theano\.(gpuarray|sandbox\.(cuda|gpuarray))\b")
+_FIND = b"cgpumatrix_weights\nfind\n(V%s\nV%s\ntR"  # a call of images/installer/gpumatrix_weights.py
 _LENGTHS = {  # the bytes that give an argument's length
     pickletools.TAKEN_FROM_ARGUMENT1: 1,
     pickletools.TAKEN_FROM_ARGUMENT4: 4,
@@ -67,17 +56,15 @@ def _steps(stream: BufferedReader) -> Iterator[_Step]:
         raise ValueError("it ends too soon")
 
 
-def convert(source: BufferedReader, target: BinaryIO) -> Counter[str]:
-    """Copy a file of pickles, and count the stand-ins that were put in. Raise ValueError if it is none."""
-    used, memo, last = Counter[str](), dict[int, bytes](), [b"", b""]
+def convert(source: BufferedReader, target: BinaryIO) -> bool:
+    """Copy a file of pickles, and return whether it names a GPU backend. Raise ValueError if it is none."""
+    has_gpu, memo, last = False, dict[int, bytes](), [b"", b""]
     for name, head, argument in _steps(source):
         # From protocol 4, a module and a name are the last two strings, which may come from the memo.
         found = argument.split() if name == "GLOBAL" else last if name == "STACK_GLOBAL" else []
-        text = b" ".join(found).decode("latin-1")
-        if stand_in := next((new for old, new in _STAND_INS.items() if re.fullmatch(old, text)), None):
-            used[stand_in] += 1
-            head = pickle.POP * 2 * (name == "STACK_GLOBAL") + pickle.GLOBAL
-            argument = f"gpumatrix_weights\n{stand_in}\n".encode()
+        if re.fullmatch(rb"theano(\.\w+)* \w+", b" ".join(found)):
+            has_gpu |= bool(_GPU.match(found[0]))
+            head, argument = pickle.POP * 2 * (name == "STACK_GLOBAL"), _FIND % tuple(found)
         if name != "FRAME":  # which is optional, and would have the wrong length
             target.write(head + argument)
         if name == "MEMOIZE":
@@ -88,4 +75,4 @@ def convert(source: BufferedReader, target: BinaryIO) -> Counter[str]:
             memo.clear()
         elif name != "FRAME":
             last = [last[1], argument if name == "SHORT_BINUNICODE" else b""]
-    return used
+    return has_gpu
