@@ -13,10 +13,17 @@ _NO_CARD = "No card is here for this environment, so Theano's device is the CPU.
 def _choose_the_device():
     # type: () -> None
     """An environment is often made on one host and used on another, such as a cluster's node."""
-    presets = os.environ.get("GPUMATRIX_PRESETS", "")
-    is_chosen = "device=" in os.environ.get("THEANO_FLAGS", "") or "cpu" in presets
-    if not is_chosen and not sys.modules["gpumatrix_startup"].has_card():
-        os.environ["GPUMATRIX_PRESETS"] = presets + ",cpu"
+    cpu = ":%s/theanorc-cpu" % os.environ["GPUMATRIX_STACK"]
+    for name, choice in (
+        ("GPUMATRIX_PRESETS", ",cpu"),
+        ("THEANORC", cpu),
+    ):  # that of a parent, maybe elsewhere
+        os.environ[name] = os.environ.get(name, "").replace(choice, "")
+    if (
+        "device=" not in os.environ.get("THEANO_FLAGS", "")
+        and not sys.modules["gpumatrix_startup"].has_card()
+    ):
+        os.environ["GPUMATRIX_PRESETS"] += ",cpu"
         sys.stderr.write(_NO_CARD)
 
 

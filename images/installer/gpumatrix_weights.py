@@ -131,7 +131,12 @@ def find(module, name):
     for pattern, stand_in in _STAND_INS:
         if re.match("(%s)$" % pattern, module + " " + name):
             return stand_in
-    found = getattr(importlib.import_module(module), name, Op)
+    try:
+        found = getattr(importlib.import_module(module), name, Op)
+    except ImportError:
+        if module.startswith(("theano.gof", "theano.graph")):  # which only one of Theano and its fork has
+            raise
+        return Op
     if type(found).__name__ == "classobj":  # a classic class of Python 2, which Python 3 saved as a new one
         return type(str(name), (found, object), {"__reduce_ex__": lambda self, _: (found, (), vars(self))})
     return found

@@ -30,6 +30,8 @@ def _errors(cell):
 
 
 class _Runner(ExecutePreprocessor):  # type: ignore[misc]
+    number = 0  # of the cells of code that have run
+
     def output(self, outputs, message, *arguments):
         # type: (Any, Any, *Any) -> Any
         if message["msg_type"] == "stream":
@@ -43,11 +45,12 @@ class _Runner(ExecutePreprocessor):  # type: ignore[misc]
             "tags", []
         )
         result = ExecutePreprocessor.preprocess_cell(self, cell, *arguments, **options)
+        self.number += cell.cell_type == "code" and bool(cell.source.strip())
         for error in _errors(cell).values():
             if not may_fail:
                 say(re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback)))
-                raise CellError("Cell %s of the notebook failed." % cell.execution_count)
-            say("Cell %s raised %s, and the notebook expects an error." % (cell.execution_count, error.ename))
+                raise CellError("Cell %s of the notebook failed." % self.number)
+            say("Cell %s raised %s, and the notebook expects an error." % (self.number, error.ename))
         return result
 
 

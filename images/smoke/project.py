@@ -128,7 +128,8 @@ def _failure(outcome, events, device, folder):
     errors = events.values("error") or ([] if events.values("enough") else events.values("caught"))
     cell = ""
     for number, line, error in events.values("cell")[-1:] if status else []:
-        cell, errors = "Cell %d of the notebook (%s) failed: " % (number, line[:60]), [error]
+        if "Cell %d raised" % number not in outcome.output:  # which the runner says of an expected error
+            cell, errors = "Cell %d of the notebook (%s) failed: " % (number, line[:60]), [error]
     lost = events.unfinished() and not events.values("enough")
     if status == -signal.SIGKILL or (outcome.out_of_memory and (status or lost or errors)):
         return isolate.killed(signal.SIGKILL, outcome.out_of_memory)

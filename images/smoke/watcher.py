@@ -35,7 +35,7 @@ _FAULTS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.
 
 class _State(object):
     started = finished = has_cells = False
-    status = 0
+    status = cells = 0
 
 
 def _is_the_projects(path):
@@ -159,7 +159,8 @@ def _watch_cells(shell):
 
     def running(self, source, *arguments, **options):
         # type: (Any, str, *Any, **Any) -> Any
-        number = self.execution_count
+        _State.cells += not options.get("silent")  # a runner need not have IPython count them
+        number = _State.cells
         result = run(self, source, *arguments, **options)
         if result is not None and not result.success:
             error = result.error_before_exec or result.error_in_exec

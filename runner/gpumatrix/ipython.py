@@ -105,6 +105,13 @@ class _Kernel:
 class _Magics:
     def __init__(self) -> None:
         self._kernel: _Kernel | None = None
+        self._depth = 0  # of running cells. A magic such as %time has its own code rewritten too
+
+    def enter(self, *_: object) -> None:
+        self._depth += 1
+
+    def leave(self, *_: object) -> None:
+        self._depth = max(self._depth - 1, 0)
 
     def stack(self, line: str) -> None:
         """Run the following cells in the environment in this folder, from a fresh start. `off` ends that."""
@@ -134,7 +141,7 @@ class _Magics:
         code = "".join(lines)
         if host := re.match(r"\s*%%host\b.*\n?", code):
             return code[host.end() :].splitlines(keepends=True) or ["\n"]
-        if not self._kernel or re.search(r"(?m)^%stack\b", code):
+        if not self._kernel or self._depth or re.search(r"(?m)^%stack\b", code):
             return lines
         return [f"get_ipython().gpumatrix.in_stack({code!r})\n"]
 
@@ -143,4 +150,6 @@ def load_ipython_extension(shell: Any) -> None:
     shell.gpumatrix = magics = _Magics()
     shell.register_magic_function(magics.stack, "line", "stack")
     shell.input_transformers_cleanup.insert(0, magics.redirect)
+    shell.events.register("pre_run_cell", magics.enter)
+    shell.events.register("post_run_cell", magics.leave)
     atexit.register(magics.stack, "off")

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from gpumatrix.planning.plan import cell_from_id
-from gpumatrix.project import Project
+from gpumatrix.project import Project, trial, values
 from gpumatrix.project.analysis import scan, sources
 from gpumatrix.project.index import Index
 from gpumatrix.results.records import Check
@@ -156,14 +156,15 @@ def test_a_working_folder_decides_which_script_is_read():
 
 def test_a_notebook_gives_its_python_its_imports_and_what_it_installs(tmp_path):
     cells = [
-        "!pip install -q -i http://index.test 'tqdm==4.0' Keras==1.2.2  # and more",
+        "!pip install -q -i http://index.test --progress-bar off 'tqdm==4.0' Keras==1.2.2 2> log",
+        "#!pip install commented\n!pip install # nothing",
         "%%bash\nimport nothing; for a in b; do :; done",
         "%matplotlib inline\nfiles = !ls\nlen?\n%run lib.py\nx = (5\n  % 2)",
     ]
     files = {"my lesson.ipynb": notebook(*cells, python="3.5.2"), "lib.py": "import h5py"}
     found = read(tmp_path, "python -m smoke.notebook 'my lesson.ipynb'", files)
     assert set(found.project.packages) == {"tqdm==4.0", "Keras==1.2.2", "matplotlib", "h5py"}
-    assert pythons(found) == {"==3.*"}
+    assert pythons(found) == {"==3.*"} and found.project.indexes == ("http://index.test",)
 
 
 def test_a_pylearn2_experiment_is_read_for_the_modules_that_it_names(tmp_path):
@@ -188,16 +189,20 @@ def test_a_library_that_never_was_on_the_index_is_not_taken_from_there(tmp_path)
 def test_a_folder_that_is_the_package_is_known_under_any_name(tmp_path, folder, name):
     files = {
         "__init__.py": "",
-        "layers.py": "import tqdm",
+        "layers.py": "import tqdm as a",
         "train.py": "import numpy\nfrom net.layers import a",
     }
     found = read(tmp_path / folder, files=files).project
     assert (found.import_as, found.packages) == (name, ("tqdm",))
 
 
-def test_a_strangers_module_that_has_a_files_name_is_not_the_package(tmp_path):
-    files = {"__init__.py": "", "utils.py": "", "train.py": "import other.utils, other.more, sklearn.utils"}
-    assert not read(tmp_path, files=files).project.import_as
+@pytest.mark.parametrize(
+    ("folder", "code"),
+    [("a", "import other.utils, other.more"), ("a", "from other.utils import x"), ("keras", "import keras")],
+)
+def test_a_strangers_module_that_has_a_name_of_the_projects_is_not_the_package(tmp_path, folder, code):
+    files = {"__init__.py": "", "utils.py": "", "train.py": code}
+    assert not read(tmp_path / folder, files=files).project.import_as
 
 
 class OneOfEach:
@@ -208,7 +213,7 @@ class OneOfEach:
 
 
 def test_other_scripts_and_further_requirements_files_give_optional_packages(tmp_path):
-    files = {"train.py": "import h5py", "evaluate.py": "import sklearn, tensorflow, h5py"}
+    files = {"train.py": "import h5py", "evaluate.py": "import sklearn, tensorflow, h5py, helpers"}
     files |= {
         "requirements.txt": "",
         "requirements-2.txt": "h5py==2.6.0\ntqdm",
@@ -283,3 +288,44 @@ def test_a_project_that_lacks_what_its_setup_py_makes_is_installed(tmp_path, err
     assert (
         any(clue.packages and clue.packages[0].endswith(tmp_path.as_uri()) for clue in clues) == is_installed
     )
+
+
+def failed(detail):
+    return Check(name="project", status="fail", evidence="cpu", detail=detail)
+
+
+def test_a_local_package_that_is_missing_is_never_taken_from_the_index(tmp_path):
+    files = {"train.py": "import mylib", "requirements.txt": "-e ../mylib"}
+    project = Project(write_files(tmp_path / "a", files), ("python", "train.py"), as_of=date(2016, 6, 1))
+    found = scan.analyse(project, OneOfEach())
+    clues = remedies.find(failed("ImportError: No module named mylib"), "", found, OneOfEach(), "")
+    assert not found.project.packages and not any(clue.packages for clue in clues)
+
+
+def test_a_further_requirements_file_keeps_its_index(tmp_path):
+    files = {"train.py": "", "requirements.txt": "", "requirements-lab.txt": "-i http://index.test\nlablib"}
+    assert read(tmp_path, files=files).project.indexes == ("http://index.test",)
+
+
+def test_a_name_that_a_library_lacks_gets_the_packages_of_half_a_year_before(tmp_path):
+    commit(write_files(tmp_path, {"train.py": "import keras"}), "2018-01-30")
+    [clue] = remedies.find(
+        failed("AttributeError: 'Model' object has no attribute 'a'"), "", read(tmp_path), None, ""
+    )
+    assert clue.as_of == date(2017, 8, 3)
+    assert not remedies.find(failed("ValueError: bad shape"), "", read(tmp_path), None, "")
+
+
+@pytest.mark.parametrize(
+    ("code", "repeats", "tried"), [("", 1, ["<3"]), ("", 0, []), ("import queue", 1, [])]
+)
+def test_an_error_that_stays_gets_the_other_python_if_the_code_allows(tmp_path, code, repeats, tried):
+    analysis = read(tmp_path, files={"train.py": code})
+    clues = remedies.find(failed("ValueError: bad shape"), "", analysis, None, "", "3.6", repeats)
+    assert [clue.python for clue in clues] == tried
+
+
+def test_data_at_a_path_with_two_slashes_is_copied_inside_the_trial(tmp_path):
+    target, _ = values.mount(f"/{tmp_path}/real", ".", tmp_path)
+    assert target == f"{tmp_path}/real"
+    assert trial.copy_of_absolute(f"/{target}", tmp_path / "home/project").is_relative_to(tmp_path / "home")

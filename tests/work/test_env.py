@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from gpumatrix.util.paths import store_dir
-from support import SMALL, write_files
+from support import SMALL, contents, write_files
 
 pytestmark = pytest.mark.stack
 CODE = """import os, sys, theano
@@ -80,7 +80,27 @@ def test_writing_it_again_keeps_what_was_installed_or_edited(gpumatrix, installe
     assert "my edit" in (tmp_path / "stack.orig/theano/theano/version.py").read_text()
     run(tmp_path / "bin/python", "-c", "import mine, theano.ahead", env={})
     assert "is kept" not in write(SMALL) and (tmp_path / "bin/mine").exists()
+    os.utime(write_files(tmp_path / "stack", {"moved here": ""}) / "moved here", (0, 0))
+    assert "is kept as stack.orig.2" in write(f"{SMALL}-patched")
     shutil.rmtree(tmp_path)
+
+
+def test_its_links_follow_the_data_and_a_job_chooses_its_own_device(gpumatrix, installed, simcard, tmp_path):
+    write_files(tmp_path, {"paper/a.py": "", "one/x": "", "two/x": ""})
+    for data in ({"sets": "one", "more": "one"}, {"sets": "two"}):
+        project = {"folder": "paper", "data": data, "env": {"API_KEY": "abc123def456"}}
+        matrix = {"cuda": "10.2", "cudnn": "none", "theano": "1.0.5", "project": project}
+        write_files(tmp_path, {"matrix.yaml": json.dumps(matrix)})
+        done = gpumatrix("env", "-f", "matrix.yaml", "--out", "env", cwd=tmp_path)
+        assert "Export these before you use it: API_KEY" in done.stderr, done.stderr
+    assert contents(tmp_path / "paper") == {"a.py": b"", "sets": str(tmp_path / "two")}
+    python = str(tmp_path / "env/bin/python")
+    assert "abc123" not in (tmp_path / "env/bin/python").read_text()
+    job = [*simcard(capability=75), python, "-c", "import theano; print(theano.config.device)"]
+    launcher = (
+        f"import os, subprocess, theano; os.environ['PATH'] = {os.environ['PATH']!r}; subprocess.run({job})"
+    )
+    assert run(python, "-c", launcher).stdout == "cuda\n"
 
 
 @pytest.mark.parametrize(

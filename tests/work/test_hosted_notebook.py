@@ -90,7 +90,7 @@ def test_it_revives_a_repository_and_a_new_machine_goes_on_from_the_drive(colab,
     shown = colab("first", **settings)
     assert "ran it, on gpu evidence" in shown and "epoch 2," in shown
     modules = set(tmp_path.glob("drive/gpumatrix/compiled/modules/*/*.json"))
-    later = colab("second", **settings | {"COMMAND": "python train.py 3"})
+    later = colab("second", **settings)
     assert (
         "Attempt" not in later and "resuming after epoch 2" in later and losses(later)[0] <= losses(shown)[1]
     )

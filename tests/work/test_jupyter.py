@@ -103,6 +103,7 @@ def test_cells_run_in_the_stack_with_their_state_plots_errors_and_interrupts(hos
     host("kept = 'host'\n%stack env")
     host("import os, sys, time\nkept = 'stack'")
     assert host("print kept, sys.version_info[0]") == "stack 2\n" and host("%%host\nprint(kept)") == "host\n"
+    assert host("%%host\n%time y = kept\nprint(y)").endswith("host\n")
     assert host("6 * 7") == "42" and host("%%bash\necho $((1 + 1))") == "2\n"
     assert "image/png" in host(PLOT)
     assert host("!python -c 'import matplotlib; print matplotlib.get_backend()'").strip() == "agg"

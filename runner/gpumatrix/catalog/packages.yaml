@@ -68,48 +68,65 @@ unreleased:
   nolearn: {url: "git+https://github.com/dnouri/nolearn.git", first: 2012-11-22, since: 2015-01-23}
 only_if_needed: [caffe, chainer, cntk, cupy, mxnet, pycuda, pyspark, scikit-cuda, spacy, tensorflow, tensorflow-gpu, torch, torchvision]
 imports:
-  Bio: biopython
-  Image: Pillow
-  PIL: Pillow
   arviz: arviz
+  Bio: biopython
+  blocks: "blocks @ git+https://github.com/mila-iqia/blocks.git"
+  bokeh: bokeh
   bs4: beautifulsoup4
   click: click
   colorama: colorama
   cv2: opencv-python-headless
   Cython: Cython
   dateutil: python-dateutil
+  dill: dill
   docopt: docopt
+  flask: Flask
+  fuel: fuel
   gensim: gensim
   h5py: h5py
+  Image: Pillow
   imageio: imageio
+  IPython: ipython
   joblib: joblib
   keras: Keras
   lasagne: Lasagne
+  librosa: librosa
+  lmdb: lmdb
+  lxml: lxml
   matplotlib: matplotlib
+  moviepy: moviepy
   mpl_toolkits: matplotlib
+  music21: music21
   networkx: networkx
   nltk: nltk
   nolearn: nolearn
+  numexpr: numexpr
   pandas: pandas
+  patsy: patsy
+  PIL: Pillow
+  plotly: plotly
   progressbar: progressbar2
+  psutil: psutil
   pycuda: pycuda
   pydot: pydot
   pylab: matplotlib
+  pylearn2: "pylearn2 @ git+https://github.com/lisa-lab/pylearn2.git"
   pymc3: pymc3
   requests: requests
   sacred: sacred
   seaborn: seaborn
-  skimage: scikit-image
+  simplejson: simplejson
   skcuda: scikit-cuda
+  skimage: scikit-image
   sklearn: scikit-learn
+  statsmodels: statsmodels
+  sympy: sympy
   tables: tables
   tabulate: tabulate
+  termcolor: termcolor
   tqdm: tqdm
   yaml: PyYAML
   zmq: pyzmq
-  blocks: "blocks @ git+https://github.com/mila-iqia/blocks.git"
-  fuel: fuel
-  pylearn2: "pylearn2 @ git+https://github.com/lisa-lab/pylearn2.git"
 libraries:
   libGL.so.1: libgl1
   libICE.so.6: libice6

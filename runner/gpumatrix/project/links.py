@@ -53,7 +53,13 @@ def link_for_good(places: Mapping[Path, Path]) -> Iterator[Path]:
     for link, source in places.items():
         if not os.path.lexists(link):
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(source)
+            try:
+                link.symlink_to(source)
+            except OSError as error:
+                raise HostError(
+                    f"{link} cannot be a link to the data ({error.strerror}). On a drive that has no links, "
+                    "copy the data there, and take it out of `data`."
+                ) from None
             yield link
 
 

@@ -104,7 +104,7 @@ def lay_out(
 
 def copy_of_absolute(target: str, folder: Path) -> Path:
     """Return where `copy` puts data whose path is absolute."""
-    return folder.parent / "outside" / target[1:]
+    return folder.parent / "outside" / target.lstrip("/")
 
 
 def copy(entries: Iterable[Entry], folder: Path) -> None:

@@ -154,7 +154,7 @@ def mount(target: str, source: str, folder: Path) -> tuple[str, Path]:
     path = folder / (Path(source).expanduser() if source.startswith("~/") else source)
     if not source or "\0" in source or not path.exists():
         raise InputError(f"the data {quoted(source)} does not exist.")
-    inside = PurePosixPath(target or path.resolve().name)
+    inside = PurePosixPath(re.sub("^/+", "/", target) or path.resolve().name)
     if inside.name in ("", "~", "..") or ".." in inside.parts[1:] or "\0" in target:
         raise InputError(
             f"data cannot appear as {quoted(target)}. Give a path inside the project, or from .., ~ or /."

@@ -230,11 +230,19 @@ class _Revival:
             if attempt.check:
                 place = f"Attempt {len(self._attempts)}"
                 attempt.clues = remedies.find(
-                    attempt.check, log, self._analysis, self._index, place, attempt.cell.python
+                    attempt.check,
+                    log,
+                    self._analysis,
+                    self._index,
+                    place,
+                    attempt.cell.python,
+                    repeats.count(attempt.detail),
                 )
             for clue in attempt.clues:
                 say(paragraph(f"It {clue.says}.", "  "))
-            if any(clue.final for clue in attempt.clues) or repeats.count(attempt.detail) > 1:
+            if any(clue.final for clue in attempt.clues) or (
+                repeats.count(attempt.detail) > 1 and not attempt.clues
+            ):
                 break
             self._analysis = self._analysis.with_clues(attempt.clues)
         return summary.closest(self._attempts)

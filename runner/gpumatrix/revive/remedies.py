@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from gpumatrix.catalog import packages as package_facts
 from gpumatrix.project import Project
-from gpumatrix.project.analysis.clues import OBSERVED, Clue, patterns
+from gpumatrix.project.analysis.clues import OBSERVED, REQUIRED, Clue, patterns
 from gpumatrix.project.analysis.imports import package_for
 from gpumatrix.project.analysis.reach import Modules
 from gpumatrix.project.analysis.scan import Analysis
@@ -33,6 +34,7 @@ _MISSING_FILE = re.compile(
     r"|(?:Error:|File) (?:b')?([^\s=']+)'? (?:does )?not (?:found|exist)"
 )
 _WRITES = re.compile(r"""open\(.*["'][wa]b?\+?["']|\b(?:save\w*|dump|to_csv|imsave|FileHandler|mkdir)\(""")
+_OF_AN_INTERFACE = re.compile(r"\b(Attribute|Type|Import)Error")
 _LIBRARY = re.compile(r"(lib[\w.+-]+): cannot open shared object")
 _PROGRAM = re.compile(r"(?m)\b([\w-]+): (?:command )?not found$|No such file or directory: '([\w-]+)'")
 
@@ -43,7 +45,9 @@ def _missing_module(module: str, analysis: Analysis, index: Index) -> Iterator[C
         folder = posixpath.join(".", *own.split("/")[:-depth])
         yield Clue(f"could not import its own {module}, so {folder} goes on the path", path=folder)
         return
-    package = package_for(module.partition(".")[0], analysis.project.as_of, index)
+    package = package_for(
+        module.partition(".")[0], analysis.project.as_of, index if analysis.may_guess else None
+    )
     if package and name_of(package) not in map(name_of, analysis.project.packages):
         package = next((text for text in analysis.optional if name_of(text) == name_of(package)), package)
         yield Clue(f"could not import {module}, so it gets {package}", packages=[package])
@@ -111,10 +115,30 @@ def _missing_file(detail: str, log: str, project: Project) -> Clue | None:
     return Clue(f"looked for {path}, which is not there. Give it with --data {flag}", final=True)
 
 
+def _guesses(detail: str, analysis: Analysis, python: str, repeats: int) -> list[Clue]:
+    """Return what has not been tried for a failure that nothing explains, likeliest first."""
+    guesses, tried, project = [], {clue.as_of for clue in analysis.clues}, analysis.project
+    binding = [clue.python for clue in analysis.clues if clue.strength >= REQUIRED]
+    other, wanted = ("3.6", ">=3") if python.startswith("2") else ("2.7", "<3")
+    if repeats and python and all(SpecifierSet(text).contains(f"{other}.99") for text in binding):
+        guesses.append(Clue(f"has failed in that way before, so it gets Python {other[0]}", python=wanted))
+    libraries = {name for names in package_facts.load().floatx.values() for name in names}
+    can_change = any(name_of(text) in libraries and not pinned_version(text) for text in project.packages)
+    for day in (day for day in analysis.other_dates if day not in tried):
+        if (project.as_of and day > project.as_of) or (can_change and _OF_AN_INTERFACE.search(detail)):
+            guesses.append(
+                Clue(f"may need the packages of another date, so it gets those of {day}", as_of=day)
+            )
+    return guesses
+
+
 def find(
-    check: Check, log: str, analysis: Analysis, index: Index, place: str, python: str = ""
+    check: Check, log: str, analysis: Analysis, index: Index, place: str, python: str = "", repeats: int = 0
 ) -> list[Clue]:
-    """Return the clues in a failed `project` check and its log. `python` is that of its cell."""
+    """Return the clues in a failed `project` check and its log.
+
+    `python` is that of its cell, and `repeats` counts the earlier attempts that failed in the same way.
+    """
     found = list(_missing_from_the_system(log, analysis.project))
     text = f"{log[-3000:]}\n{check.cause}: {check.detail}"
     matching = (clue for pattern, clue in patterns("failures") if pattern.search(text) and not clue.final)
@@ -130,8 +154,5 @@ def find(
         found += [clue for pattern, clue in patterns("failures") if clue.final and pattern.search(text)][:1]
     if found and "--data" in found[0].says:
         found[0] = _missing_file(check.detail, log, analysis.project) or found[0]
-    if not found and (later := analysis.last_change) and later != analysis.project.as_of:
-        found.append(
-            Clue(f"may need the packages of its last commit, so it gets those of {later}", as_of=later)
-        )
+    found = found or _guesses(check.detail, analysis, python, repeats)[:1]
     return [replace(clue, place=place, line=check.detail, strength=OBSERVED) for clue in found]

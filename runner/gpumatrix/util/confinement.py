@@ -83,11 +83,11 @@ def _root(targets: Iterable[str]) -> list[str]:
     No folder can be made in a read-only mount. So the innermost that exists is put together from its entries.
     """
     lacking = (Path(path) for path in targets if not os.path.exists(path) and not path.startswith(_TEMPORARY))
-    folders = sorted({next(filter(Path.is_dir, path.parents)) for path in lacking})
+    folders = sorted({next(filter(os.path.isdir, path.parents)) for path in lacking})
     words = [] if Path("/") in folders else [*_ROOT]
     for folder in folders:
         words += ["--tmpfs", str(folder)] * (folder != Path("/"))
-        for entry in folder.iterdir():
+        for entry in folder.iterdir() if os.access(folder, os.R_OK | os.X_OK) else ():
             how = ["--symlink", os.readlink(entry)] if entry.is_symlink() else ["--ro-bind-try", str(entry)]
             words += [*how, str(entry)]
     return words

@@ -12,14 +12,13 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from gpumatrix.engines.base import COMPILER_CACHE, cache_of
 from gpumatrix.engines.local import LocalEngine, require_a_plain_path
-from gpumatrix.project import Project, links
+from gpumatrix.project import Project, links, secrets
 from gpumatrix.stacks import environment
 from gpumatrix.stacks.locked import OF_CUDA, LockedCell
 from gpumatrix.stacks.templates import template
@@ -108,65 +107,78 @@ def _write_stack(locked: LockedCell, root: Path, folder: Path) -> Path:
     return partial
 
 
-def _edited(path: Path, since: float) -> bool:
-    """Whether a file, or any in a folder but Python's compiled ones, has changed since then."""
-    paths = (Path(parent, name) for parent, _, names in os.walk(path) for name in names)
-    return any(
-        one.lstat().st_mtime > since for one in (paths if path.is_dir() else [path]) if one.suffix != ".pyc"
-    )
+def _state(path: Path) -> str:
+    """Return a hash that changes with a file, or with any in a folder but Python's compiled ones."""
+    inside = (Path(parent, name) for parent, _, names in os.walk(path) for name in names)
+    files = sorted(one for one in (inside if path.is_dir() else [path]) if one.suffix != ".pyc")
+    return digest([(str(one), one.lstat().st_size, int(one.lstat().st_mtime)) for one in files])
 
 
-def _make_way(folder: Path, names: list[str], since: float) -> Iterator[str]:
-    """Remove what an earlier `env` wrote. Keep what has been edited under a new name, and say so."""
-    for path in filter(os.path.lexists, (folder / name for name in names)):
-        if _edited(path, since):
+def _make_way(folder: Path, names: Iterable[str], written: Mapping[str, str]) -> None:
+    """Remove what is as an earlier `env` wrote it. Keep anything else under a new name, and say so."""
+    for name in dict.fromkeys(name for name in (*written, *names) if os.path.lexists(folder / name)):
+        if _state(path := folder / name) != written.get(name):
             kept = path.rename(unused_path(Path(f"{path}.orig")))
-            yield f"{path} has your edits, and is kept as {kept.name}."
+            say(f"{path} has your edits, and is kept as {kept.name}.")
         elif path.is_dir():
             shutil.rmtree(path)
         else:
             path.unlink()
 
 
+def _link_data(project: Project, earlier: Mapping[str, str]) -> dict[str, str]:
+    """Put links to the data in place of the earlier ones, and return them."""
+    for path, target in earlier.items():
+        if os.path.islink(path) and os.readlink(path) == target:
+            os.unlink(path)
+    places = links.places_on_host(project)
+    made = {str(link): str(places[link]) for link in links.link_for_good(places)}
+    for link, source in places.items():
+        if link.resolve() != source:
+            say(f"warning: {link} is there already, so the project reads that, and not {source}.")
+        elif str(link) in made.keys() - earlier.keys():
+            say(f"{link} is now a link to the project's data.")
+    return made
+
+
 def write(engine: LocalEngine, locked: LockedCell, project: Project, folder: Path) -> None:
     """Write the environment, or bring an earlier one up to date. What pip has installed there stays."""
-    places = links.places_on_host(project)
     engine.build(locked, Log(say))
-    root = engine.root(locked)
-    scripts = _scripts(locked, project, folder, _python_programs(root))
-    key = digest(root.name, scripts, folder_digest(IMAGES / "env"))
+    root, cell = engine.root(locked), locked.cell
+    files = {
+        f"bin/{name}": text
+        for name, text in _scripts(locked, project, folder, _python_programs(root)).items()
+    }
+    files |= {
+        "pyvenv.cfg": f"home = {folder}/stack/python/bin\nversion = {cell.python}\n",
+        ".gitignore": "*\n",
+    }
+    key = digest(root.name, files, folder_digest(IMAGES / "env"))
     if not (folder / RECORD).exists():
         write_atomic(folder / RECORD, "{}")
     with flock(folder / ".lock"):
-        earlier = read(folder)
-        if earlier.get("key") != key:
-            say(f"copying {locked.cell.id} to {folder}")
-            partial, files = (
-                _write_stack(locked, root, folder),
-                ["stack", *(f"bin/{name}" for name in scripts)],
-            )
-            since = (folder / RECORD).stat().st_mtime
-            for note in _make_way(folder, [*earlier.get("files", []), *files], since):
-                say(note)
+        record = read(folder)
+        record["links"] = _link_data(project, record.get("links", {}))
+        write_atomic(folder / RECORD, json.dumps(record))
+        if record.get("key") != key:
+            say(f"copying {cell.id} to {folder}")
+            partial = _write_stack(locked, root, folder)
+            _make_way(folder, ["stack", *files], record.get("files", {}))
             partial.rename(folder / "stack")
-            for name, text in scripts.items():
-                write_atomic(folder / "bin" / name, text)
-                (folder / "bin" / name).chmod(0o755)
-            write_atomic(
-                folder / "pyvenv.cfg", f"home = {folder}/stack/python/bin\nversion = {locked.cell.python}\n"
-            )
-            write_atomic(folder / ".gitignore", "*\n")
-            has_kernel = any(root.glob("extras/ipykernel"))
-            record = {"key": key, "cell": locked.cell.id, "kernel": has_kernel, "files": files}
+            for name, text in files.items():
+                write_atomic(folder / name, text)
+                (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
+            record |= {"key": key, "cell": cell.id, "kernel": any(root.glob("extras/ipykernel"))}
+            record["files"] = {name: _state(folder / name) for name in ("stack", *files)}
             write_atomic(folder / RECORD, json.dumps(record))
-        if not (folder / "compiled").exists():  # it starts with what the project's trials have compiled
-            with suppress(FileNotFoundError):
-                _copy(store_dir() / "compiler-cache" / cache_of(project), folder / "compiled", False)
-    for link in links.link_for_good(places):
-        say(f"{link} is now a link to the project's data.")
+        trials = store_dir() / "compiler-cache" / cache_of(project)
+        if trials.exists() and not (folder / "compiled").exists():
+            _copy(trials, folder / "compiled", False)
+    if names := secrets.removed(project).secrets:
+        say(f"An environment stores no secret. Export these before you use it: {', '.join(names)}.")
 
 
-def read(folder: Path) -> Mapping[str, Any]:
+def read(folder: Path) -> dict[str, Any]:
     """Return what `write` has noted of an environment. Raise InputError if the folder is none."""
     try:
         return dict(json.loads((folder / RECORD).read_bytes()))

@@ -3,10 +3,12 @@
 import ast
 import configparser
 import re
+import shlex
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from gpumatrix.util.errors import InputError
 
 _MOST_REFUSED_LINES = 100
 _FOR_DEVELOPERS = re.compile(r"(?i)(^|[-_.])(dev|tests?|docs?|lint|rtd|optional)([-_.]|$)")
+_PIP_SWITCH = re.compile(r"-[qvUIe]+|--(quiet|upgrade|user|pre|editable|force.*|ignore-.*|no-(?!binary).*)")
 # `conda list --export`, `conda list --explicit` and plain `conda list`.
 _CONDA_LIST = re.compile(r"(?m)^(@EXPLICIT|# packages in environment|[\w.-]+=\d[^=\s]*(=\S+)?\s*$)")
 _CONDA_SPEC = re.compile(r"(?:\S+::)?([\w.-]+)\s*(?:([<>!]=?.*)|=*\s*(\d[^=\s]*).*)?")
@@ -33,6 +36,16 @@ class Declarations(requirements.RequirementsFile):
 
     pythons: dict[str, str] = field(default_factory=dict)
     further: dict[str, str] = field(default_factory=dict)  # packages that only a second file of its kind has
+
+    @property
+    def lacks_a_source(self) -> bool:
+        """Whether a package's path or address was refused. The paths of conda's own builds mean nothing."""
+        refused = re.findall(
+            r"(?m)the package (.*) is not on this disk|(.*) cannot be locked", "\n".join(self.errors)
+        )
+        return any(
+            address or not re.search(r"conda|/croot|/tmp/build|/work\W*$", path) for path, address in refused
+        )
 
 
 def _parse_what_can_be(text: str) -> ast.Module:
@@ -191,13 +204,19 @@ def _add(found: Declarations, method: Callable[[_Reader], None], path: Path, roo
 
 def _pip_lines(found: Declarations, notebook: Source, root: Path) -> None:
     """Add what a notebook installs for itself. Anything that is no package is passed over."""
-    for line in re.findall(r"(?m)#!.*\bpip[23]? +(?:-\S+ +)*install +([^#;&|\n]*)", notebook.text):
-        for flag, *word in re.findall(
-            r"(?:(-[rcfit]|--[\w-]*(?:url|links|target)) +)?(?:'(.*?)'|\"(.*?)\"|(\S+))", line
-        ):
-            with suppress(InputError):
-                if not flag and not "".join(word).startswith("-"):
-                    found.packages.setdefault(packages.normalize("".join(word), root), notebook.name)
+    for line in re.findall(r"(?m)^\s*pass #![^#\n]*\bpip[23]? +(?:-\S+ +)*install +(.*)", notebook.text):
+        words = shlex.shlex(re.sub(r" \d>", " >", line), posix=True, punctuation_chars=True)
+        words.whitespace_split = True
+        with suppress(ValueError):  # a quote that is not closed
+            for word in takewhile(lambda word: word.strip("();<>|&"), words):
+                option, equals, value = word.partition("=")
+                if not word.startswith("-"):
+                    with suppress(InputError):
+                        found.packages.setdefault(packages.normalize(word, root), notebook.name)
+                elif not _PIP_SWITCH.fullmatch(word):
+                    value = value if equals else next(words, "")
+                    found.indexes += [value] * (option in ("-i", "--index-url", "--extra-index-url"))
+                    found.find_links += [value] * (option in ("-f", "--find-links") and "://" in value)
 
 
 def read(root: Path, folders: Sequence[Path], notebooks: Iterable[Source] = ()) -> Declarations:
@@ -217,4 +236,7 @@ def read(root: Path, folders: Sequence[Path], notebooks: Iterable[Source] = ()) 
                     seen.add(path)
                     _add(later if number else found, method, path, root)
     found.further = later.packages
+    found.indexes += later.indexes
+    found.find_links += later.find_links
+    found.errors += later.errors
     return found

@@ -74,12 +74,13 @@ def for_other_scripts(
     reached: Collection[str],
     packages: Collection[str],
     declared: Mapping[str, str],
-    as_of: date | None,
-    index: Index,
 ) -> list[str]:
-    """Return what is declared besides `packages`, and what the code outside `reached` imports."""
+    """Return what is declared besides `packages`, and what the code outside `reached` imports.
+
+    No attempt runs that code, so only the modules that the catalog knows count.
+    """
     others = {name: False for name in modules.sources if name not in reached and name != "setup.py"}
-    found = undeclared(code.outside_imports(modules, others), [*packages, *declared], as_of, index)
+    found = undeclared(code.outside_imports(modules, others), [*packages, *declared], None, None)
     wanted = [*map(from_its_source, declared), *(text for text in found if not Requirement(text).url)]
     skipped = {*map(name_of, packages), *CELL_PACKAGES, *package_facts.load().only_if_needed}
     return [text for text in wanted if name_of(text) not in skipped]

@@ -30,24 +30,30 @@ def _own_package(sources: Mapping[str, Source]) -> str:
     if "__init__.py" not in sources:
         return ""
     folder = re.sub(r"-(master|main)$", "", sources["__init__.py"].path.parent.name).replace("-", "_")
-    inside = {name.removesuffix(".py").partition("/")[0] for name in sources}
     anywhere = {word for name in sources for word in name.removesuffix(".py").split("/")}
-    pairs = {
-        (*module.split("."), "")[:2]
-        for source in sources.values()
-        for statement in (source.statements if source.is_code else [])
-        for module in statement.modules
-    }
-    known = package_facts.load().imports
-    pairs = {pair for pair in pairs if pair[0] and pair[0] not in anywhere and not is_supplied(pair[0])}
-    if folder in {top for top, _ in pairs}:
+    imported: dict[str, set[tuple[str, ...]]] = {}
+    for source in (source for source in sources.values() if source.is_code):
+        for top, *rest in (module.split(".") for one in source.statements for module in one.modules):
+            if (
+                top
+                and top not in anywhere
+                and not is_supplied(top)
+                and top not in package_facts.load().imports
+            ):
+                imported.setdefault(top, set()).add(tuple(rest))
+
+    def has(words: tuple[str, ...]) -> bool:
+        """Whether the folder has this module, or the one above it has this name."""
+        path, above = "/".join(words), "/".join(words[:-1])
+        holders = (sources.get(name) for name in (f"{above}.py", posixpath.join(above, "__init__.py")))
+        is_a_name = any(one and re.search(rf"\b{words[-1]}\b|import \*", one.text) for one in holders)
+        return is_a_name or any(name == f"{path}.py" or name.startswith(f"{path}/") for name in sources)
+
+    if folder in imported and (imported[folder] == {()} or any(map(has, filter(None, imported[folder])))):
         return folder
-    # A renamed folder still shows, as the one stranger whose modules are all the project's.
-    tops = {top for top, part in pairs if part in inside and top not in known}
-    tops -= {
-        top for top, part in pairs if part and part not in inside and part not in sources["__init__.py"].text
-    }
-    return tops.pop() if len(tops) == 1 else ""
+    # A renamed folder still shows, as the one stranger whose modules and names are all the project's.
+    tops = [top for top, paths in imported.items() if any(paths) and all(map(has, filter(None, paths)))]
+    return tops[0] if len(tops) == 1 else ""
 
 
 class Modules:

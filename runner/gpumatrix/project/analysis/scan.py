@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -18,6 +18,7 @@ from gpumatrix.project.packages import CELL_PACKAGES, THEANO_MARK, THEANOS, name
 from gpumatrix.util.redact import without_credentials
 from gpumatrix.util.versions import parts
 
+_BEHIND = timedelta(days=180)
 _HIDES = (
     "Python imports the folder `theano` that lies beside the script, so no patch reaches it and no release "
     "can stand in for it. To change that, move it to vendor/theano."
@@ -47,7 +48,8 @@ class Analysis:
     theano: Origin | None = None  # of its own Theano
     hides_the_cells_theano: bool = False
     optional: Sequence[str] = ()  # packages that only the project's other scripts need
-    last_change: date | None = None  # of its code, if that is later than its date
+    other_dates: Sequence[date] = ()  # to try after a failure that nothing explains
+    may_guess: bool = True  # whether the index's package of a module's name may be taken for it
 
     @property
     def distinct_clues(self) -> list[Clue]:
@@ -209,9 +211,10 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
     mentioned = mentions.find(sources)
     as_of, origin, last_change = _date(given, sources, packages or mentioned, index)
     further = _one_of_each(found.further)
-    needed = imports.undeclared(code.outside_imports(modules, reached), packages, as_of, index)
+    guessing = None if found.lacks_a_source else index
+    needed = imports.undeclared(code.outside_imports(modules, reached), packages, as_of, guessing)
     packages = _with_mentioned(packages | imports.as_declared(needed, further), mentioned, own)
-    optional = imports.for_other_scripts(modules, reached, packages, further, as_of, index) if index else []
+    optional = imports.for_other_scripts(modules, reached, packages, further) if index else []
     packages = {own_theano.as_release(text): place for text, place in packages.items()}
     if as_of:
         notes.append(f"Packages are taken as of {as_of}, {origin}.")
@@ -238,7 +241,10 @@ def analyse(given: Project, index: Index | None = None, declared_too: bool = Tru
         notes.append(f"The code imports the project's own folder as {modules.package}.")
     own_pins = {name: pin for name, pin in pinned.items() if name in CELL_PACKAGES}
     notes = [note.replace(f"{root}/", "") for note in notes]
-    analysis = Analysis(project, sources, [], own_pins, notes, theano, bool(hiding), optional, last_change)
+    # Authors seldom had a library's newest release.
+    days = [last_change, as_of - _BEHIND] if as_of and not given.as_of else []
+    analysis = Analysis(project, sources, [], own_pins, notes, theano, bool(hiding), optional)
+    analysis = replace(analysis, other_dates=list(filter(None, days)), may_guess=not found.lacks_a_source)
     analysis = analysis.with_clues(clues)
     return (
         analysis

@@ -59,7 +59,7 @@ def _notebook_code(text: str) -> str:
 def _cell_code(cell: str) -> str:
     """Return a cell with IPython's own commands as the code that they amount to, or as comments."""
     if re.match(r"\s*%%(?!time|capture|prun)", cell):  # another language
-        return re.sub(r"(?m)^", "#!", cell)
+        return re.sub(r"(?m)^", "pass #!", cell)
     cell = re.sub(r"(?m)^([ \t]*)%(matplotlib|pylab)\b.*", r"\1import matplotlib", cell)
     cell = re.sub(r"(?m)^([ \t]*)%run .*?([\w./-]+\.(?:py|ipynb)).*", r'\1runpy.run_path("\2")', cell)
     return re.sub(r"(?m)^([ \t]*)(?:(?:\w+ *= *)?[%!]+(?=[A-Za-z./{])|\?|(?=[\w.]+\?+$))", r"\1pass #!", cell)
