@@ -96,8 +96,9 @@ def run(project, device, work, terminal):
     words = json.loads(os.environ.pop("GPUMATRIX_COMMAND", "null")) or project["command"]
     command = [native(word) for word in words]
     isolate.adopt_orphans()
+    folder = os.path.join(project["folder"], project.get("workdir", ""))
     try:
-        process = subprocess.Popen(command, cwd=native(project["folder"]))
+        process = subprocess.Popen(command, cwd=native(folder))
     except OSError as error:
         raise Failed("%s cannot be run: %s." % (decode(command[0]), error.strerror))
     while True:
