@@ -179,5 +179,5 @@ def guess_command(sources: Mapping[str, Source]) -> tuple[str, ...]:
     for name in chain(with_theano, others):
         return (name,) if name in notebooks else ("python" if name.endswith(".py") else "bash", name)
     raise InputError(
-        "The project has no script or notebook. Give a command that computes something, with --command."
+        "The project has no script to run, and no notebook. Give a command that computes, with --command."
     )
