@@ -213,3 +213,15 @@ def test_the_image_runs_a_notebook(host, tmp_path):
     write_files(tmp_path / "paper", {"a.ipynb": notebook(TRAIN, "print(step() + step())")})
     assert run_the_image(host, host.revive("--command", "a.ipynb")) == "1.5\n"
     assert (tmp_path / "revived/work/a.run1.ipynb").exists()
+
+
+def test_a_system_package_that_only_reading_suggests_stops_no_trial(revive, tmp_path):
+    """The host's list of packages is empty, whatever this one has."""
+    write_files(tmp_path, {"dpkg/status": ""})
+    env = {"DPKG_ADMINDIR": str(tmp_path / "dpkg")}
+    files = {"train.py": f"import pydot\n{COMPUTE}", "requirements.txt": "pydot==1.4.2"}
+    status, said = revive(write_files(tmp_path / "paper", files), env=env)
+    assert status == 0 and "This host lacks graphviz, so" in said, said
+    draws = "raise OSError('\"dot\" not found in path.')"
+    status, said = revive(write_files(tmp_path / "paper", {"train.py": draws}), env=env)
+    assert status == 3 and "sudo apt-get install graphviz" in said, said

@@ -172,6 +172,9 @@ failures:
   - match: '(TypeError|ValueError|AssertionError)\b.*(float64.*float32|float32.*float64)'
     says: mixed float64 with float32, so it gets float32
     floatx: float32
+  - match: '(?i)(graphviz.s executables|"dot(\.exe)?") not found|install (both )?pydot and graphviz'
+    says: ran Graphviz, so it gets that
+    apt: [graphviz]
   - match: 'environ\b.*\n(.*\n){0,5}.*KeyError'
     says: reads a variable that is not set. Give it with --env, or under `env` in the matrix
     final: true

@@ -15,6 +15,7 @@ from gpumatrix.advice import candidates, recommend_output
 from gpumatrix.advice.fit import Requirements
 from gpumatrix.engines.base import Engine
 from gpumatrix.engines.cards import Card
+from gpumatrix.engines.local import missing_system_packages
 from gpumatrix.planning.cell import Cell, UnavailableError
 from gpumatrix.project import Project, notebooks, precision, secrets
 from gpumatrix.project.analysis import reach, scan
@@ -86,6 +87,7 @@ class _Revival:
         out.remember(
             options.card_flags, project, [*self._analysis.project.packages, *self._analysis.optional]
         )
+        self._users_apt = project.apt
         self._attempts: list[Attempt] = []
         # The project's own Theano, for as long as it may serve.
         self._theano = next((cell.theano for cell in self._users_cells if cell.theano.is_own), None)
@@ -212,9 +214,19 @@ class _Revival:
                 self._give_up_theano(attempt.obstacle)
         return bool(attempt.obstacle)
 
+    def _do_without_guessed_system_packages(self) -> None:
+        """Leave out those that this host lacks and that only reading suggests, until a run misses one."""
+        project = self._analysis.project
+        if lacking := missing_system_packages([name for name in project.apt if name not in self._users_apt]):
+            say(f"This host lacks {', '.join(lacking)}, so the project is first tried without.")
+            kept = tuple(name for name in project.apt if name not in lacking)
+            self._analysis = replace(self._analysis, project=replace(project, apt=kept))
+
     def search(self, engine: Engine, cards: Sequence[Card]) -> Attempt:
         """Try stacks until one runs the project, none is left or none would help. Return the best try."""
         tried: set[str] = set()
+        if not engine.is_sandbox:
+            self._do_without_guessed_system_packages()
         self._resolver = LockfileResolver(self._out.matrix, self._settings, say, builder=engine.build_wheel)
         while len(self._attempts) < self._options.tries and (attempt := self._next(tried)):
             repeats = [earlier.detail for earlier in self._attempts]
