@@ -34,6 +34,7 @@ jobs:
       contents: read
     outputs:
       shards: ${{ steps.shards.outputs.shards }}
+      modal: ${{ secrets.MODAL_TOKEN_ID != '' && secrets.MODAL_TOKEN_SECRET != '' }}
     steps:
       - uses: actions/checkout@v6
         with:
@@ -94,8 +95,37 @@ jobs:
           overwrite: true
           retention-days: 14
 
+  modal:
+    needs: plan
+    if: needs.plan.outputs.modal == 'true'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: python -m pip install '.[modal]' && python -m pip wheel --no-deps --wheel-dir wheel .
+      - name: Measure on Modal
+        env:
+          MODAL_TOKEN_ID: ${{ secrets.MODAL_TOKEN_ID }}
+          MODAL_TOKEN_SECRET: ${{ secrets.MODAL_TOKEN_SECRET }}
+          MAX_COST: ${{ vars.MODAL_MAX_COST || '8' }}
+        run: python -m tools.on_modal wheel/*.whl --max-cost "$MAX_COST" --out out
+      - uses: actions/upload-artifact@v7
+        if: always()
+        with:
+          name: modal
+          path: out
+          overwrite: true
+          retention-days: 14
+
   merge:
-    needs: [plan, shard]
+    needs: [plan, shard, modal]
     if: ${{ !cancelled() && needs.plan.result == 'success' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 20
@@ -103,6 +133,10 @@ jobs:
       contents: write # the history branch
     outputs:
       regressed: ${{ steps.report.outputs.regressed }}
+      site: ${{ env.SITE_ARTIFACT }}
+    env:
+      # A rerun keeps the earlier artifacts, and Pages refuses a name that two of them have.
+      SITE_ARTIFACT: ${{ format('site-{0}', github.run_attempt) }}
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
@@ -113,17 +147,22 @@ jobs:
         with:
           pattern: shard-*
           path: shards
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: modal
+          path: hosted
       - name: Fetch the history
         run: bash .github/scripts/history.sh fetch history
       - name: Merge
         id: report
         env:
           SHARDS: ${{ needs.plan.outputs.shards }}
-        run: bash .github/scripts/merge.sh shards history site
+        run: bash .github/scripts/merge.sh shards history site hosted
       - name: Store the history
         run: bash .github/scripts/history.sh store history site
       - uses: actions/upload-pages-artifact@v4
         with:
+          name: ${{ env.SITE_ARTIFACT }}
           path: site
 
   deploy:
@@ -140,6 +179,8 @@ jobs:
     steps:
       - uses: actions/deploy-pages@v5
         id: pages
+        with:
+          artifact_name: ${{ needs.merge.outputs.site }}
       - name: Fail on a regression, now that it is published
         if: needs.merge.outputs.regressed == 'true'
         run: |

@@ -2,6 +2,7 @@
 
 import ctypes
 import glob
+import hashlib
 import json
 import os
 import sys
@@ -46,6 +47,14 @@ class Driver(object):
         # type: (int) -> str
         parts = (_CAPABILITY_MAJOR, _CAPABILITY_MINOR)
         return "%d.%d" % tuple(self.integer("cuDeviceGetAttribute", part, device) for part in parts)
+
+    def identity(self, device):
+        # type: (int) -> str
+        """Enough of a hash of the card's UUID to tell cards apart. Empty before the driver of CUDA 9.2."""
+        uuid = ctypes.create_string_buffer(16)
+        if not hasattr(self._library, "cuDeviceGetUuid") or self._library.cuDeviceGetUuid(uuid, device):
+            return ""
+        return hashlib.sha256(b"gpumatrix" + uuid.raw).hexdigest()[:12]
 
     def memory(self):
         # type: () -> tuple[int, int]
@@ -118,7 +127,7 @@ def describe(ordinal):
             )
         absence = "A GPU was asked for, but none is visible to the suite: %s." % fault.detail
         return {"fault": absence, "present": False}
-    card.update(name=decode(name.value), capability=capability, driver=_release())
+    card.update(name=decode(name.value), capability=capability, driver=_release(), id=driver.identity(device))
     card.update(cuda="%d.%d" % (version // 1000, version % 1000 // 10))
     try:
         driver.call("cuCtxCreate_v2", ctypes.byref(ctypes.c_void_p()), 0, device)

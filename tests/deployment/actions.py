@@ -32,12 +32,13 @@ def evaluate(expression, context):
 
     python = re.sub(r"'[^']*'|\|\||&&|!(?!=)|(\w+\.[\w.-]+)", translate, expression).strip()
     functions = {"fromJSON": json.loads, "always": lambda: True, "cancelled": lambda: False}
-    return eval(python, {"look_up": look_up, **functions})
+    return eval(python, {"look_up": look_up, "format": str.format, **functions})
 
 
 def expand(value, context):
     if whole := re.fullmatch(r"\$\{\{(.*)\}\}", str(value)):
-        return evaluate(whole[1], context)
+        value = evaluate(whole[1], context)
+        return str(value).lower() if isinstance(value, bool) else value
     return value
 
 
@@ -56,15 +57,23 @@ class Actions:
         packages = next(self.python.glob("lib/*/site-packages"))
         (packages / "outer.pth").write_text("\n".join(site.getsitepackages()))
 
-    def play(self, workflow, lose):
-        """Runs the jobs in order, and returns their results. `lose` picks the runners that vanish."""
+    def play(self, workflow, lose=lambda job: False, attempt=1):
+        """Runs the jobs in order, and returns their results. `lose` picks the runners that vanish.
+
+        A later attempt is a rerun, which keeps the artifacts of the earlier ones.
+        """
         workflow = yaml.safe_load(workflow.read_text())
-        self.artifacts = Path(tempfile.mkdtemp(dir=self.folder))
+        if attempt == 1:
+            self.artifacts = Path(tempfile.mkdtemp(dir=self.folder))
         self.summary = self.artifacts.with_suffix(".md")
         self.log = ""
         needs = {}
         for name, job in workflow["jobs"].items():
-            context = {"github": {"event_name": "schedule"}, "vars": self.variables, "needs": needs}
+            context = {
+                "github": {"event_name": "schedule", "run_attempt": attempt},
+                "vars": self.variables,
+                "needs": needs,
+            }
             wanted = job.get("needs", [])
             wanted = [wanted] if isinstance(wanted, str) else wanted
             if not holds(job, context, all(needs[other]["result"] == "success" for other in wanted)):
@@ -75,7 +84,8 @@ class Actions:
                 expand(job["strategy"]["matrix"]["include"], context) if "strategy" in job else [{}]
             ):
                 context |= {"matrix": matrix, "steps": {}}
-                env = {**workflow["env"], **job.get("env", {})}
+                env = {**workflow.get("env", {}), **job.get("env", {})}
+                context["env"] = {name: expand(value, context) for name, value in env.items()}
                 passed.append(not (matrix and lose(matrix)) and self._job(job, env, context))
             outputs = {key: expand(value, context) for key, value in job.get("outputs", {}).items()}
             needs[name] = {"result": "success" if all(passed) else "failure", "outputs": outputs}
@@ -126,9 +136,9 @@ class Actions:
     def _action(self, name, options, workspace):
         match name.removeprefix("actions/"):
             case "checkout":
-                subprocess.run(
-                    ["git", "clone", "-q", "--depth=1", self.origin.as_uri(), workspace], check=True
-                )
+                depth = ["--depth=1"] * options.get("fetch-depth", 1)
+                target = workspace / options.get("path", "")
+                subprocess.run(["git", "clone", "-q", *depth, self.origin.as_uri(), target], check=True)
             case "upload-artifact" if (workspace / options["path"].split()[0]).exists():
                 folder, *left_out = options["path"].split()
                 ignore = shutil.ignore_patterns(*(path.removeprefix(f"!{folder}/") for path in left_out))
@@ -137,9 +147,9 @@ class Actions:
                 for artifact in self.artifacts.glob(options["pattern"]):
                     shutil.copytree(artifact, workspace / options["path"] / artifact.name)
             case "upload-pages-artifact":
-                shutil.copytree(workspace / options["path"], self.artifacts / "github-pages")
+                shutil.copytree(workspace / options["path"], self.artifacts / options["name"])  # never twice
             case "deploy-pages":
                 shutil.rmtree(self.pages, ignore_errors=True)
-                shutil.copytree(self.artifacts / "github-pages", self.pages)
+                shutil.copytree(self.artifacts / options["artifact_name"], self.pages)
             case other:
                 assert other in ("setup-python", "upload-artifact"), f"no stand-in for {name}"

@@ -40,7 +40,9 @@ def test_with_no_engine_a_real_cell_runs_locally_whatever_the_users_settings(gpu
     assert str(tmp_path) not in (tmp_path / "out/results.json").read_text()
 
 
-def test_a_result_is_reused_only_while_nothing_has_changed(gpumatrix, cache, tmp_path):
+def test_a_result_is_reused_only_while_nothing_has_changed(gpumatrix, cache, tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)  # some hosts set it
+
     def reused(*flags, **env):
         done = gpumatrix("run", *LOCAL, "--cell", QUICK, *flags, cwd=tmp_path, env=cache | env)
         assert done.returncode == 0, done.stderr

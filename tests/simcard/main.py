@@ -107,7 +107,6 @@ def main(command):
         return 2
     spec = Path(os.environ["SIM_CDI"], "simcard.json") if os.environ.get("SIM_CDI") else None
     # Not under TMPDIR: a socket's path must be short, and a container's user must be able to follow it.
-    # Hidden, since /tmp is a trial's home in a container, and what appears there is kept as its output.
     with tempfile.TemporaryDirectory(prefix=".simcard-", dir="/tmp") as name:
         _lay_out(Path(name), library, chosen)
         try:

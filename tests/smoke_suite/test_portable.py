@@ -12,6 +12,7 @@ import pytest
 from gpumatrix.judging.loading import load
 from smoke.checks import CHECKS
 from smoke.portable import finding
+from support import write_files
 
 
 class Archive:
@@ -219,3 +220,30 @@ def test_the_first_whole_toolkit_is_taken(tmp_path):
     found.add_cudnn(places, places)
     assert found.roots == {"CUDA": places[2], "cuDNN": places[1]}
     assert found.libraries["libcudnn.so"].endswith("libcudnn.so.9")
+
+
+@pytest.mark.parametrize(
+    ("driver", "taken"), [("12.4", "12.2"), ("13.0", "13.0"), ("11.8", "13.0"), (None, "13.0")]
+)
+def test_a_toolkit_that_is_newer_than_the_driver_comes_last(tmp_path, driver, taken):
+    for release in ("13.0", "12.2"):
+        names = [
+            *(f"lib{name}.so" for name in ("nvrtc", "cublas", "curand")),
+            f"libnvrtc-builtins.so.{release}",
+        ]
+        write_files(tmp_path / release / "lib64", dict.fromkeys(names, ""))
+    found = finding.HostLibraries()
+    found.add_cuda([str(tmp_path / "13.0"), str(tmp_path / "12.2")], newest=driver)
+    assert found.roots["CUDA"] == str(tmp_path / taken)
+
+
+@pytest.mark.stack
+def test_it_asks_the_driver_which_toolkit_to_take(archive, simcard, stack, tmp_path):
+    names = [*(f"lib{name}.so" for name in ("nvrtc", "cublas", "curand")), "libnvrtc-builtins.so.13.0"]
+    write_files(tmp_path / "lib64", dict.fromkeys(names, ""))
+    card = [*simcard(cuda="12.4"), "env", f"CUDA_ROOT={tmp_path}", f"CUDA_HOME={stack}/cuda"]
+    with archive.start("--cudnn", "none", card=card, start_new_session=True) as process:
+        said = process.stdout.readline()
+        os.killpg(process.pid, signal.SIGINT)
+        process.stdout.read()
+    assert said == f"CUDA is the host's, from {stack}/cuda.\n"

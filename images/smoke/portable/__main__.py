@@ -27,7 +27,7 @@ _DEVICES = {
 }
 _ROOT = os.path.dirname(sys.prefix)
 with open(os.path.join(_ROOT, "archive.json")) as _stream:
-    _ARCHIVE = json.load(_stream)  # its Theano's release and backend
+    _ARCHIVE = json.load(_stream)  # its Theano's release and backend, and a digest of what it holds
 
 
 def _matching(pattern, example):
@@ -67,8 +67,8 @@ def _arguments():
     return arguments
 
 
-def _find(arguments, needs_cuda):
-    # type: (argparse.Namespace, bool) -> finding.HostLibraries
+def _find(arguments, needs_cuda, newest):
+    # type: (argparse.Namespace, bool, str | None) -> finding.HostLibraries
     if not program("g++"):
         raise finding.Missing("There is no g++ on the PATH, and Theano compiles every op with it.")
     found = finding.HostLibraries()
@@ -76,7 +76,7 @@ def _find(arguments, needs_cuda):
         return found
     usual = finding.usual_places()
     old = _ARCHIVE["backend"] == "old"
-    found.add_cuda([arguments.cuda] if arguments.cuda else usual, with_nvcc=old)
+    found.add_cuda([arguments.cuda] if arguments.cuda else usual, with_nvcc=old, newest=newest)
     if arguments.cudnn != "none":
         try:
             found.add_cudnn([arguments.cudnn] if arguments.cudnn else [found.roots["CUDA"]] + usual, usual)
@@ -158,10 +158,10 @@ def _sweep(arguments, ordinal, found, work):
         raise
 
 
-def _has_a_card():
-    # type: () -> bool
+def _first_card():
+    # type: () -> dict[str, Any]
     """A driver that hangs or crashes counts as a card, so that the suite reports it."""
-    return bool((isolate.run(lambda: driver.describe(0), 120).value or {"present": True})["present"])
+    return isolate.run(lambda: driver.describe(0), 120).value or {"present": True}
 
 
 def _conclude(report):
@@ -180,11 +180,12 @@ def _conclude(report):
 def main(work):
     # type: (str) -> int
     arguments = _arguments()
-    device = arguments.device or ("cuda" if _has_a_card() else "cpu")
+    first = {} if (arguments.device or "").startswith(("cpu", "opencl")) else _first_card()
+    device = arguments.device or ("cuda" if first["present"] else "cpu")
     card = re.match(r"(?:cuda|gpu)(\d*)", device)
     if arguments.sweep is not None and not card:
         raise finding.Missing("The sweep needs an NVIDIA card, and the device is %s." % device)
-    found = _find(arguments, bool(card or arguments.gpu))
+    found = _find(arguments, bool(card or arguments.gpu), first.get("cuda"))
     notes = [
         "%s is the host's, from %s." % (name, text.decode(root)) for name, root in sorted(found.roots.items())
     ]
@@ -207,6 +208,7 @@ def main(work):
         # type: (dict[str, Any], str) -> None
         date = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         run = {"date": date, "log": log, "notes": notes, "device": device, "report": report}
+        run["digest"] = _ARCHIVE["digest"]
         with open(arguments.out + ".partial", "w") as stream:
             json.dump({"format": 1, "results": [], "suite": run}, stream, indent=1)
         os.rename(arguments.out + ".partial", arguments.out)

@@ -52,6 +52,16 @@ class Source(object):
         """Return the folder that has bin/nvcc."""
         return next((p for p in self._prefixes if os.access(os.path.join(p, "bin/nvcc"), os.X_OK)), None)
 
+    def release(self):
+        # type: () -> list[int]
+        """Return the toolkit's major and minor version, or nothing if it does not show."""
+        toolkit = self.toolkit()
+        names = " ".join(sorted(self.libraries(_CUDA_LIBRARIES)))
+        found = re.search(r"libnvrtc-builtins\.so\.(\d+\.\d+)", names) or (
+            toolkit and re.search(r"release (\d+\.\d+)", output_of([toolkit + "/bin/nvcc", "--version"])[1])
+        )
+        return _numbers(found.group(1)) if found else []
+
     def _folders(self, names):
         # type: (tuple[str, ...]) -> list[str]
         paths = [os.path.join(prefix, name) for prefix in self._prefixes for name in names]
@@ -119,11 +129,14 @@ class HostLibraries(object):
         self.roots = {}  # type: dict[str, str]
         self.toolkit = None  # type: str | None  # the folder of bin/nvcc, where that is needed
 
-    def add_cuda(self, places, with_nvcc=False):
-        # type: (list[str], bool) -> None
+    def add_cuda(self, places, with_nvcc=False, newest=None):
+        # type: (list[str], bool, str | None) -> None
+        """A toolkit after `newest` comes last, since the driver cannot load the PTX that it writes."""
         needed = ("libcudart.so" if with_nvcc else "libnvrtc.so", "libcublas.so", "libcurand.so")
         header = "cublas_v2.h" if with_nvcc else None
         sources = list(map(Source, places))
+        if newest:
+            sources.sort(key=lambda source: source.release() > _numbers(newest))
         source = _first(sources, _CUDA_LIBRARIES, needed, header, "CUDA toolkit", "--cuda", with_nvcc)
         self.toolkit = source.toolkit() if with_nvcc else None
         self.libraries.update(source.libraries(_CUDA_LIBRARIES))

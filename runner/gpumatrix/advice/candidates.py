@@ -35,8 +35,8 @@ def _fill_in_stack(result: Result) -> Result:
     return result if stack is result.stack else result.model_copy(update={"stack": stack})
 
 
-def load_results(files: Sequence[Path] = ()) -> list[Result]:
-    """Return the records to rank on, from these files or the shipped one, and warn of those left out."""
+def load_results(files: Sequence[Path | str] = ()) -> list[Result]:
+    """Return the records to rank on, from files and addresses or else the shipped one. Warn of doubts."""
     from gpumatrix.judging.loading import load
     from gpumatrix.results.merging import merge
 

@@ -54,7 +54,9 @@ def _seen_from_another_card(run: Result) -> Result:
             checks.append(Check(name=check.name, status="not-run", evidence="rule", detail="Needs a card."))
             continue
         checks.append(check.model_copy(update=changes))
-    return _with_checks(run, checks).model_copy(update={"device": None, "driver": None})
+    return _with_checks(run, checks).model_copy(
+        update={"device": None, "driver": None, "contributor": "", "tallies": []}
+    )
 
 
 def _laid_over(run: Result, compiled: Result) -> Result:

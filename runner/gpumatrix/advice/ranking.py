@@ -20,7 +20,7 @@ from gpumatrix.advice import candidates, evidence, fit
 from gpumatrix.advice.candidates import gpu_of, is_usable, stack_key
 from gpumatrix.catalog import Backend, Gpu
 from gpumatrix.catalog.drivers import DriverRange, driver_range
-from gpumatrix.results import predictions
+from gpumatrix.results import predictions, witnesses
 from gpumatrix.results.records import FAILED, STRENGTH, Evidence, Result, Stack, verdict_of
 from gpumatrix.util.versions import parts, series
 
@@ -82,7 +82,8 @@ class Entry:
 
     def cautions(self, driver: str | None = None) -> list[str]:
         """Return the warnings to show with the stack: its risks, its driver and its source."""
-        cautions = [*self.risks, *fit.cautions(self.result, fit.Requirements(self.gpu, driver))]
+        cautions = [*filter(None, [witnesses.disagreement(self.result)]), *self.risks]
+        cautions += fit.cautions(self.result, fit.Requirements(self.gpu, driver))
         if self.needs_old_driver and not driver:
             cautions.append(f"It needs an old driver: {self.drivers.why_below}.")
         return cautions
@@ -101,8 +102,9 @@ class Entry:
     def why(self) -> str:
         """Return the sentences that say what is known about the stack on this card."""
         result, gpu = self.result, self.gpu
+        measured = [f"Measured by {who}."] if (who := witnesses.measured_by(result)) else []
         if result.verdict == "works":
-            return f"Works: every check passed on the {result.device or gpu.name}."
+            return " ".join([f"Works: every check passed on the {result.device or gpu.name}.", *measured])
         sentences = []
         if ran := _passed_checks(result, "gpu"):
             sentences.append(f"Passed on the card: {ran}.")
@@ -121,7 +123,7 @@ class Entry:
                     f"Every check passed on another sm_{gpu.arch} card: {', '.join(self.passed_on)}."
                 )
             sentences.append("Not run on this card.")
-        return " ".join(sentences)
+        return " ".join(sentences + measured)
 
 
 def _newest_first(version: str) -> tuple[int, ...]:

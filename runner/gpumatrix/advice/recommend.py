@@ -1,7 +1,7 @@
 """Ranks the stacks that meet the requirements, or finds the closest ones if none does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import get_args
 
 from gpumatrix.advice import fit
@@ -101,3 +101,17 @@ def advise(results: Sequence[Result], requirements: Requirements) -> Advice:
         return Advice(requirements, bool(measured), allowed, notes)
     predicted = [_recommendation(entry, requirements) for entry in card.predicted(requirements.theano)]
     return Advice(requirements, bool(measured), [], gpu.notes, closest=_closest([*measured, *predicted]))
+
+
+def with_foreign_locks_noted(advice: Advice) -> Advice:
+    """Return the advice with a caution on each stack that we would not build as it was measured."""
+    from gpumatrix.stacks.shipped import shipped_cell
+
+    def noted(item: Recommendation) -> Recommendation:
+        ours = shipped_cell(item.result.cell)
+        if item.result.digest in ("", ours and ours.digest):
+            return item
+        caution = "It was measured with other locks or patches than yours. Install the table's own gpumatrix."
+        return replace(item, cautions=[*item.cautions, caution])
+
+    return replace(advice, stacks=list(map(noted, advice.stacks)))

@@ -8,6 +8,7 @@ from gpumatrix.advice.fit import BACKENDS, Requirements
 from gpumatrix.advice.recommend import Advice, Recommendation
 from gpumatrix.catalog.drivers import DriverRange
 from gpumatrix.project.analysis.clues import REQUIRED, Clue
+from gpumatrix.results import witnesses
 from gpumatrix.results.records import Stack
 from gpumatrix.util.console import paragraph
 
@@ -28,6 +29,7 @@ def recommendation_json(recommendation: Recommendation, requirements: Requiremen
         "evidence": recommendation.evidence,
         "why": recommendation.why,
         "verdict": result.verdict,
+        "measured_by": witnesses.measured_by(result) or None,
         "cautions": recommendation.cautions,
         **(
             {"obstacles": [obstacle.message for obstacle in recommendation.obstacles]}

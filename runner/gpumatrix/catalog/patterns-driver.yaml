@@ -127,6 +127,15 @@ entries:
     means:
       - {cause: no-gpu-visible, weight: 90, says: The toolkit's stub of libcuda was loaded in place of the driver's library.,
          fix: Take the toolkit's stubs folder off LD_LIBRARY_PATH.}
+  - id: driver-nvvm-missing
+    source: cuda
+    match: [libnvidia-nvvm70.so ... (cannot open|not found|no such file), (Unable to|Failed to|Could not) load ... libnvidia-nvvm70]
+    means:
+      # NVIDIA/nvidia-container-toolkit, issue 1875, and its changelog
+      - &nvvm70 {cause: no-gpu-visible, weight: 86,
+         says: "A recent driver compiles the PTX of CUDA 11 and earlier with libnvidia-nvvm70, which the NVIDIA Container Toolkit leaves out of containers before 1.20.",
+         fix: "In a container, upgrade the NVIDIA Container Toolkit to 1.20 or later and run `nvidia-ctk cdi generate` again, or use a stack with CUDA 12 or later. Outside one, reinstall the driver whole.",
+         confirm: nvidia-ctk --version; ldconfig -p | grep nvvm70}
   - id: driver-jit-missing
     source: cuda
     match:
@@ -135,9 +144,10 @@ entries:
       - libnvidia-(ptxjitcompiler|fatbinaryloader).so[.\d]{0,12} cannot open
       - Unable to load library libnvidia-
     means:
-      - {cause: no-gpu-visible, weight: 84, says: "The driver's PTX compiler library is missing, so the driver is only partly installed.",
-         fix: "Reinstall the driver whole, or pass libnvidia-ptxjitcompiler into the container.",
+      - {cause: no-gpu-visible, weight: 84, says: "The driver's PTX compiler library is missing, so the driver is only partly installed or only partly passed into the container.",
+         fix: "In a container, upgrade the NVIDIA Container Toolkit: with driver 610 it must be 1.20 or later. Outside one, reinstall the driver whole.",
          confirm: ldconfig -p | grep ptxjit, windows: *reinstall, macos: *reinstall}
+      - {<<: *nvvm70, when: [driver >= 610], unless: [cuda >= 12]}
   - id: init-failed
     source: cuda
     match:

@@ -59,7 +59,7 @@ def _diagnose_file(log: str, overrides: dict[str, str]) -> "Diagnosis":
 @click.option("--driver", metavar="VERSION", help="The driver version.")
 @results_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def command(log: str, results: tuple[Path, ...], as_json: bool, **typed: str | None) -> None:
+def command(log: str, results: list[Path | str], as_json: bool, **typed: str | None) -> None:
     """Find the cause of an error in LOG (- for standard input)."""
     from gpumatrix.advice import candidates, diagnosis_output, suggestions
 

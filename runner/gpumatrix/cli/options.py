@@ -20,8 +20,20 @@ engine_option = click.option(
     envvar="GPUMATRIX_ENGINE",
     help="Where to build and run cells. auto uses docker if it answers, else local.",
 )
+
+
+def _sources(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> list[Path | str]:
+    from gpumatrix.results.published import is_address, results_address
+
+    return [results_address(text) if is_address(text) else Path(text) for text in texts]
+
+
 results_option = click.option(
-    "--results", type=PATH, multiple=True, help="A results file to use instead of the shipped one."
+    "--results",
+    metavar="FILE|ADDRESS",
+    multiple=True,
+    callback=_sources,
+    help="A results file, or a published table's address, to use instead of the shipped one.",
 )
 _SELECTION_OPTIONS = [
     click.option(

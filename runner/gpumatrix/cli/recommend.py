@@ -95,7 +95,7 @@ def command(
     features: tuple[str, ...],
     folder: Path | None,
     words: str | None,
-    results: tuple[Path, ...],
+    results: list[Path | str],
     limit: int | None,
     as_json: bool,
 ) -> None:
@@ -127,6 +127,8 @@ def command(
             )
     else:
         advice = recommend.advise(candidates.load_results(results), requirements)
+    if any(isinstance(source, str) for source in results):
+        advice = recommend.with_foreign_locks_noted(advice)
     if as_json:
         click.echo(json.dumps(recommend_output.as_json(advice, clues, limit), indent=2))
     else:

@@ -27,19 +27,28 @@ def _results_file(path: Path) -> Path:
     type=click.Path(path_type=Path),
     help="List regressions and fixes against this file, and exit 1 on a regression.",
 )
+@click.option(
+    "--contributed",
+    metavar="FOLDER",
+    type=click.Path(path_type=Path, exists=True, file_okay=False),
+    help="Take contributors' results from the files in this folder, and from nowhere else.",
+)
 @click.option("--thin", is_flag=True, help="Drop history records that repeat the same outcome.")
-def command(paths: tuple[Path, ...], out: Path, baseline: Path | None, thin: bool) -> int:
+def command(
+    paths: tuple[Path, ...], out: Path, baseline: Path | None, contributed: Path | None, thin: bool
+) -> int:
     """Merge results and write the table and the site.
 
     RESULTS are results.json files, or folders that hold one, in any order.
     """
     from rich.console import Console
 
-    from gpumatrix.judging.loading import load
+    from gpumatrix.judging.loading import load, load_contributed
     from gpumatrix.report import logs, news, publishing, repository, terminal
     from gpumatrix.results import history
     from gpumatrix.results.baseline import compare
     from gpumatrix.results.merging import merge
+    from gpumatrix.results.witnesses import without_contributed
     from gpumatrix.util.output_folders import create_output_folder
 
     gc.disable()  # records form no cycles, and the collector would rescan millions of objects
@@ -55,7 +64,13 @@ def command(paths: tuple[Path, ...], out: Path, baseline: Path | None, thin: boo
         raise InputError("\n".join([*errors, f"Nothing in {out} was changed."]))
 
     inputs = {path: files[path] for path in sorted(map(_results_file, paths))}
-    merged = merge(inputs.values())
+    to_merge = list(inputs.values())
+    if contributed:
+        to_merge = [
+            *map(without_contributed, to_merge),
+            load_contributed(*sorted(contributed.glob("*.json"))),
+        ]
+    merged = merge(to_merge)
     comparison = compare(merge([files[_results_file(baseline)]]), merged) if baseline else None
     original_logs = {
         name: source
@@ -68,7 +83,7 @@ def command(paths: tuple[Path, ...], out: Path, baseline: Path | None, thin: boo
         out,
         original_logs,
         comparison,
-        news.missed(inputs.values()),
+        news.missed(to_merge),
     )
 
     console = Console(highlight=False)

@@ -43,7 +43,7 @@ def _cell_id(stack: Stack, suffix: str) -> str:
     return f"{name if stack.cuda else 'no' + name}-{suffix}"
 
 
-def _gpu_of(card: ReportedCard | None) -> Gpu:
+def reported_gpu(card: ReportedCard | None) -> Gpu:
     """Return the catalog's GPU for the card that the suite reports, or one made from the report."""
     if not card or not card.capability:
         return Gpu("cuda", "")
@@ -68,6 +68,7 @@ class HostRun:
     date: datetime
     rerun: str = ""
     notes: Sequence[str] = ()
+    digest: str = ""
 
     def records(self, suffix: str) -> list[Result]:
         """Return the records of a run just made. Each that does not count says why in a note."""
@@ -77,7 +78,7 @@ class HostRun:
         """Return a record for each target, and one for the card if it is none of the targets."""
         report, targets = read(self.report), self.targets
         stack, card = _observed_stack(report), report.card if report else None
-        present = _gpu_of(card) if self.on_card else None
+        present = reported_gpu(card) if self.on_card else None
         if present and present not in targets.values():
             targets = {present.name: present, **targets}
         results = []
@@ -93,11 +94,13 @@ class HostRun:
                     card=gpu.name,
                     capability=gpu.capability,
                     stack=stack,
+                    digest=self.digest,
                     date=self.date,
                     engine="host",
                     device=ran_on.name or None,
                     driver=ran_on.driver or None,
                     observed=judgement.observed,
+                    report=judgement.report,
                     notes=[*_fork_notes(stack), *judgement.notes, *self.notes],
                     failure=judgement.failure,
                     log=clip(self.log, 8192, 24576),
@@ -110,10 +113,11 @@ class HostRun:
 def archive_records(run: ArchiveRun) -> list[Result]:
     """Return the records for the raw report that the portable archive wrote."""
     card = run.report.card
-    targets = {card.name or run.device: _gpu_of(card)} if card else {}
+    targets = {card.name or run.device: reported_gpu(card)} if card else {}
     for arch in filter(None, run.report.targets):
         name = f"sm_{arch}"
         targets[name] = catalog.load().gpus.find(name) or Gpu(name, f"{arch[:-1]}.{arch[-1]}")
     targets = targets or {run.device: Gpu(run.device, "")}
     raw = run.report.model_dump_json().encode()
-    return HostRun(raw, targets, card is not None, run.log, run.date, notes=run.notes).judged("portable")
+    on_host = HostRun(raw, targets, card is not None, run.log, run.date, notes=run.notes, digest=run.digest)
+    return on_host.judged("portable")

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 from gpumatrix.catalog import Gpu, Theano
 from gpumatrix.catalog.checks import registry
 from gpumatrix.diagnosis import explain
-from gpumatrix.judging.suite_report import Measurement, SuiteReport, read, with_project
+from gpumatrix.judging.suite_report import OUTPUT, Measurement, SuiteReport, read, with_project
 from gpumatrix.results import predictions
 from gpumatrix.results.records import CHECKS, FAILED, PROJECT_CHECK, Check, Failure, Stack, memory_failure
 from gpumatrix.util.log import clip
@@ -17,7 +18,6 @@ _HOST_CAUSES = {
     "driver-too-old": "The driver is too old for this stack",
     "no-gpu-visible": "The stack cannot reach the card",
 }
-_OUTPUT = 500, 1500  # the characters of its head and its tail that a record keeps
 _TITLES = {"cuda": "CUDA", "cudnn": "cuDNN", "theano": "Theano"}
 # Every cell has a compiler. Theano says this where a project has turned it off, and then goes on.
 _COMPILER_OFF = re.compile(r"(?m)^.*(WARNING .*g\+\+ not (detected|available)|there is no c\+\+ compiler).*")
@@ -32,6 +32,7 @@ class Judgement:
     observed: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     failure: Failure | None = None  # set when the host is at fault
+    report: dict[str, Any] | None = None  # as a record keeps it
 
 
 def _check(measurement: Measurement, versions: dict[str, str]) -> Check:
@@ -53,7 +54,7 @@ def _check(measurement: Measurement, versions: dict[str, str]) -> Check:
         evidence=measurement.evidence,
         cause=cause,
         detail=redact(detail),
-        output=clip(redact(measurement.output.strip()), *_OUTPUT) if measurement.status in FAILED else "",
+        output=clip(redact(measurement.output.strip()), *OUTPUT) if measurement.status in FAILED else "",
         warnings=measurement.warnings,
         flaky=measurement.flaky,
     )
@@ -146,6 +147,7 @@ def judge(
     """
     predicted = _predictions(stack, gpu)
     parsed = read(report)
+    raw = parsed.of_the_card() if parsed and on_card else None
     if parsed and project is not None:
         own = read(project) or SuiteReport(format=1, complete=not project)
         parsed = with_project(parsed, own)
@@ -170,4 +172,4 @@ def judge(
             notes += filter(None, [_contradiction(check, prediction)] if gpu.capability else [])
         else:
             checks.append(_unmeasured(prediction, check, backend_failed))
-    return Judgement(checks, dict(parsed.observed), notes, _failure(parsed, stack, checks, on_card))
+    return Judgement(checks, dict(parsed.observed), notes, _failure(parsed, stack, checks, on_card), raw)

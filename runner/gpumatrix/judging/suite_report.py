@@ -2,12 +2,14 @@
 
 import re
 from datetime import datetime, timezone
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from gpumatrix.results.records import Evidence, Status
+from gpumatrix.results.records import FAILED, Evidence, Status
+from gpumatrix.util.log import clip
 
+OUTPUT = 500, 1500  # the characters of the head and the tail of a failed check's output that a record keeps
 _STEP_LINE = re.compile(r"(?P<step>\w[\w' :-]{0,60}?) +(?P<status>[a-z/-]+) +(?P<time>\d+\.\d s)  ")
 
 
@@ -30,6 +32,7 @@ class ReportedCard(BaseModel):
     name: str = ""
     capability: str = ""
     driver: str = ""
+    id: str = ""  # tells cards apart, and leads back to none
 
 
 class SuiteReport(BaseModel):
@@ -45,6 +48,16 @@ class SuiteReport(BaseModel):
     project: bool = False
     on_card: list[Measurement] = []
     targets: dict[str, list[Measurement]] = {}  # by architecture; "" has what holds for every card
+
+    def of_the_card(self) -> dict[str, Any] | None:
+        """Return what a record keeps of a suite that ran on a card, so that it can be judged again."""
+        if self.project or not self.card:
+            return None
+        on_card = [
+            m.model_copy(update={"output": clip(m.output, *OUTPUT) if m.status in FAILED else ""})
+            for m in self.on_card
+        ]
+        return self.model_copy(update={"on_card": on_card, "targets": {}}).model_dump(exclude_defaults=True)
 
 
 def with_project(suite: SuiteReport, project: SuiteReport) -> SuiteReport:
@@ -70,6 +83,7 @@ class ArchiveRun(BaseModel):
         AwareDatetime,
         Field(ge=datetime(1970, 1, 1, tzinfo=timezone.utc), lt=datetime(9999, 1, 1, tzinfo=timezone.utc)),
     ]
+    digest: str = ""  # of the archive's Python and Theano
     log: str = ""
     notes: list[str] = []
 

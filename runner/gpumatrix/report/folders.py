@@ -11,18 +11,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from gpumatrix.planning import plan
 from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import Result, Stack
-from gpumatrix.stacks.components import component_specs
 from gpumatrix.stacks.dockerfile import BuildContext
 from gpumatrix.stacks.locked import LockedCell
-from gpumatrix.stacks.locking import SHIPPED, LockfileResolver
-from gpumatrix.util.errors import GpumatrixError
+from gpumatrix.stacks.shipped import shipped_cell
 from gpumatrix.util.files import packed, write_atomic
 from gpumatrix.util.output_folders import STACK_ARCHIVE, STACKS
-from gpumatrix.util.paths import DEFAULT_MATRIX
-from gpumatrix.util.settings import Settings, debian_addresses
+from gpumatrix.util.settings import debian_addresses
 from gpumatrix.util.versions import matches
 
 
@@ -49,21 +45,10 @@ class Folder:
 
 
 @cache
-def _resolver() -> LockfileResolver:
-    return LockfileResolver(DEFAULT_MATRIX, Settings(), lambda _: None)
-
-
-@cache
 def folder_for(cell_id: str) -> Folder | None:
     """Return a cell's folder, or None if the id is no cell or gpumatrix ships no locks for it."""
-    try:
-        cell = plan.cell_from_id(cell_id)
-        shipped = all((SHIPPED / f"{spec.name}.json").exists() for spec in component_specs(cell))
-        if shipped and STACK_ARCHIVE.fullmatch(f"{cell_id}.tar.gz"):
-            return Folder(_resolver().resolve(cell), stack_of(cell))
-    except GpumatrixError:
-        pass
-    return None
+    locked = shipped_cell(cell_id)
+    return Folder(locked, stack_of(locked.cell)) if locked else None
 
 
 def _public_addresses() -> dict[str, str]:

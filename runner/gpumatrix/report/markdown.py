@@ -22,6 +22,7 @@ from gpumatrix.report.table import (
 )
 from gpumatrix.results.baseline import Comparison
 from gpumatrix.results.records import PROJECT_CHECK
+from gpumatrix.results.witnesses import disagreement
 from gpumatrix.util.text import one_line
 
 MAX_COLUMNS = 7  # of GPUs in one table; a page has no room for more
@@ -37,12 +38,12 @@ def escape(text: str) -> str:
     return _SPECIAL.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), one_line(text, 2000))
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     """Return a code span, which keeps a command fit to copy. Text that could end one is escaped instead."""
     return escape(text) if re.search(r"[`<]", text) else f"`{one_line(text, 2000)}`"
 
 
-def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+def as_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
     yield f"| {' | '.join(heading)} |"
     yield f"|{'---|' * len(heading)}"
     yield from (f"| {' | '.join(row)} |" for row in rows)
@@ -57,7 +58,14 @@ def render(table: Table, comparison: Comparison | None = None) -> str:
     if table.kept:
         lines += [table.kept, ""]
     lines += [*_best(table), *(_comparison(comparison) if comparison else _news(table)), *_overview(table)]
-    lines += [*_legend(table), *_failures(table), *_checks(table), *_excluded(table), *_models(table)]
+    lines += [
+        *_legend(table),
+        *_disagreements(table),
+        *_failures(table),
+        *_checks(table),
+        *_excluded(table),
+        *_models(table),
+    ]
     return "\n".join(lines).rstrip() + "\n"
 
 
@@ -66,7 +74,7 @@ def _stack(entry: Entry | None, card: str) -> str:
         return "none"
     facts = filter(None, [standing(entry), str(entry.drivers)])
     cautions = "".join(f" Caution: {caution.replace(ANY_CARD, card)}" for caution in entry.cautions()[:1])
-    return f"{_code(entry.result.cell.replace('|', ' '))}: {escape('; '.join(facts) + '.' + cautions)}"
+    return f"{code(entry.result.cell.replace('|', ' '))}: {escape('; '.join(facts) + '.' + cautions)}"
 
 
 def _best(table: Table) -> Iterator[str]:
@@ -77,7 +85,7 @@ def _best(table: Table) -> Iterator[str]:
         for name, card in table.cards.items()
     )
     yield from ["## The best stack for each card", ""]
-    yield from _table(
+    yield from as_table(
         ["Card", "Capability", "Best stack", "For code that imports `theano.sandbox.cuda`"], rows
     )
     yield "`gpumatrix shell CELL` builds a stack and enters it. `gpumatrix recommend` takes your driver too."
@@ -130,7 +138,7 @@ def _overview(table: Table) -> Iterator[str]:
         part = headed[index * len(headed) // tables : (index + 1) * len(headed) // tables]
         part += project if PROJECT_CHECK in table.checks else []
         heading, *rows = zip(["Cell", *map(escape, table.rows)], *part, strict=True)
-        yield from _table(heading, rows)
+        yield from as_table(heading, rows)
 
 
 def _legend(table: Table) -> Iterator[str]:
@@ -139,10 +147,17 @@ def _legend(table: Table) -> Iterator[str]:
     yield from ["## How to read it", ""]
     yield from [f"Bold means that a card ran it, and {SYMBOLS['works']} that every check passed there.", ""]
     yield from [f"*{NO_DRIVER}* means that the card's last driver is older than the stack needs.", ""]
-    yield from _table(["Verdict", "Means"], verdicts)
-    yield from _table(
+    yield from as_table(["Verdict", "Means"], verdicts)
+    yield from as_table(
         ["Evidence", "Means"], ([f"{words} (`{e}`)", why] for e, (words, why) in table.legend.items())
     )
+
+
+def _disagreements(table: Table) -> Iterator[str]:
+    if disputed := [entry for entry in table.entries if disagreement(entry.result)]:
+        yield from ["## Disputed results", ""]
+        yield from (f"- {escape(f'{e.cell} on {e.card}. {disagreement(e.result)}')}" for e in disputed)
+        yield ""
 
 
 def _failures(table: Table) -> Iterator[str]:
@@ -168,7 +183,7 @@ def _failures(table: Table) -> Iterator[str]:
             if occurrence.log:
                 yield f"  - Log: [{escape(occurrence.log)}]({occurrence.log})"
             if occurrence.rerun:
-                yield f"  - Rerun: {_code(occurrence.rerun)}"
+                yield f"  - Rerun: {code(occurrence.rerun)}"
         yield ""
 
 
@@ -181,7 +196,7 @@ def _checks(table: Table) -> Iterator[str]:
             statuses = {check.name: format_status(check) for check in entry.checks}
             alike.setdefault(tuple(statuses.get(n, "") for n in table.checks), []).append(escape(entry.where))
         rows += [[escape(cell), ", ".join(cards), *statuses] for statuses, cards in alike.items()]
-    yield from _table(["Cell", "Cards", *map(escape, table.checks)], rows)
+    yield from as_table(["Cell", "Cards", *map(escape, table.checks)], rows)
 
 
 def _models(table: Table) -> Iterator[str]:
@@ -191,7 +206,7 @@ def _models(table: Table) -> Iterator[str]:
             models[gpu.capability].append(escape(gpu.name) + (" (Arm host)" if gpu.arm else ""))
     if rows := [[capability, ", ".join(names)] for capability, names in models.items() if names]:
         yield from ["## Cards by capability", ""]
-        yield from _table(["Capability", "Cards"], rows)
+        yield from as_table(["Capability", "Cards"], rows)
 
 
 def _excluded(table: Table) -> Iterator[str]:
@@ -200,6 +215,6 @@ def _excluded(table: Table) -> Iterator[str]:
         cells.setdefault(cell.reason, []).append(cell.id)
     if cells:
         yield from ["## Left out", ""]
-        yield from _table(
+        yield from as_table(
             ["Reason", "Cells"], ([escape(r), ", ".join(map(escape, ids))] for r, ids in cells.items())
         )

@@ -66,7 +66,7 @@ def missed(files: Iterable[Results]) -> dict[ResultKey, datetime]:
         for plan in file.planned:
             for key in ((plan.id, find_gpu(gpu).name) for gpu in plan.gpus):
                 planned[key] = max(planned.get(key, UNDATED), dates[plan.id])
-        for result in (result for result in file.results if result.verdict != "error"):
+        for result in (r for r in file.results if r.verdict != "error" and not r.contributor):
             key = key_of(result)
             dated = max(dates.get(result.cell, UNDATED), credible_date(result))
             arrived[key] = max(arrived.get(key, UNDATED), dated)

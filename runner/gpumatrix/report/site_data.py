@@ -14,7 +14,7 @@ from gpumatrix.report.nearest import Neighbours
 from gpumatrix.report.problems import CAUSES_IN_THE_STACK, cudnn_mismatch, explain_cause
 from gpumatrix.report.table import ANY_CARD, EVIDENCE, OLD_AFTER_DAYS, STATES, SYMBOLS, Table, TableEntry, day
 from gpumatrix.report.views import Tile, View
-from gpumatrix.results import history
+from gpumatrix.results import history, witnesses
 from gpumatrix.results.identity import ResultKey
 from gpumatrix.results.records import Check, Result
 
@@ -44,6 +44,7 @@ def _properties(tile: Tile) -> tuple[tuple[str, str], ...]:
     result = tile.shown.result
     properties = {
         "Least driver": result.stack.min_driver,
+        "Measured by": witnesses.measured_by(result),
         "Card": result.device,
         "Driver": result.driver,
         "Backend": result.stack.backend,
@@ -59,8 +60,9 @@ def _properties(tile: Tile) -> tuple[tuple[str, str], ...]:
 
 def _history_row(record: Result, current: Result) -> tuple[str, str, str, bool]:
     """Return a row of a cell's history: its date, state and text, and whether it is the current result."""
-    entry = TableEntry(record)
+    entry = TableEntry(record.model_copy(update={"tallies": []}) if record.tallies else record)
     why = record.failure.message if record.failure else entry.basis
+    why += f", driver {record.driver}" if record.contributor else ""
     return (
         day(record.date),
         entry.state,
@@ -72,6 +74,8 @@ def _history_row(record: Result, current: Result) -> tuple[str, str, str, bool]:
 def _remarks(table: Table, view: View, tile: Tile) -> Iterator[str]:
     """Yield what to know about where a tile's result comes from."""
     shown = tile.shown
+    if sentence := witnesses.disagreement(shown.result):
+        yield sentence
     if shown.kept:
         yield shown.kept
     for item in shown.news:
@@ -104,6 +108,7 @@ def _entry(tile: Tile, pool: _Pool, timelines: Mapping[ResultKey, list[Result]])
         "patchedFrom": release.stock if release.is_patched and not release.is_own else "",
         "state": shown.state,
         "evidence": shown.evidence,
+        "measuredBy": pool[witnesses.measured_by(result)],
         "date": day(result.date),
         "outdated": result.outdated,
         "failure": result.failure and (result.failure.phase, result.failure.message),

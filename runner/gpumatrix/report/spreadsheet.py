@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from gpumatrix.report.table import Table, TableEntry
 from gpumatrix.results.records import suite_version
+from gpumatrix.results.witnesses import measured_by
 
 
 def _escape_formula(value: str) -> str:
@@ -60,8 +61,8 @@ def render(table: Table) -> str:
     later = sorted((name for name in table.checks if name not in first), key=lambda n: suite_version([n]))
     if table.entries:
         headings = [*_fixed_columns(table.entries[0]), *_headings(first), "backend", *_headings(later)]
-        writer.writerow(map(_escape_formula, headings))
+        writer.writerow(map(_escape_formula, [*headings, "measured_by"]))
     for entry in table.entries:
         fixed = map(_escape_formula, _fixed_columns(entry).values())
-        writer.writerow([*fixed, *_check_columns(entry, first, later)])
+        writer.writerow([*fixed, *_check_columns(entry, first, later), measured_by(entry.result)])
     return text.getvalue()

@@ -13,6 +13,7 @@ from gpumatrix.advice.ranking import CardRanking, Entry, Ranking
 from gpumatrix.catalog import Gpu
 from gpumatrix.planning.cell_ids import parse_id
 from gpumatrix.report.news import SAME_RUN, News, failed_since, news_of
+from gpumatrix.results import witnesses
 from gpumatrix.results.baseline import Comparison
 from gpumatrix.results.doubts import DOUBTS, counted, doubt_of, notices
 from gpumatrix.results.identity import ResultKey, gpu_sort_key, key_of, strength_of
@@ -152,6 +153,10 @@ class TableEntry:
     def flags(self) -> list[str]:
         """Return the warnings that a reader needs before trusting the result."""
         flags = [NO_DRIVER] if self.driver_conflict else []
+        if self.result.contributor and self.on_card:
+            flags.append(witnesses.measured_by(self.result))
+        if witnesses.disagreement(self.result):
+            flags.append("disputed")
         if self.kept:
             flags.append("kept")
         if self.result.outdated:
@@ -329,7 +334,9 @@ class Table:
         """Return a sentence on how many results came from a real card."""
         if not self.ran_on_cards and not any(entry.doubt for entry in self.entries):
             return "No GPU has run any of these: they were only compiled, run on a CPU or predicted."
-        return f"{self.ran_on_cards:,} of {pluralize(len(self.entries), 'result')} came from a real card."
+        real = f"{self.ran_on_cards:,} of {pluralize(len(self.entries), 'result')} came from a real card"
+        contributed = sum(entry.on_card and bool(entry.result.contributor) for entry in self.entries)
+        return f"{real}, {contributed:,} of them from contributors." if contributed else f"{real}."
 
 
 def standing(entry: Entry) -> str:

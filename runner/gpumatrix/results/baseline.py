@@ -43,13 +43,15 @@ class Comparison:
 def compare(baseline: Results, current: Results) -> Comparison:
     """Return the regressions and fixes between two merged results files.
 
-    A check with weaker evidence than the baseline's is ignored, and so is an `error` or a doubted record
-    on either side.
+    A check with weaker evidence than the baseline's is ignored, and so is an `error`, or a doubted or
+    contributed record, on either side.
     """
     earlier = {key_of(result): result for result in counted(baseline.results) if result.verdict != "error"}
     comparison = Comparison()
     for result in counted(current.results):
         if result.verdict == "error" or (before := earlier.get(key_of(result))) is None:
+            continue
+        if result.contributor or before.contributor:
             continue
         comparison.compared += 1
         checks = {check.name: check for check in before.checks}

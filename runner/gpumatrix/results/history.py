@@ -44,7 +44,8 @@ def _outcome(result: Result) -> tuple[object, ...]:
 def _changes_in(timeline: Sequence[Result]) -> Iterator[Change]:
     """Yield each change of the current result, by replaying the merging rule.
 
-    Errors, doubted or weaker records and late runs of old locks change nothing.
+    Errors, doubted or weaker records and late runs of old locks change nothing. Nor does a contributor's run
+    after another card's: those are tallied.
     """
     current = None
     for record in counted(timeline):
@@ -52,9 +53,8 @@ def _changes_in(timeline: Sequence[Result]) -> Iterator[Change]:
             continue
         if current:
             rebuilt = record.digest and current.digest and record.digest != current.digest
-            if record.outdated > current.outdated or (
-                not rebuilt and strength_of(record) < strength_of(current)
-            ):
+            gain = strength_of(record) - strength_of(current)
+            if record.outdated > current.outdated or (not rebuilt and gain < bool(record.contributor)):
                 continue
             if _outcome(record) != _outcome(current):
                 yield Change(current, record)
@@ -77,7 +77,7 @@ def thin_history(merged: Results) -> Results:
         series: dict[object, list[Result]] = defaultdict(list)
         for record in timeline:
             kind = record.digest, strength_of(record), record.engine, record.driver, doubt_of(record)
-            series[kind].append(record)
+            series[kind, record.contributor].append(record)
         for records in series.values():
             for _, run in groupby(records, key=_outcome):
                 alike = list(run)

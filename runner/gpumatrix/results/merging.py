@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from gpumatrix.results import witnesses
 from gpumatrix.results.doubts import doubt_of, is_future
 from gpumatrix.results.identity import (
     UNDATED,
@@ -67,10 +68,11 @@ def _sort_key(key: ResultKey) -> tuple[object, ...]:
 
 
 def _records_in(file: Results) -> Iterator[Result]:
-    """Yield the file's records, without the placeholders and `outdated` flags of an earlier merge."""
+    """Yield the file's records, less the placeholders, `outdated` flags and tallies of an earlier merge."""
     for record in (*file.results, *file.history):
         if not is_placeholder(record):
-            yield record.model_copy(update={"outdated": False}) if record.outdated else record
+            is_marked = record.outdated or record.tallies
+            yield record.model_copy(update={"outdated": False, "tallies": []}) if is_marked else record
 
 
 def _plans_in(file: Results) -> Iterator[PlannedCell]:
@@ -99,13 +101,18 @@ def _current_digests(
 ) -> dict[str, str]:
     """Return each cell's current digest: that of its plan, or else that of its newest record.
 
-    A plan from the future names none, and a doubted record only where no other record does.
+    A plan from the future names none, and a doubted or contributed record only where no other record does.
     """
-    newest: dict[str, tuple[bool, datetime, str]] = {}
+    newest: dict[str, tuple[bool, bool, datetime, str]] = {}
     for (cell, _), group in records.items():
         for record in group:
             if record.digest:
-                candidate = not doubt_of(record), record.date or UNDATED, record.digest
+                candidate = (
+                    not doubt_of(record),
+                    not record.contributor,
+                    record.date or UNDATED,
+                    record.digest,
+                )
                 newest[cell] = max(newest.get(cell, candidate), candidate)
     digests = {cell: digest for cell, (*_, digest) in newest.items()}
     return digests | {p.id: p.digest for p in planned.values() if p.digest and not is_future(p.date)}
@@ -117,7 +124,7 @@ def _pick_current(records: list[Result], digest: str) -> tuple[Result, list[Resu
         record.model_copy(update={"outdated": True}) if record.digest not in ("", digest) else record
         for record in records
     ]
-    if len(records) == 1:
+    if len(records) == 1 and not records[0].contributor:
         return records[0], []
     # A reused record comes back with the new run's command, and is still the same measurement.
     distinct = {
@@ -125,10 +132,11 @@ def _pick_current(records: list[Result], digest: str) -> tuple[Result, list[Resu
         for record in sorted(records, key=lambda record: record.rerun)
     }
     newest_first = [distinct[key] for key in sorted(distinct, reverse=True)]
-    best = max(
-        newest_first, key=lambda r: (r.verdict != "error", not doubt_of(r), not r.outdated, strength_of(r))
-    )
-    return best, [record for record in reversed(newest_first) if record is not best]
+    merits = [(r.verdict != "error", not doubt_of(r), not r.outdated, strength_of(r)) for r in newest_first]
+    top = max(merits)
+    best, tallies = witnesses.choose([r for r, m in zip(newest_first, merits, strict=True) if m == top])
+    others = [record for record in reversed(newest_first) if record is not best]
+    return best.model_copy(update={"tallies": tallies}) if tallies else best, others
 
 
 def _placeholders(

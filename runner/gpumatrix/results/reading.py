@@ -1,7 +1,7 @@
 """Reads and validates a results file."""
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import Field, ValidationError
 from pydantic_core import from_json, to_json
 
+from gpumatrix.results import published
 from gpumatrix.results.records import (
     FORMAT,
     Check,
@@ -39,12 +40,13 @@ class _File(Results):
     excluded: list[ExcludedCell] = Field([], fail_fast=True)
     history: list[Result] = Field([], fail_fast=True)
     suite: Any = None
+    runs: Any = None
 
 
-def read(path: Path) -> tuple[Results, Any]:
-    """Return a results file's records, and the raw run that the portable archive stores in it, if any.
+def read(path: Path | str) -> tuple[Results, Any, bool]:
+    """Return a file's records, the portable archive's raw run if it has one, and whether it is contributed.
 
-    Raise InputError, naming the file, if it cannot be used.
+    A string is a web address. Raise InputError, naming the file, if it cannot be used.
     """
     text = _read_text(path)
     try:
@@ -65,7 +67,7 @@ def read(path: Path) -> tuple[Results, Any]:
         excluded=results.excluded,
         history=list(map(_recompute_verdict, results.history)),
     )
-    return checked, results.suite
+    return checked, results.suite, results.runs is not None
 
 
 def _parse(text: str | bytearray) -> _File:
@@ -83,21 +85,26 @@ def _parse(text: str | bytearray) -> _File:
     return _File.model_validate_json(text)  # raises an error that says what is wrong, and where
 
 
-def _read_text(path: Path) -> str | bytearray:
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as stream:  # it may be a pipe
+        while chunk := stream.read(1 << 20):
+            yield chunk
+
+
+def _read_text(path: Path | str) -> str | bytearray:
     content, memory = bytearray(), memory_limit()
     limit = min(MAX_BYTES, memory // _MEMORY_PER_BYTE)
     try:
-        size = path.stat().st_size
-        with path.open("rb") as stream:  # in chunks, since it may be a pipe
-            while chunk := stream.read(1 << 20):
-                content += chunk
-                if bytes(8) in chunk:
-                    raise InputError(f"{path} is binary. Is it a results file?")
-                if max(size, len(content)) > limit:
-                    raise InputError(
-                        f"{path} is over {format_size(limit)}, the most that can be loaded with "
-                        f"{format_size(memory)} of memory. Is it a results file?"
-                    )
+        size = path.stat().st_size if isinstance(path, Path) else 0
+        for chunk in _chunks(path) if isinstance(path, Path) else published.chunks(path):
+            content += chunk
+            if bytes(8) in chunk:
+                raise InputError(f"{path} is binary. Is it a results file?")
+            if max(size, len(content)) > limit:
+                raise InputError(
+                    f"{path} is over {format_size(limit)}, the most that can be loaded with "
+                    f"{format_size(memory)} of memory. Is it a results file?"
+                )
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if content.isascii() and encoding_of(bytes(content[:4])) == "utf-8":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -65,6 +65,14 @@ class Failure(Model):
     message: str
 
 
+class Tally(Model):
+    """The runs of one cell on one model of card in which the same checks failed."""
+
+    failed: list[str]
+    own: bool = Field(description="Whether the table's own run is among them")
+    cards: int = Field(description="How many contributors' cards are")
+
+
 class Result(Model):
     """One cell on one GPU."""
 
@@ -90,6 +98,9 @@ class Result(Model):
     outdated: bool = Field(
         False, description="The cell's locks or patches have changed since; set by merging"
     )
+    report: dict[str, Any] | None = Field(None, description="The suite's raw report, if a card ran it")
+    contributor: str = Field("", description="The id of a contributor's card; empty for the table's own run")
+    tallies: list[Tally] = Field([], description="Where contributors ran it, who found what; set by merging")
 
 
 class PlannedCell(Model):

@@ -194,14 +194,20 @@ def _run_plan(
 
 
 def run_cell(
-    cell: Cell, project: Project, host: Host, *, gpu: str, out: Path, rerun: str, with_suite: bool
+    cell: Cell,
+    project: Project | None,
+    host: Host,
+    *,
+    gpu: str,
+    out: Path,
+    rerun: str,
+    with_suite: bool = True,
 ) -> CellTask:
-    """Run a project in one cell, for one GPU, and publish its record in `out`."""
+    """Run the suite, a project or both in one cell, for one GPU, and publish its record in `out`."""
     assigned = assignments.assign([gpu], host.cards)
     pool = assignments.CardPool(assigned, 1)
-    context = RunContext(
-        host.engine, host.settings, assigned, pool, snapshot(project), out, with_suite=with_suite
-    )
+    files = snapshot(project) if project else None
+    context = RunContext(host.engine, host.settings, assigned, pool, files, out, with_suite=with_suite)
     one = plan.Plan([cell], {}, tuple(assigned[0].targets))
     [task], _ = _run_plan(one, context, host.resolver, RunOptions(engines.AUTO, out), lambda _: rerun)
     return task

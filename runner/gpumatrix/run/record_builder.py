@@ -63,6 +63,7 @@ class RecordBuilder:
                     checks=judgement.checks,
                     failure=judgement.failure,
                     observed=judgement.observed,
+                    report=judgement.report,
                     notes=[*filter(None, [assignment.notes.get(name)]), *judgement.notes, *of_cell],
                     date=max(run.date for run in runs),
                     image=runs[-1].image,

@@ -9,13 +9,14 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from gpumatrix.planning import plan
-from gpumatrix.stacks.locking import LockfileResolver
+from gpumatrix.stacks.locked import Component
+from gpumatrix.stacks.shipped import shipped_cell
 from gpumatrix.stacks.store import Store
 from gpumatrix.util.console import say
+from gpumatrix.util.digests import digest
 from gpumatrix.util.errors import HostError, InputError
 from gpumatrix.util.log import Log
-from gpumatrix.util.paths import DEFAULT_MATRIX, IMAGES
+from gpumatrix.util.paths import IMAGES
 from gpumatrix.util.settings import Settings
 
 MAX_SIZE = 60 << 20
@@ -34,14 +35,16 @@ _LEFT_OUT = {
 }
 
 
-def _install_components(theano: str) -> dict[str, Path]:
-    """Install the Python and the Theano of a cell, and return their folders. Its CUDA is not packed."""
-    settings = Settings.load()
-    locked = LockfileResolver(DEFAULT_MATRIX, settings, say).resolve(
-        plan.cell_from_id(f"cuda12.4-nocudnn-theano{theano}")
-    )
-    store, log = Store(settings), Log(say)
-    return {c.kind: store.ensure(c, log) for c in locked.components if c.kind in ("python", "theano")}
+def _components(backend: str) -> list[Component]:
+    """Return the Python and the Theano of a cell. Its CUDA is not packed."""
+    locked = shipped_cell(f"cuda12.4-nocudnn-theano{RELEASES[backend]}")
+    assert locked
+    return [component for component in locked.components if component.kind in ("python", "theano")]
+
+
+def digest_of(backend: str) -> str:
+    """Return a hash of the locks and patches in this backend's archive."""
+    return digest([component.digest for component in _components(backend)])[:16]
 
 
 def _tar_filter(folder: str, left_out: str) -> Callable[[tarfile.TarInfo], tarfile.TarInfo | None]:
@@ -64,7 +67,8 @@ def build(out: Path, backend: str) -> None:
     if not out.name.endswith((".tar.gz", ".tgz", ".tar.xz")):
         raise InputError(f"{out} should end in .tar.gz or .tar.xz.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    folders = _install_components(RELEASES[backend]) | {
+    store, log = Store(Settings.load()), Log(say)
+    folders = {component.kind: store.ensure(component, log) for component in _components(backend)} | {
         "suite/smoke": IMAGES / "smoke",
         "run": IMAGES / "smoke/portable/run",
     }
@@ -76,7 +80,8 @@ def build(out: Path, backend: str) -> None:
         ):
             for folder, path in folders.items():
                 archive.add(path, f"{TOP}/{folder}", filter=_tar_filter(folder, _LEFT_OUT.get(folder, "$")))
-            metadata = json.dumps({"theano": RELEASES[backend], "backend": backend}).encode()
+            about = {"theano": RELEASES[backend], "backend": backend, "digest": digest_of(backend)}
+            metadata = json.dumps(about).encode()
             member = tarfile.TarInfo(f"{TOP}/archive.json")
             member.size, member.mtime = len(metadata), int(time.time())
             archive.addfile(member, io.BytesIO(metadata))

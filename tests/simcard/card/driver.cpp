@@ -78,6 +78,13 @@ API int cuDeviceGetName(char *name, int size, int device) {
     return SUCCESS;
 }
 
+API int cuDeviceGetUuid(unsigned char *uuid, int device) {
+    NEEDS_DEVICE(device);
+    const char *text = visible_devices()[device]->uuid.c_str() + 4;
+    for (int index = 0; index < 16; index++, text += 2) sscanf(text += *text == '-', "%2hhx", uuid + index);
+    return SUCCESS;
+}
+
 API int cuDeviceGetPCIBusId(char *id, int size, int device) {
     NEEDS_DEVICE(device);
     snprintf(id, size, "0000:%02x:00.0", visible_devices()[device]->index);

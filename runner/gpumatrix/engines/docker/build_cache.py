@@ -50,15 +50,18 @@ class BuildCache:
     """The records of an engine's BuildKit at one moment."""
 
     def __init__(self, client: Client) -> None:
-        def listing(api: Api) -> dict[str, list[dict[str, object]]]:
-            return dict(api._result(api._get(api._url("/system/df"), params={"type": "build-cache"}), True))
+        def listing(api: Api) -> list[dict[str, object]]:
+            asked = {"type": "build-cache", "verbose": "1"}
+            usage = api._result(api._get(api._url("/system/df"), params=asked), True)
+            # The first is how API 1.52 and later list them, and only when asked to be verbose.
+            return list((usage.get("BuildCacheUsage") or {}).get("Items") or usage.get("BuildCache") or [])
 
         self._client = client
         self.records: dict[str, Record] = {}
         if client.is_podman:
             return
         with flock(client.lock_file("df")):  # an engine before 23 takes one at a time
-            entries = client.call("listing the build cache", listing, 600).get("BuildCache") or []
+            entries = client.call("listing the build cache", listing, 600)
         for entry in entries:
             # Engines from 23 to 28 spell it with a space.
             parents = entry.get("Parents") or entry.get(" Parents") or [entry.get("Parent")]
