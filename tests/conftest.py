@@ -16,6 +16,8 @@ from support import QUICK, SMALL, SuiteRun, private_cache
 
 ROOT = Path(__file__).resolve().parents[1]
 collect_ignore = ["in_cell", "simcard"]
+if sys.version_info < (3, 11):  # which Modal's client needs
+    collect_ignore.append("deployment/test_modal.py")
 
 # Stacks are gigabytes, so they outlive one run of the tests, apart from the user's own cache.
 os.environ.setdefault("GPUMATRIX_CACHE", str(ROOT / ".nox" / "test-cache"))

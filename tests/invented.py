@@ -1,8 +1,11 @@
 """Invented records. They say nothing about any real stack or card."""
 
+import json
 from datetime import datetime, timedelta, timezone
 
+from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import CHECKS, Check, Failure, PlannedCell, Result, Results, Stack, verdict_of
+from gpumatrix.stacks.shipped import shipped_cell
 
 CELL = "cuda11.8-cudnn8.9-theano1.0.5"
 START = datetime(2026, 1, 1, tzinfo=timezone.utc)
@@ -108,3 +111,35 @@ def varied():
 def many(cells, gpus=("K80", "P100", "V100", "T4", "A100")):
     ids = [f"cuda{9 + n // 100}.{n // 10 % 10}-cudnn7.6-theano1.0.{n % 10}" for n in range(cells)]
     return file(*(record(cell, gpu, log=f"log of {cell}\n" * 40) for cell in ids for gpu in gpus))
+
+
+def card_run(cell=f"{CELL}-patched", statuses=(), card=(), output="", **fields):
+    """A run as a contributed file holds it, with the cell's real digest."""
+    locked = shipped_cell(cell)
+    stack = stack_of(locked.cell)
+    on_card = [
+        {"name": name, "status": status, "evidence": "gpu", "output": output if status == "fail" else ""}
+        for name, status in (dict.fromkeys(CHECKS, "pass") | dict(statuses)).items()
+    ]
+    report = {
+        "format": 1,
+        "complete": True,
+        "backend": stack.backend,
+        "observed": {"theano": stack.theano, "cuda": stack.cuda},
+        "card": {
+            "name": "Tesla T4",
+            "capability": "7.5",
+            "driver": "580.82.07",
+            "id": "a" * 12,
+            **dict(card),
+        },
+        "on_card": on_card,
+    }
+    run = {"cell": cell, "digest": locked.digest, "date": "2026-12-20T10:00:00Z", "engine": "local"}
+    return {**run, "report": report, **fields}
+
+
+def contribution(path, *runs):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"format": 1, "results": [], "runs": runs}))
+    return path

@@ -16,6 +16,25 @@ from pathlib import Path
 
 import yaml
 
+from support import ROOT
+
+
+def git(folder, *args):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@invalid", "-c", "commit.gpgsign=false"]
+    return subprocess.check_output(["git", "-C", folder, *identity, *args], text=True)
+
+
+def repository(origin, matrix):
+    """Commits a copy of gpumatrix with this matrix."""
+    for name in ["runner", "images", "notebooks", "contributed", ".github", "docs"]:
+        shutil.copytree(ROOT / name, origin / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ["pyproject.toml", "noxfile.py", "README.md", "LICENSE"]:
+        shutil.copy(ROOT / name, origin)
+    (origin / "matrix.yaml").write_text(matrix)
+    for command in (["init", "-q", "-b", "main"], ["add", "."], ["commit", "-qm", "A tiny matrix"]):
+        git(origin, *command)
+    return origin
+
 
 def evaluate(expression, context):
     """The part of GitHub's expression language that the workflows use."""

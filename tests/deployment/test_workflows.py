@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from deployment.actions import Actions
+from deployment.actions import Actions, git, repository
 from gpumatrix.judging.loading import load
 from invented import file, record, save
 
@@ -16,11 +16,6 @@ ROOT = Path(__file__).resolve().parents[2]
 WORKFLOWS = ROOT / ".github/workflows"
 SCRIPTS = ROOT / ".github/scripts"
 MATRIX = "{cuda: 10.2, cudnn: none, theano: [1.0.5, 1.0.5-patched], profiles: {full: {gpus: [T4, A100]}}}"
-
-
-def git(folder, *args):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@invalid", "-c", "commit.gpgsign=false"]
-    return subprocess.check_output(["git", "-C", folder, *identity, *args], text=True)
 
 
 def shards(tmp_path, runners, wanted="2", cells=9):
@@ -55,6 +50,15 @@ def test_pull_requests_reach_no_gpu_runner_and_shards_can_only_read():
     assert matrix["permissions"] == {}
     assert matrix["jobs"]["shard"]["permissions"] == tests["permissions"] == {"contents": "read"}
     assert {job["runs-on"] for job in tests["jobs"].values()} == {"ubuntu-24.04"}
+
+
+def test_a_contribution_meets_no_secret_and_no_gpu_runner_and_none_of_its_code_is_run():
+    text = (WORKFLOWS / "contribution.yml").read_text()
+    workflow = yaml.safe_load(text)
+    assert set(workflow[True]) == {"pull_request"} and workflow["permissions"] == {"contents": "read"}
+    [job] = workflow["jobs"].values()
+    assert job["runs-on"] == "ubuntu-24.04" and "secrets." not in text
+    assert job["steps"][0]["with"]["path"] == "proposed" and "proposed/" not in text
 
 
 def test_the_tests_run_on_the_plain_runner_and_a_gpu_runner_uses_its_own_python(tmp_path):
@@ -97,20 +101,17 @@ def test_the_scheduled_workflow_publishes_with_a_shard_lost(need, monkeypatch, t
     # Not the engine of tests/engines, which counts its containers.
     need(os.environ.get("GPUMATRIX_TEST_CDI_ENGINE"), "a second Docker engine (GPUMATRIX_TEST_CDI_ENGINE)")
     monkeypatch.setenv("DOCKER_HOST", os.environ["GPUMATRIX_TEST_CDI_ENGINE"])
-    origin = tmp_path / "origin"
-    for name in ["runner", "images", ".github", "docs"]:
-        shutil.copytree(ROOT / name, origin / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ["pyproject.toml", "noxfile.py", "README.md", "LICENSE"]:
-        shutil.copy(ROOT / name, origin)
-    (origin / "matrix.yaml").write_text(MATRIX)
-    for command in (["init", "-q", "-b", "main"], ["add", "."], ["commit", "-qm", "A tiny matrix"]):
-        git(origin, *command)
+    origin = repository(tmp_path / "origin", MATRIX)
     actions = Actions(tmp_path, origin, variables={})
 
     jobs = actions.play(WORKFLOWS / "matrix.yml", lose=lambda job: job["shard"] == "2/2")
-    assert jobs == {"plan": "success", "shard": "failure", "merge": "success", "deploy": "success"}, (
-        actions.log
-    )
+    assert jobs == {
+        "plan": "success",
+        "shard": "failure",
+        "modal": "skipped",
+        "merge": "success",
+        "deploy": "success",
+    }, actions.log
     first = load(actions.pages / "results.json")
     assert [(r.cell, r.gpu, r.verdict, r.failure and r.failure.phase) for r in first.results] == [
         ("cuda10.2-nocudnn-theano1.0.5", "T4", "unverified", None),
@@ -122,6 +123,8 @@ def test_the_scheduled_workflow_publishes_with_a_shard_lost(need, monkeypatch, t
     assert "1 of 2 shards arrived" in actions.summary.read_text()
     assert "○ unverified (compile only)" in actions.summary.read_text()
     assert git(origin, "show", "results:results.json") == (actions.pages / "results.json").read_text()
+
+    assert actions.play(WORKFLOWS / "matrix.yml", lose=lambda job: True, attempt=2) == jobs, actions.log
 
     # A week in which every runner is down: the history branch alone keeps the site whole.
     assert actions.play(WORKFLOWS / "matrix.yml", lose=lambda job: True) == jobs, actions.log

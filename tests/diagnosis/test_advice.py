@@ -389,3 +389,15 @@ def test_text_that_no_rule_knows_is_not_called_sound(text):
 def test_a_sound_run_is_still_no_problem(line):
     assert diagnose(BANNER + line).outcome == "no-problem"
     assert diagnose(f"Epoch 1/9 - loss: 0.52\n{line}").outcome == "no-problem"
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Unable to load library libnvidia-nvvm70.so.4",
+        "libnvidia-nvvm70.so.4: cannot open shared object file: No such file or directory",
+        "Driver Version: 610.43.02\nGpuArrayException: PTX JIT compiler library not found",
+    ],
+)
+def test_a_container_that_lacks_nvvm70_needs_a_newer_container_toolkit(log):
+    assert explain(log).fix.startswith("In a container, upgrade the NVIDIA Container Toolkit to 1.20")

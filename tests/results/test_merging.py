@@ -7,6 +7,7 @@ from gpumatrix.results import history
 from gpumatrix.results.baseline import compare
 from gpumatrix.results.merging import merge
 from gpumatrix.results.records import CHECKS, ExcludedCell
+from gpumatrix.results.witnesses import disagreement, measured_by
 from invented import CELL, FUTURE, SIMULATED, error, file, plan, record
 
 FAILS = {"gemm": "fail"}
@@ -25,6 +26,7 @@ records = st.builds(error, gpu=gpus, **common) | st.builds(
     device=st.sampled_from([None, "Invented card", "Invented card"]),
     driver=st.sampled_from(["535.104.05", SIMULATED]),
     statuses=st.sampled_from([{}, FAILS]),
+    contributor=st.sampled_from(["", "", "a", "b"]),
     log=st.sampled_from(["", "http://me:secret@proxy/", "http://***@proxy/", "\x1b\x1b[0m[0m\r\n"]),
     rerun=st.sampled_from(["", "gpumatrix run"]),
     observed=st.sampled_from([{"a": "1", "b": "2"}, {"b": "2", "a": "1"}]),
@@ -161,3 +163,41 @@ def test_a_year_of_like_weeks_thins_to_what_changed():
 def test_a_baseline_is_overturned_only_by_evidence_as_strong(before, after, regressions, fixes):
     comparison = compare(merged(before), merged(after))
     assert (len(comparison.regressions), len(comparison.fixes)) == (regressions, fixes)
+
+
+def theirs(card, day=1, **fields):
+    return record(evidence="gpu", contributor=card, day=day, **fields)
+
+
+@pytest.mark.parametrize(
+    ("runs", "verdict", "who", "dispute"),
+    [
+        ([record(day=5), theirs("a")], "works", "1 contributor's card", ""),
+        ([theirs("a"), theirs("a", 2), theirs("b")], "works", "2 contributors' cards", ""),
+        ([theirs("a", statuses=FAILS), theirs("a", 2)], "works", "1 contributor's card", ""),
+        ([theirs("", 0), theirs("a")], "works", "the table's own runners and 1 contributor's card", ""),
+        (
+            [theirs("", 0, statuses=FAILS), theirs("a"), theirs("b")],
+            "partial",
+            "the table's own runners",
+            "gemm failed on the table's own runners; no check failed on 2 contributors' cards",
+        ),
+        (
+            [theirs("a", statuses=FAILS), theirs("b", 2)],
+            "partial",
+            "1 contributor's card",
+            "gemm failed on 1 contributor's card; no check failed on 1 contributor's card",
+        ),
+        (
+            [theirs("a", 3, statuses=FAILS), theirs("b"), theirs("c")],
+            "works",
+            "2 contributors' cards",
+            "no check failed on 2 contributors' cards; gemm failed on 1 contributor's card",
+        ),
+        ([record(day=0), theirs("a", digest="their own")], "unverified", "", ""),
+    ],
+)
+def test_contributors_are_counted_and_never_displace_the_tables_own_run(runs, verdict, who, dispute):
+    [result] = merged(*runs).results
+    assert (result.verdict, measured_by(result)) == (verdict, who)
+    assert disagreement(result) == (dispute and f"The reports disagree: {dispute}.")

@@ -135,7 +135,8 @@ entries:
       - &nvvm70 {cause: no-gpu-visible, weight: 86,
          says: "A recent driver compiles the PTX of CUDA 11 and earlier with libnvidia-nvvm70, which the NVIDIA Container Toolkit leaves out of containers before 1.20.",
          fix: "In a container, upgrade the NVIDIA Container Toolkit to 1.20 or later and run `nvidia-ctk cdi generate` again, or use a stack with CUDA 12 or later. Outside one, reinstall the driver whole.",
-         confirm: nvidia-ctk --version; ldconfig -p | grep nvvm70}
+         confirm: nvidia-ctk --version; ldconfig -p | grep nvvm70,
+         windows: *reinstall, macos: *reinstall}
   - id: driver-jit-missing
     source: cuda
     match:
