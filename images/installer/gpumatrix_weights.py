@@ -4,8 +4,10 @@ As the pickle loads, each stand-in turns into this Theano's own class for the de
 is saved again is an ordinary pickle of this stack. Users' files name this module and `find`.
 """
 
+import copy
 import importlib
 import re
+import types
 
 import numpy
 import theano
@@ -125,6 +127,17 @@ _STAND_INS = [
 ]
 
 
+def _as_new_style(classic):
+    # type: (Any) -> type
+    """Return a class that loads however Python 2's classic class was saved. Python 3 saves a new one."""
+    blank = vars(types)["InstanceType"]  # makes an instance without calling its constructor
+    methods = {
+        "__new__": staticmethod(lambda _, *given: classic(*given) if given else blank(classic)),
+        "__reduce_ex__": lambda self, _: (copy.copy, (blank(classic),), vars(self)),
+    }
+    return type(classic.__name__, (classic, object), methods)
+
+
 def find(module, name):
     # type: (str, str) -> Any
     """Return what stands for a name. One that only another release has is taken for an op."""
@@ -137,6 +150,4 @@ def find(module, name):
         if module.startswith(("theano.gof", "theano.graph")):  # which only one of Theano and its fork has
             raise
         return Op
-    if type(found).__name__ == "classobj":  # a classic class of Python 2, which Python 3 saved as a new one
-        return type(str(name), (found, object), {"__reduce_ex__": lambda self, _: (found, (), vars(self))})
-    return found
+    return _as_new_style(found) if type(found).__name__ == "classobj" else found

@@ -46,6 +46,16 @@ FIXES = {
     "keras-h5py3.log": (MISMATCH, ["h5py 2.10.0"]),
     "keras1-ifelse.log": (MISMATCH, ["import theano.ifelse", "Theano 0.9"]),
     "scipy-imread.log": (MISMATCH, ["SciPy 1.2"]),
+    "pymc3-is-same-graph.log": (MISMATCH, ["Uninstall both", "reinstall only one"]),
+    "m1-float128.log": (MISMATCH, ["upgrade pymc3 to the last release of its series"]),
+    "mac-tapi-linker.log": ("host-compiler", ["cxx=/usr/bin/clang++", "Command Line Tools"]),
+    "keras-weight-shape.log": ("own-code", ['"image_dim_ordering": "th"']),
+    "sandbox-no-attr-cuda.log": ("backend-removed", ["Theano 0.9", "device=cuda"]),
+    "keras-on-tensorflow-backend.log": ("own-code", ["KERAS_BACKEND=theano"]),
+    "lasagne-flip-filters.log": (MISMATCH, ["Lasagne from git"]),
+    "cpu-only-box-pygpu.log": ("pygpu-version", ["device=cpu"]),
+    "lasagne-downsample-py27.log": (MISMATCH, ["Upgrade Lasagne to master"]),
+    "pymc3-theano-banner.log": (MISMATCH, ["Uninstall both", "Theano-PyMC 1.1.2", "pymc3<3.10"]),
 }
 
 

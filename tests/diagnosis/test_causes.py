@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from gpumatrix.diagnosis import describe, diagnose, explain, patterns, rules
+from gpumatrix.diagnosis.causes import circumstances
 from gpumatrix.diagnosis.facts import NAMES, cudnn_version
+from gpumatrix.diagnosis.scan import Scan
 
 LOGS = Path(__file__).with_name("logs")
 LABELS = dict(line.split("\t")[:2] for line in (LOGS / "labels.tsv").read_text().splitlines()[1:])
@@ -285,7 +287,7 @@ def assert_known(conditions, ids):
 
 def test_the_catalogs_patterns_are_well_formed():
     rule_set = rules.load()
-    conflicts = {"driver-behind", "linked-elsewhere"}
+    conflicts = {"driver-behind", "linked-elsewhere", *circumstances(Scan())}
     for pattern in rule_set.patterns.values():
         assert pattern.source in rule_set.sources, pattern.id
         for expression in pattern.match:

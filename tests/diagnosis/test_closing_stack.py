@@ -57,7 +57,7 @@ def test_the_driver_counts_where_the_log_names_no_card(records):
 @pytest.mark.parametrize(
     ("log", "given", "suits"),
     [
-        (read("advice/lasagne-downsample-py39.log"), {"gpu": "T4"}, lambda s: s.theano.startswith("0.8")),
+        ("ImportError: cannot import name downsample", {"gpu": "T4"}, lambda s: s.theano.startswith("0.8")),
         (read("advice/pylearn2-compat-six.log"), {}, lambda s: s.theano.startswith("0.")),
         (read("advice/keras1-ifelse.log"), {"gpu": "A100"}, lambda s: s.theano.startswith("0.")),
         (read("advice/rtx3050-theano-pymc-init.log"), {}, lambda s: s.theano == "1.1.2-patched"),
@@ -104,7 +104,7 @@ def test_it_is_not_the_stack_whose_kernel_faulted(closing):
     assert (other.cuda, other.theano) != (first.stack.cuda, first.stack.theano)
 
 
-@pytest.mark.parametrize("name", ["keras-h5py3.log", "scipy-imread.log"])
+@pytest.mark.parametrize("name", ["keras-h5py3.log", "scipy-imread.log", "lasagne-downsample-py39.log"])
 def test_there_is_none_where_the_fix_is_in_a_package(records, name):
     found = diagnose(read(f"advice/{name}"), {"gpu": "T4"})
     assert suggest_stacks(found, records) == []
@@ -113,7 +113,8 @@ def test_there_is_none_where_the_fix_is_in_a_package(records, name):
 
 def test_it_says_where_it_departs_from_the_log(closing):
     assert "set device=gpu" in " ".join(closing(read("advice/pylearn2-compat-six.log")).cautions)
-    assert "-py3.6" in " ".join(closing(read("advice/lasagne-downsample-py39.log"), gpu="T4").cautions)
+    log = "Python 2.7.18\nNo module named theano.graph"
+    assert "It has Python 3.8, and the log 2.7" in " ".join(closing(log, gpu="T4").cautions)
 
 
 def test_windows_is_told_that_the_stacks_are_for_linux(records):

@@ -111,7 +111,8 @@ def test_a_notebook_stops_at_its_steps_and_a_cell_that_fails_is_named(host, tmp_
     error = {"output_type": "error", "ename": "ZeroDivisionError", "evalue": "", "traceback": []}
     content["cells"][1]["outputs"] = [error]
     write_files(tmp_path / "paper", {"my lesson.ipynb": json.dumps(content)})
-    assert "It took 3 training steps" in host.revive("--command", "my lesson.ipynb", "--steps", 3).stdout
+    said = host.revive("--command", "my lesson.ipynb", "--steps", 3).stdout
+    assert "It took 3 training steps" in " ".join(said.split())
     said = " ".join(host.revive("--steps", 0, status=1).stdout.split())
     assert "Cell 4 of the notebook (# Evaluate) failed: FileNotFoundError" in said
     assert "--data sets/x=YOUR_COPY" in said and "loss 0.0625" in log(tmp_path / "revived")

@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from gpumatrix.judging.loading import load
+from gpumatrix.report import repository
 from gpumatrix.report.publishing import publish
 from gpumatrix.util.paths import SHIPPED_RESULTS
 from invented import on, varied
@@ -41,7 +42,9 @@ def visit(browser, need, tmp_path, varied_site):
     for page in pages:
         page.close()
     assert complaints == []
-    assert all(url.startswith("data:") or url.endswith(("/", "/index.html", ".tar.gz")) for url in requests)
+    assert all(
+        url.startswith("data:") or url.endswith(("/", ".html", "/site.css", ".tar.gz")) for url in requests
+    )
 
 
 @pytest.fixture(scope="session")
@@ -53,5 +56,7 @@ def varied_site(tmp_path_factory):
 @pytest.fixture(scope="session")
 def real_site(tmp_path_factory):
     """The site of the committed record."""
-    publish(load(SHIPPED_RESULTS), out := tmp_path_factory.mktemp("real"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(repository, "address", lambda: None)  # wherever this checkout is from
+        publish(load(SHIPPED_RESULTS), out := tmp_path_factory.mktemp("real"))
     return out

@@ -52,9 +52,9 @@ def test_a_folder_is_not_passed_off_as_what_was_measured(visit):
 
 
 def test_the_folder_of_a_cell_that_left_the_table_goes_and_the_users_file_stays(tmp_path):
-    publish(file(record()), tmp_path)
+    publish(file(record()), tmp_path, for_visitors=False)  # which offers no predicted stack
     (tmp_path / "stacks/cuda-saved.tar.gz").write_text("mine")
-    publish(file(record(SMALL)), tmp_path)
+    publish(file(record(SMALL)), tmp_path, for_visitors=False)
     assert sorted(os.listdir(tmp_path / "stacks")) == ["cuda-saved.tar.gz", f"{SMALL}.tar.gz"]
 
 
@@ -120,7 +120,7 @@ def base_for_this_network(api, settings):
 
 @pytest.mark.stack
 @pytest.mark.slow
-def test_the_commands_of_the_best_box_build_an_image_in_which_theano_runs(visit, real_site, api, tmp_path):
+def test_the_sites_commands_build_an_image_in_which_theano_runs(visit, real_site, api, tmp_path):
     def bash(command, **options):
         env = os.environ | {"DOCKER_BUILDKIT": "0"}
         done = subprocess.run(
@@ -133,19 +133,19 @@ def test_the_commands_of_the_best_box_build_an_image_in_which_theano_runs(visit,
         request.send((real_site / request.path.lstrip("/")).read_bytes())
 
     with serving(respond) as address:
-        view = "gpu=T4&cuda=10.2&cudnn=none&theano=1.0.5-patched"
+        view = f"gpu=T4&cell={SMALL}-patched"
         page = visit(site=real_site, view=view, address=f"{address}/index.html")
-        fetch, build, run = page.locator("#best .with-docker pre").text_content().split("\n")
+        fetch, build, run = page.locator("dialog .with-docker pre").text_content().split("\n")
         bash(f"no_proxy=127.0.0.1 {fetch}")
     try:
         bash(f"{build} {base_for_this_network(api, Settings.load())}")
-        (tmp_path / "mine.py").write_text(
+        (tmp_path / "your_script.py").write_text(
             "import theano, theano.tensor as T\n"
             "x = T.fvector()\n"
             "print(theano.config.device, theano.function([x], (x * x).sum())([1, 2]))\n"
         )
         # This host has no terminal to attach and no card to pass in.
         on_cpu = run.replace("-it --gpus all", "-e THEANO_FLAGS=device=cpu")
-        assert bash(f"{on_cpu} python mine.py") == "cpu 5.0\n"
+        assert bash(on_cpu) == "cpu 5.0\n"
     finally:
         subprocess.run(["docker", "rmi", "theano", "site-base"], capture_output=True)

@@ -139,7 +139,7 @@ def test_back_does_not_reopen_a_closed_panel_and_the_focus_returns_to_its_tile(v
     else:
         page.get_by_role("link", name="A100").click()
         page.locator(f"{TILES}.partial").click()
-    page.locator(".nearest a").click()
+    page.locator(".nearest a[data-cell]").click()
     expect(page.locator("dialog h2")).to_contain_text("1.0.5-patched")
     page.get_by_role("button", name="Close").click()
     expect(page).to_have_url(re.compile("#gpu=A100$"))

@@ -1,7 +1,7 @@
 """Formats a diagnosis as JSON and as text."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -51,7 +51,9 @@ def summary(diagnosis: Diagnosis) -> str:
     return f"{_HEADINGS[best.confidence]}: {best.id}. {rules.load().causes[best.id].meaning}"
 
 
-def as_json(diagnosis: Diagnosis, suggestions: Sequence[Advice]) -> dict[str, Any]:
+def as_json(
+    diagnosis: Diagnosis, suggestions: Sequence[Advice], seen: Mapping[str, str] | None = None
+) -> dict[str, Any]:
     """Return the output of `gpumatrix diagnose --json`."""
     error = diagnosis.last_error
     return {
@@ -61,6 +63,7 @@ def as_json(diagnosis: Diagnosis, suggestions: Sequence[Advice]) -> dict[str, An
         "notes": [asdict(note) for note in diagnosis.notes],
         "last_error": error and {"line": error.line, "line_number": error.number},
         "stack": {name: diagnosis.facts.values.get(name) for name in (*NAMES, "capability")},
+        "installation": seen or None,
         "move_to": [
             {
                 "gpu": advice.requirements.gpu.name,
@@ -74,7 +77,7 @@ def as_json(diagnosis: Diagnosis, suggestions: Sequence[Advice]) -> dict[str, An
 
 
 def _quote(line: str, number: int | None) -> str:
-    return f"   {f'Line {number}:' if number else 'Line:':<8} {line}"
+    return f"   {f'Line {number}:' if number else 'Seen:':<8} {line}"
 
 
 def _finding_lines(finding: Finding, heading: str, shown: set[str]) -> Iterator[str]:
@@ -156,7 +159,9 @@ def _suggestion_lines(diagnosis: Diagnosis, suggestions: Sequence[Advice]) -> It
     yield from _for_one_gpu(suggestions[0]) if diagnosis.facts.gpu else _for_each_gpu(suggestions)
 
 
-def as_text(diagnosis: Diagnosis, suggestions: Sequence[Advice]) -> Iterator[str]:
+def as_text(
+    diagnosis: Diagnosis, suggestions: Sequence[Advice], seen: Mapping[str, str] | None = None
+) -> Iterator[str]:
     """Yield the lines of `gpumatrix diagnose`."""
     shown: set[str] = set()
     if not diagnosis.causes:
@@ -176,11 +181,16 @@ def as_text(diagnosis: Diagnosis, suggestions: Sequence[Advice]) -> Iterator[str
         yield from _note_lines(note)
     if versions := _versions(diagnosis):
         yield "\n" + paragraph(versions, "Stack: ")
+    if seen:
+        yield "\nThe installation:"
+        yield from (paragraph(text, f"   {name:<9}") for name, text in seen.items())
     if suggestions:
         yield ""
         yield from _suggestion_lines(diagnosis, suggestions)
     elif diagnosis.needs_packages:
         yield "\nAnother CUDA or cuDNN would fail in the same way: the fix is in the Python packages."
+    elif diagnosis.causes and not diagnosis.is_gpus_fault:
+        yield "\nThis is no fault of a GPU. For a stack with its own compiler and packages, add --gpu NAME."
     elif diagnosis.outcome == "unknown":
-        check = "." if _is_foreign(diagnosis) else ", or test the installation: gpumatrix check"
+        check = "." if seen else ", or add --python PATH to have the installation looked at."
         yield f"\nGive the whole output from Theano's import on{check}"

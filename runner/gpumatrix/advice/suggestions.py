@@ -1,18 +1,26 @@
 """Suggests a stack to move to: the first of the one ranking that would not fail as the log did."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import get_args
 
+from packaging.specifiers import SpecifierSet
+
 from gpumatrix import catalog
-from gpumatrix.advice import candidates, recommend
+from gpumatrix.advice import candidates, fit, recommend
 from gpumatrix.advice.fit import Requirements
+from gpumatrix.advice.ranking import CardRanking, Entry
 from gpumatrix.advice.recommend import Advice, Recommendation
-from gpumatrix.catalog import Backend, Gpu
+from gpumatrix.catalog import Backend, Gpu, packages
 from gpumatrix.diagnosis import rules
 from gpumatrix.diagnosis.causes import Diagnosis
 from gpumatrix.diagnosis.conditions import holds
+from gpumatrix.planning.cell import changed
+from gpumatrix.planning.plan import cell_from_id
+from gpumatrix.results.cells import stack_of
 from gpumatrix.results.records import FAILED, Result, Stack
+from gpumatrix.util.errors import InputError
 from gpumatrix.util.versions import is_older, matches, parts, series
 
 _OLD_BACKEND_PATTERNS = {"old-backend-import", "old-backend-stub", "uses-curand", "imports-old-backend"}
@@ -86,21 +94,44 @@ def _with_cautions(diagnosis: Diagnosis, item: Recommendation) -> Recommendation
     if log.get("backend", stack.backend) != stack.backend:
         device = "gpu" if stack.backend == "old" else "cuda"
         cautions.append(f"It has the other backend than the log's, so set device={device}.")
-    if "python" in log and stack.python and parts(log["python"])[0] != parts(stack.python)[0]:
-        other = "2.7" if log["python"].startswith("2") else "3.6"
-        cautions.append(
-            f"It has Python {stack.python}, and the log {series(log['python'])}. "
-            f"For Python {other}, put -py{other} after Theano's release in the cell's id."
-        )
+    if _python_wanted(diagnosis, stack):
+        cautions.append(f"It has Python {stack.python}, and the log {series(log['python'])}.")
     return replace(item, cautions=[*item.cautions, *cautions])
+
+
+def _python_wanted(diagnosis: Diagnosis, stack: Stack) -> str:
+    """Return the Python for a stack that has another major version than the log, or else nothing."""
+    major = diagnosis.facts.values.get("python", "")[:1]
+    return {"2": "2.7", "3": "3.6"}.get(major, "") if stack.python[:1] not in ("", major) else ""
+
+
+def _on_the_logs_python(diagnosis: Diagnosis, items: list[Recommendation], gpu: Gpu) -> list[Recommendation]:
+    """Return the stacks, led by the first one's twin for the log's Python: measured, or else predicted."""
+    if not items or not (python := _python_wanted(diagnosis, items[0].result.stack)):
+        return items
+    best = items[0]
+    for twin in items:
+        stack = twin.result.stack
+        if candidates.stack_key(stack) == candidates.stack_key(best.result.stack) and stack.python == python:
+            return [twin, *(item for item in items if item is not twin)]
+    release = best.result.stack.release
+    with suppress(InputError):  # a record's cell that its id does not describe
+        if SpecifierSet(release.pythons).contains(python):
+            numpy = packages.load().pythons[python]["numpy"]
+            cell = cell_from_id(best.result.cell)
+            cell = changed(cell, python=python, numpy=numpy * (parts(cell.numpy) > parts(numpy)))
+            why = f"It is {best.result.cell} with the log's Python, and has not been measured in that form."
+            predicted = candidates.predict_result(cell.id, stack_of(cell), gpu)
+            return [replace(best, result=predicted, evidence="rule", why=why), *items]
+    return items
 
 
 def _advise(diagnosis: Diagnosis, results: Sequence[Result], gpu: Gpu) -> Advice:
     """Return the ranking's advice for one GPU, less the stacks that would fail as the log did."""
 
     def kept(items: Sequence[Recommendation]) -> list[Recommendation]:
-        others = (item for item in items if not _fails_alike(diagnosis, item.result, gpu))
-        return [_with_cautions(diagnosis, item) for item in others]
+        others = [item for item in items if not _fails_alike(diagnosis, item.result, gpu)]
+        return [_with_cautions(diagnosis, item) for item in _on_the_logs_python(diagnosis, others, gpu)]
 
     # Without their records, the ranking goes on to its predictions where every measured stack is ruled out.
     records = [result for result in results if not _is_ruled_out(diagnosis, result.stack, gpu)]
@@ -137,3 +168,17 @@ def suggest_stacks(diagnosis: Diagnosis, results: Sequence[Result]) -> list[Advi
         key=lambda gpu: (parts(gpu.capability), gpu.name),
     )
     return [_advise(diagnosis, results, gpu) for gpu in in_order]
+
+
+def first_that_helps(diagnosis: Diagnosis, card: CardRanking) -> Entry | None:
+    """Return the first of a card's shortlist that would not fail in this way, if another stack can help."""
+    cause = rules.load().causes[diagnosis.causes[0].id] if diagnosis.causes else None
+    if not cause or not cause.stack_helps or not diagnosis.is_gpus_fault or diagnosis.needs_packages:
+        return None
+    for wanted in _requirements(diagnosis, card.gpu):
+        for entry in card.shortlist:
+            if wanted.backend in (None, entry.result.stack.backend) and not (
+                fit.obstacles(entry.result, wanted) or _fails_alike(diagnosis, entry.result, card.gpu)
+            ):
+                return entry
+    return None

@@ -5,6 +5,8 @@
 #   windows, macos  a `fix` or `confirm` for that system. diagnosis/systems.py respells paths and variables.
 #   then      a sentence that follows the fix in a diagnosis
 #   stack_helps  false where another stack will not fix it
+#   of_the_gpu   false where it arises on a CPU too. It then gets a stack only if nvcc failed or the user names a card.
+#   without_card true where a machine with no card shows it too, so that the fix offers device=cpu
 #   by_versions  true where the same versions would fail again, however well they were installed
 #
 # The messages that point at them are in patterns-*.yaml, where an entry has:
@@ -21,7 +23,8 @@
 #             80 and up is certain, 50 and up likely, and under 40 is listed only beside a better cause.
 #             A fault that stops the program outweighs one that Theano carries on from.
 #             `when` lists conditions that must all hold, `unless` those of which none may:
-#             another pattern's id, a conflict's id from diagnosis/facts.py, `patched`, or a test such as
+#             another pattern's id, a conflict's id from diagnosis/facts.py, `patched`, one of the `circumstances`
+#             in diagnosis/causes.py, or a test such as
 #             `cuda >= 11` (diagnosis/conditions.py). It may have its own `fix`, `confirm`, `windows` and `macos`.
 #             `rules_out` lists conditions on a stack that would fail in the same way, where `stock` and
 #             `patched` tell its Theano. With `stack_helps: false` the fix is in a package, and no stack is offered.
@@ -41,12 +44,14 @@ entries:
     fix: Use a toolkit that knows the card's compute capability, and start with an empty Theano cache.
     confirm: nvidia-smi --query-gpu=name,compute_cap --format=csv; nvcc --version
   - id: driver-too-old
+    without_card: true
     meaning: The driver is older than the toolkit or its PTX needs.
     fix: >-
       Update the driver, or use a toolkit no newer than the CUDA version that nvidia-smi prints. Theano
       compiles PTX at run time, so the toolkit's full minimum applies.
     confirm: nvidia-smi; nvcc --version
   - id: no-gpu-visible
+    without_card: true
     stack_helps: false
     meaning: The process cannot reach a card or a working driver library.
     fix: >-
@@ -61,6 +66,7 @@ entries:
       fix: Set device=cpu, unless this Mac has an NVIDIA card and macOS 10.13 or earlier, the last with a CUDA driver.
       confirm: system_profiler SPDisplaysDataType
   - id: host-compiler
+    of_the_gpu: false
     meaning: The C++ compiler, or a system header or library, is missing or doesn't suit.
     fix: >-
       Install a g++ that the toolkit accepts, with Python's headers, and name it in Theano's flags cxx and
@@ -75,6 +81,7 @@ entries:
       fix: Run xcode-select --install, and set Theano's flag cxx=/usr/bin/clang++.
       confirm: clang++ --version; xcrun --show-sdk-path
   - id: nvcc-missing
+    without_card: true
     meaning: nvcc is absent or not on the path.
     fix: >-
       Put the toolkit's bin folder on PATH, or set Theano's flag cuda.root. conda's cudatoolkit package has
@@ -111,6 +118,7 @@ entries:
     confirm: find /usr /opt $CONDA_PREFIX -name 'cudnn*.h' -o -name 'libcudnn.so*' 2>/dev/null
     windows: {confirm: where cudnn64_*.dll; dir "%CUDA_PATH%\include\cudnn*.h"}
   - id: cuda-library-missing
+    without_card: true
     meaning: A toolkit library cannot be loaded.
     fix: >-
       Put the toolkit's lib64 on LD_LIBRARY_PATH. libgpuarray opens the
@@ -123,6 +131,7 @@ entries:
       fix: Put /usr/local/cuda/lib on LD_LIBRARY_PATH, and set Theano's flag cuda.root=/usr/local/cuda.
       confirm: printenv LD_LIBRARY_PATH; ls /usr/local/cuda/lib
   - id: pygpu-version
+    without_card: true
     meaning: pygpu or libgpuarray is absent, cannot be imported or doesn't match Theano.
     fix: >-
       Install pygpu and libgpuarray together, for this interpreter: 0.7 for Theano 1.0, 0.6 for Theano 0.9.
@@ -169,6 +178,7 @@ entries:
     confirm: gpumatrix check
     windows: {confirm: THEANO_FLAGS=device=cpu python YOUR_SCRIPT}
   - id: numpy-python-version
+    of_the_gpu: false
     meaning: Python, NumPy or another Python package doesn't suit this Theano.
     fix: >-
       Use packages of Theano's time: Python 3.8 with NumPy 1.21 for Theano 1.0.5, and Python 2.7 with
@@ -176,6 +186,7 @@ entries:
     confirm: python --version; python -m pip list
     then: For a whole project, `gpumatrix revive FOLDER --out revived` finds and locks releases that go together.
   - id: stale-cache
+    of_the_gpu: false
     meaning: Theano's compile cache holds modules from another set-up.
     fix: >-
       Delete ~/.theano, and give each toolkit and card its own base_compiledir.

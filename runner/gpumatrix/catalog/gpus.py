@@ -30,6 +30,10 @@ _STEPS = (
     (r"[ ()-]", ""),
 )
 _CAPABILITY = r"^(?:sm|compute|cc)[_ -]?([1-9][0-9]?)\.?([0-9])[af]?$"
+_OTHER_MAKERS = r"radeon|firepro|instinct|\b(amd|ati|rx|vega|intel|arc|iris|uhd|apple|mali|adreno|tpu)(\b|\d)"
+_NOT_NVIDIAS = (
+    "Theano's GPU backends need an NVIDIA card. Set device=cpu, or use a free GPU on Colab or Kaggle."
+)
 _BRANCH_WIDTH = 5  # 474.30 belongs to branch 470
 
 
@@ -118,12 +122,16 @@ class GpuIndex:
 
         Trim a name and put it in lower case. If it matches `capability`, it is "sm_" and the two groups.
         Otherwise replace every match of each of `steps`, and look the result up in `names`.
+        `foreign` has a pattern for other makers' cards, and what to say of them.
         """
         names = {key: gpu.name for key, gpu in self._by_key.items()}
-        return {"capability": _CAPABILITY, "steps": _STEPS, "names": names}
+        foreign = _OTHER_MAKERS, _NOT_NVIDIAS
+        return {"capability": _CAPABILITY, "steps": _STEPS, "names": names, "foreign": foreign}
 
     def suggest(self, name: str) -> str:
         """Return a hint for a name that `find` does not know."""
+        if re.search(_OTHER_MAKERS, name.lower()):
+            return _NOT_NVIDIAS
         hint = "Give the name that nvidia-smi prints, as in Tesla T4."
         if close := get_close_matches(_key(name), self._by_key.keys() - self.capabilities, n=1, cutoff=0.7):
             hint = f"Did you mean {self._by_key[close[0]].name}?"

@@ -66,7 +66,7 @@ entries:
     match: [(site|dist)-packages/+(mako|markupsafe|theano|pygpu|numpy|scipy|lasagne|keras)/]
   - id: container
     source: tools
-    match: [docker run, podman run, singularity (run|exec|shell), apptainer (run|exec|shell)]
+    match: [docker run, podman run, "root[0-9a-f]{12}(?![0-9a-f])", /.dockerenv, singularity (run|exec|shell), apptainer (run|exec|shell)]
   - id: container-given-gpu
     source: tools
     match: [nvidia-docker, --gpus, --runtime=nvidia, --runtime nvidia, /dev/nvidia, nvidia.com/gpu, --nv]

@@ -13,7 +13,8 @@ entries:
       - {cause: driver-too-old, weight: 88, when: [gpu-pickle, init-failed], says: The toolkit's runtime needs a newer driver than the one loaded.}
       - {cause: no-gpu-visible, weight: 35, unless: [driver-behind],
          says: "The runtime says the same when there is no driver at all, as in a container without a GPU."}
-      - {cause: no-gpu-visible, weight: 89, when: [container], unless: [container-given-gpu, driver-behind],
+      - {cause: no-gpu-visible, weight: 89, when: [container | own-image],
+         unless: [container-given-gpu, driver-behind, driver >= 1, driver-ceiling, old-banner, gpuarray-banner],
          says: "The container was started without a GPU, and the runtime calls no driver at all an insufficient one.",
          fix: Install the NVIDIA Container Toolkit and start the container with --gpus all.}
   - id: ptx-too-new

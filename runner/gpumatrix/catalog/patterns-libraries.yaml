@@ -8,7 +8,7 @@ entries:
       - (cannot import name|has no attribute) downsample<end>
       - No module named (theano.tensor.signal.|signal.)?downsample
     means:
-      - {cause: numpy-python-version, weight: 85, when: [in-lasagne], rules_out: [theano >= 0.9],
+      - {cause: numpy-python-version, weight: 85, when: [in-lasagne], stack_helps: false,
          says: "Lasagne 0.1, its last release on PyPI, imports downsample, which Theano 0.9 removed.",
          fix: &lasagne-master "Upgrade Lasagne to master: pip install --upgrade --no-deps git+https://github.com/Lasagne/Lasagne.git. Lasagne 0.1 itself needs Theano 0.8."}
       - {cause: numpy-python-version, weight: 84, rules_out: [theano >= 0.9],
@@ -174,6 +174,19 @@ entries:
     needs_traceback: true
     means:
       - {<<: *keras-2-4, weight: 76, says: "Keras takes TensorFlow unless it is told otherwise, and from 2.4 it has no Theano backend."}
+  - id: keras-on-tensorflow
+    source: python
+    match: [Using TensorFlow backend, keras/+backend/+tensorflow_backend.py]
+    anywhere: true
+    means:
+      - {note: own-code, when: [failed], says: "Keras has loaded TensorFlow, so whatever the code writes in Theano meets tensors of the wrong kind.",
+         fix: 'Run it with KERAS_BACKEND=theano, or set "backend": "theano" in ~/.keras/keras.json. That takes Keras 2.3 or earlier.'}
+  - id: keras-weights
+    source: python
+    match: [not compatible with provided weight shape, Negative dimension size caused by]
+    means:
+      - {note: own-code, says: "The model and its weights or input differ in shape. Code for Theano mostly puts channels first, and Keras puts them last unless it is told.",
+         fix: 'In ~/.keras/keras.json set "image_dim_ordering": "th" for Keras 1, or "image_data_format": "channels_first" for Keras 2, with "backend": "theano". Use the release of Keras that the code names.'}
   - id: keras-1-code
     source: python
     match:

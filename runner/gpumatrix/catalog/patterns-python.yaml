@@ -188,11 +188,17 @@ entries:
   - id: program-error
     source: python
     match:
-      - (NameError|IndexError|IndentationError|ZeroDivisionError|UnboundLocalError|FileNotFoundError|UnicodeDecodeError|UnpicklingError)
+      - (NameError|IndexError|IndentationError|ZeroDivisionError|UnboundLocalError)
+    means:
+      - {note: own-code, unless: [python-2-code, in-library], says: "This error is about the program, not about a GPU's stack."}
+  - id: data-error
+    source: python
+    match:
+      - (FileNotFoundError|UnicodeDecodeError|UnpicklingError)
       - (IOError|OSError) Errno 2 No such file
       - KeyboardInterrupt
     means:
-      - {note: own-code, unless: [python-2-code, python-2-pickle & loads-pickle], says: "This error is about the program or its data, not about a GPU's stack."}
+      - {note: own-code, unless: [python-2-code, python-2-pickle & loads-pickle, importing], says: "This error is about the program or its data, not about a GPU's stack."}
   - id: module-missing
     source: python
     match:

@@ -133,7 +133,7 @@ entries:
       - theano/+(graph|link/+c)/
       - theano.(graph.opt|link.c.)
     means:
-      - {note: remark, says: "This is Theano-PyMC, the fork of Theano 1.0 that PyMC3 3.10 and 3.11 use. From 1.1 its flags have two underscores for a dot, as in gcc__cxxflags."}
+      - {note: remark, unless: [needs-theano-pymc, both-theanos], says: "This is Theano-PyMC, the fork of Theano 1.0 that PyMC3 3.10 and 3.11 use. From 1.1 its flags have two underscores for a dot, as in gcc__cxxflags."}
   - id: theano-1-1
     source: theano
     match:
@@ -158,6 +158,10 @@ entries:
     source: patches
     anywhere: true
     match: [/opt/stack/theano/, gpumatrix-store/cells/]
+  - id: own-image
+    source: patches
+    anywhere: true
+    match: [/opt/stack/]
   - id: theano-0-8-2
     source: theano
     match: [cuda/+__init__.py 600 UserWarning]
@@ -228,6 +232,10 @@ entries:
     match:
       - (/python|Python) (version)?(is)? (?=[23].\d)<version>
     reveals: {python: <value>}
+  - id: python-3-wording
+    source: python
+    match: [ModuleNotFoundError, AttributeError module (?!object), cannot import name <name> from]
+    reveals: {python: "3"}
   - id: numpy-package
     source: tools
     mention: true

@@ -13,6 +13,7 @@ from gpumatrix.util.errors import InputError
 
 if TYPE_CHECKING:
     from gpumatrix.diagnosis import Diagnosis
+    from gpumatrix.diagnosis.installation import Installation
 
 _EXAMPLES = {"cuda": "10.2", "cudnn": "7.6 or 7605", "theano": "0.9.0"}
 
@@ -35,16 +36,16 @@ def _overrides(typed: dict[str, str | None]) -> dict[str, str]:
     return overrides
 
 
-def _diagnose_file(log: str, overrides: dict[str, str]) -> "Diagnosis":
+def _diagnose_file(log: str, overrides: dict[str, str], seen: "Installation") -> "Diagnosis":
     from gpumatrix.diagnosis import decoding, diagnose
 
     if log == "-":
         if sys.stdin.isatty():
             click.echo("Paste the log, then press Ctrl-D.", err=True)
-        return diagnose(decoding.decode(sys.stdin.buffer, "Standard input"), overrides)
+        return diagnose(decoding.decode(sys.stdin.buffer, "Standard input"), overrides, seen)
     try:
         with Path(log).open("rb") as stream:
-            return diagnose(decoding.decode(stream, log), overrides)
+            return diagnose(decoding.decode(stream, log), overrides, seen)
     except OSError as error:
         hint = "Give a file, or - to paste the log on standard input."
         raise InputError(f"Cannot read {log[:200]}: {error.strerror}. {hint}") from None
@@ -57,17 +58,28 @@ def _diagnose_file(log: str, overrides: dict[str, str]) -> "Diagnosis":
 @click.option("--theano", metavar="VERSION", help="The Theano version.")
 @click.option("--gpu", metavar="NAME", help="The GPU model.")
 @click.option("--driver", metavar="VERSION", help="The driver version.")
+@click.option(
+    "--python", metavar="PATH", help="Also look at the interpreter that failed. It changes nothing."
+)
 @results_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def command(log: str, results: list[Path | str], as_json: bool, **typed: str | None) -> None:
+def command(
+    log: str, python: str | None, results: list[Path | str], as_json: bool, **typed: str | None
+) -> None:
     """Find the cause of an error in LOG (- for standard input)."""
     from gpumatrix.advice import candidates, diagnosis_output, suggestions
+    from gpumatrix.diagnosis.installation import Installation, look
+    from gpumatrix.util.process import find_python
 
-    diagnosis = _diagnose_file(log, _overrides(typed))
-    recorded = candidates.load_results(results) if diagnosis.causes or results else []
-    advice = suggestions.suggest_stacks(diagnosis, recorded) if diagnosis.causes else []
+    seen = Installation() if python is None else look(find_python(python))
+    diagnosis = _diagnose_file(log, _overrides(typed), seen)
+    wants_stack = diagnosis.causes and (
+        typed["gpu"] or (diagnosis.is_gpus_fault and "no-card" not in seen.signs)
+    )
+    recorded = candidates.load_results(results) if wants_stack or results else []
+    advice = suggestions.suggest_stacks(diagnosis, recorded) if wants_stack else []
     if as_json:
-        click.echo(json.dumps(diagnosis_output.as_json(diagnosis, advice), indent=2))
+        click.echo(json.dumps(diagnosis_output.as_json(diagnosis, advice, seen.summary), indent=2))
     else:
-        text = "\n".join(diagnosis_output.as_text(diagnosis, advice))
+        text = "\n".join(diagnosis_output.as_text(diagnosis, advice, seen.summary))
         click.echo(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))

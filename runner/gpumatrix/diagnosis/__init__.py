@@ -3,7 +3,8 @@
 `decoding` turns the log into clean text, and `window` cuts that into overlapping parts. `scan` searches them
 for the patterns that `rules` loads from the catalog, in the language of `patterns`, and `listings` tells
 messages from source code. `facts` extracts the versions, less those that `mentions` takes for advice.
-`causes` ranks the causes, with those that `mismatches` finds among libraries, and `systems` and `flags`
+`installation` adds what an interpreter shows. `causes` ranks the causes, with those that `mismatches` finds
+among libraries and `places` from where an error arose, and `systems` and `flags`
 word each fix for the user's system and Theano.
 """
 
@@ -13,15 +14,22 @@ from dataclasses import replace
 from gpumatrix.diagnosis import rules
 from gpumatrix.diagnosis.causes import Diagnosis, Finding, diagnose_scan
 from gpumatrix.diagnosis.flags import spell_flags
+from gpumatrix.diagnosis.installation import Installation
 from gpumatrix.diagnosis.rules import Cause
 from gpumatrix.diagnosis.scan import scan
 
 __all__ = ["Cause", "Diagnosis", "Finding", "describe", "diagnose", "explain"]
 
 
-def diagnose(log: str | Iterable[str], overrides: Mapping[str, str] | None = None) -> Diagnosis:
+def diagnose(
+    log: str | Iterable[str],
+    overrides: Mapping[str, str] | None = None,
+    installation: Installation | None = None,
+) -> Diagnosis:
     """Diagnose a log, whole or in chunks. `overrides` sets versions, as in {"cuda": "11.8"}."""
-    return diagnose_scan(scan([log] if isinstance(log, str) else log), overrides or {})
+    return diagnose_scan(
+        scan([log] if isinstance(log, str) else log), overrides or {}, installation or Installation()
+    )
 
 
 def explain(text: str, overrides: Mapping[str, str] | None = None) -> Finding | None:

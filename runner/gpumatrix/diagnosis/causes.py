@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gpumatrix.catalog import Theano
-from gpumatrix.diagnosis import mismatches, rules
+from gpumatrix.diagnosis import mismatches, places, rules
 from gpumatrix.diagnosis.conditions import holds
 from gpumatrix.diagnosis.facts import Conflict, Facts, find_conflicts, gather_facts
 from gpumatrix.diagnosis.flags import spell_flags
+from gpumatrix.diagnosis.installation import Installation
 from gpumatrix.diagnosis.rules import Interpretation, NoteKind
 from gpumatrix.diagnosis.scan import Match, Scan
 from gpumatrix.diagnosis.systems import for_system
@@ -60,6 +61,7 @@ class Diagnosis:
     seen: frozenset[str]  # the ids of the patterns and conflicts
     rules_out: Sequence[str] = ()  # conditions, of which one holds for a stack that would fail likewise
     needs_packages: bool = False  # the fix is in packages that no stack has
+    is_gpus_fault: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,42 @@ def _corroborate(hypothesis: _Hypothesis, conflicts: list[Conflict]) -> _Hypothe
 
 def _raised_by_the_program(error: Match | None) -> bool:
     """Whether the traceback shows that the user's code, and not the stack, raised the error."""
-    return error is not None and error.packages is not None and error.packages.isdisjoint(_STACK_PACKAGES)
+    if error is None or error.packages is None:
+        return False
+    return not error.place.in_library and error.packages.isdisjoint(_STACK_PACKAGES)
+
+
+def circumstances(scan: Scan) -> dict[str, object]:
+    """Return whether the log has an error and where that arose, under the ids by which a rule asks."""
+    error = scan.last_error
+    return {
+        "failed": error or scan.tool_error,
+        "in-library": error and error.place.in_library,
+        "importing": error and error.place.in_library and error.place.importing,
+    }
+
+
+def _place_hypotheses(scan: Scan, known: list[_Hypothesis]) -> Iterator[_Hypothesis]:
+    """Yield what the error's place suggests, unless a message has said more."""
+    said = max((each.weight for each in known), default=0)
+    lines = {each.match.number for each in known if each.interpretation.note == "own-code"}
+    for rule, interpretation, match in places.interpret(scan):
+        is_explained = match.number in lines and rule != "place-import"
+        is_setting = any(each.rule.startswith(("theanorc-", "flag-", "cache-not")) for each in known)
+        if said < max(interpretation.weight, STANDALONE) and not (is_explained or is_setting):
+            yield _Hypothesis(interpretation.weight, rule, interpretation, match)
+
+
+def _misfit_hypotheses(seen: Installation, error: Match | None) -> Iterator[_Hypothesis]:
+    """Yield each installed package that does not suit another: as a cause if the error arose in it."""
+    for name, says, fix in seen.misfits:
+        if error and name in error.place.libraries:
+            found = Interpretation(says, mismatches.CAUSE, _CORROBORATED, fix=fix, stack_helps=False)
+            yield _Hypothesis(found.weight, "installed-versions", found, error)
+        else:
+            yield _Hypothesis(
+                0, "installed-versions", Interpretation(says, note="catalog", fix=fix), Match("", 0)
+            )
 
 
 def _confidence(weight: int) -> Confidence:
@@ -123,13 +160,16 @@ def _finding(hypothesis: _Hypothesis, conflicts: list[Conflict], facts: Facts) -
         for conflict in conflicts
         if conflict.cause == cause.id and conflict.id != hypothesis.rule
     ]
+    fix = f"{interpretation.fix or cause.fix} {cause.then}".strip()
+    if cause.without_card and not facts.values.keys() & {"gpu", "driver"} and "device=cpu" not in fix:
+        fix += " If the machine has no NVIDIA card, set device=cpu instead."
     return Finding(
         id=cause.id,
         confidence=_confidence(hypothesis.weight),
         line=hypothesis.match.line,
         line_number=hypothesis.match.number or None,
         explanation=" ".join([interpretation.says, *support]),
-        fix=spell_flags(f"{interpretation.fix or cause.fix} {cause.then}".strip(), theano),
+        fix=spell_flags(fix, theano),
         confirm=spell_flags(interpretation.confirm or cause.confirm, theano),
         rule=hypothesis.rule,
     )
@@ -138,7 +178,7 @@ def _finding(hypothesis: _Hypothesis, conflicts: list[Conflict], facts: Facts) -
 def _note(hypothesis: _Hypothesis, kind: NoteKind, facts: Facts) -> Note:
     interpretation = for_system(hypothesis.interpretation, facts.values.get("system", ""))
     text = spell_flags(f"{interpretation.says} {interpretation.fix}".strip(), facts.values.get("theano", ""))
-    return Note(kind, text, hypothesis.match.line, hypothesis.match.number)
+    return Note(kind, text, hypothesis.match.line, hypothesis.match.number or None)
 
 
 def _rank(hypotheses: list[_Hypothesis]) -> list[_Hypothesis]:
@@ -173,24 +213,35 @@ def _is_recognized(scan: Scan, hypotheses: list[_Hypothesis]) -> bool:
     return bool(hypotheses) or not _SIGNS_OF_LIFE.isdisjoint(scan.matches)
 
 
-def diagnose_scan(scan: Scan, overrides: Mapping[str, str]) -> Diagnosis:
+def _nvcc_failed(best: _Hypothesis, seen: frozenset[str]) -> bool:
+    pattern = rules.load().patterns.get(best.rule)
+    return "nvcc-failed" in seen or bool(pattern and pattern.source == "nvcc")
+
+
+def diagnose_scan(scan: Scan, overrides: Mapping[str, str], installation: Installation) -> Diagnosis:
     """Return the diagnosis of a scanned log. `overrides` replaces the versions that the log shows."""
-    facts = gather_facts(scan.matches, overrides)
+    scan.matches |= {name: Match(line, 0) for name, line in installation.signs.items()}
+    facts = gather_facts(scan.matches, overrides, installation.facts)
     conflicts = find_conflicts(facts)
     patched = ["patched"] if Theano(facts.values.get("theano", "")).is_patched else []
     seen = frozenset([*scan.matches, *(conflict.id for conflict in conflicts), *patched])
+    seen |= {name for name, is_so in circumstances(scan).items() if is_so}
     hypotheses = list(_hypotheses(scan, seen, facts))
     hypotheses += _library_hypotheses(scan.last_error, hypotheses)
+    hypotheses += _misfit_hypotheses(installation, scan.last_error)
     with_cause = [
         _corroborate(hypothesis, conflicts) for hypothesis in hypotheses if hypothesis.interpretation.cause
     ]
     symptoms = [hypothesis for hypothesis in hypotheses if hypothesis.interpretation.note == "symptom"]
-    own_code = any(hypothesis.interpretation.note == "own-code" for hypothesis in hypotheses)
     explained = any(hypothesis.weight >= STANDALONE for hypothesis in with_cause)
 
     # Versions alone name a cause only if something failed on the GPU and no message says why.
     if symptoms and not explained:
         with_cause += _conflict_hypotheses(conflicts, facts, symptoms[0].match, _CONFLICT)
+    by_place = list(_place_hypotheses(scan, [*hypotheses, *with_cause]))
+    hypotheses += by_place
+    with_cause += [each for each in by_place if each.interpretation.cause]
+    own_code = any(hypothesis.interpretation.note == "own-code" for hypothesis in hypotheses)
     ranked = _rank(with_cause)
     causes = [_finding(hypothesis, conflicts, facts) for hypothesis in ranked]
 
@@ -223,4 +274,6 @@ def diagnose_scan(scan: Scan, overrides: Mapping[str, str]) -> Diagnosis:
         seen,
         rules_out=[condition for each in (*heeded, *remarks) for condition in each.rules_out],
         needs_packages=bool(heeded) and not heeded[0].stack_helps,
+        is_gpus_fault=bool(causes)
+        and (rules.load().causes[causes[0].id].of_the_gpu or _nvcc_failed(ranked[0], seen)),
     )

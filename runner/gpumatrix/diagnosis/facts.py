@@ -92,16 +92,19 @@ def _mark_patched(values: dict[str, str]) -> None:
             return
 
 
-def gather_facts(matches: Mapping[str, Match], overrides: Mapping[str, str]) -> Facts:
-    """Return the facts that the matches reveal, with `overrides` taking precedence.
+def gather_facts(
+    matches: Mapping[str, Match], overrides: Mapping[str, str], installed: Mapping[str, str]
+) -> Facts:
+    """Return the facts that the matches reveal, unless they are `overrides` or were found `installed`.
 
     Patterns are tried in the catalog's order, the more reliable first. A later one may only add digits to a
     version.
     """
-    facts = Facts({name: value for name, value in overrides.items() if value})
+    given = {**installed, **{name: value for name, value in overrides.items() if value}}
+    facts = Facts(dict(given))
     for pattern in rules.load().patterns.values():
         for name, template in pattern.reveals.items():
-            if pattern.id not in matches or overrides.get(name):
+            if pattern.id not in matches or name in given:
                 continue
             value = _value(name, template, matches[pattern.id])
             if value and (name not in facts.values or value.startswith(f"{facts.values[name]}.")):

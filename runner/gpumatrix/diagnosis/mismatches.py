@@ -67,7 +67,7 @@ def _known_limits(library: str) -> list[str]:
     ]
 
 
-def _package(module: str) -> str:
+def package_of(module: str) -> str:
     """Return the name of the package that provides a module, or nothing if the catalog does not know it."""
     known = {**packages.load().imports, "scipy": "SciPy", "theano": "Theano"}
     return known.get(module, "").partition(" ")[0]
@@ -87,8 +87,9 @@ def _from_library(error: Match) -> Interpretation | None:
     lacking = _lacking(error)
     if not (lacking or _MISSING_NAME.search(error.line)):
         return None
-    raiser = next((name for name in ON_THEANO if name in (error.packages or ())), "")
-    asker, package = _package(raiser), _package(lacking) if lacking != raiser else ""
+    folders = {*(error.packages or ()), *error.place.libraries[-1:] * error.place.in_library}
+    raiser = next((name for name in ON_THEANO if name in folders), "")
+    asker, package = package_of(raiser), package_of(lacking) if lacking != raiser else ""
     if raiser and package:
         says = f"This {asker} was written for another release of {package}, and misses a name in it."
         fix = f"Install the {package} of this {asker}'s date, be it older or newer, or else change {asker}."
@@ -102,6 +103,11 @@ def _from_library(error: Match) -> Interpretation | None:
         fix = f"Unless it is a misspelling, install the {package} of the code's date, mostly an older one."
     else:
         return None
+    behind = packages.load().unreleased.get(raiser or lacking)
+    if behind and not (raiser and package):
+        name = asker or package
+        says += f" {name}'s last release is far behind its repository, which most code was written for."
+        fix = f"Unless it is a misspelling, take {name} from git: `pip install -U --no-deps {behind['url']}`."
     if limits := _known_limits(raiser or lacking):
         fix += f" Known limits: {'; '.join(limits)}."
     if raiser or lacking in (*ON_THEANO, *_CHANGEABLE):

@@ -16,7 +16,8 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-_KEPT = b"abcdefghijklmnopqrstuvwxyz0123456789._/+=-\n"
+KEPT = "abcdefghijklmnopqrstuvwxyz0123456789._/+=-"
+_KEPT = f"{KEPT}\n".encode()
 _FOLD = bytes(range(256)).lower().replace(b"\\", b"/")
 _DROPPED = bytes(code for code in range(256) if _FOLD[code] not in _KEPT)
 _SPACED = bytes(_FOLD[code] if _FOLD[code] in _KEPT else 32 for code in range(256))

@@ -18,6 +18,7 @@ PATTERN_FILES = (
     "patterns-python",
     "patterns-context",
     "patterns-versions",
+    "patterns-installation",
 )
 NoteKind = Literal["red-herring", "symptom", "own-code", "remark", "catalog"]
 
@@ -32,6 +33,8 @@ class Cause:
     confirm: str
     stack_helps: bool = True
     by_versions: bool = False
+    of_the_gpu: bool = True
+    without_card: bool = False
     then: str = ""
     windows: Mapping[str, str] = field(default_factory=dict)
     macos: Mapping[str, str] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gpumatrix.diagnosis import listings, mentions, rules
+from gpumatrix.diagnosis import listings, mentions, rules, tracebacks
 from gpumatrix.diagnosis.decoding import blocks
 from gpumatrix.diagnosis.patterns import normalize
 from gpumatrix.diagnosis.rules import LogPattern
@@ -25,6 +25,16 @@ _TROUBLE = re.compile(
     r"|exception|error(?![a-z\s:=]{0,30}(?:\d+ ?%|\d*\.\d)))\b",
     re.IGNORECASE,
 )
+_OF_A_BUILD = re.compile(r"ompilation failed|return status|during compilation|compilation_error|mod\.c|ld: ")
+# Theano joins a compiler's lines with ". ". The summaries that follow a linker's own words are left out.
+_TOOL_ERROR = re.compile(
+    r"(?<![^\s\"'])(?:\S{0,200}?\b(?:ld(?:64|\.\w+)?|cc1plus(?:\.exe)?|as): (?!warning|ld returned|cannot be)"
+    r"|\S{1,200}?\.(?:cpp|cu|c|h|hpp|s)(?::\d+){1,2}: (?:fatal )?[Ee]rror: "
+    r"|\S{1,200}?\(\d+\) ?: (?:fatal )?error[: ]"
+    r"|\S{0,200}?(?:g\+\+|gcc|clang\S{0,4})(?:\.exe)?: (?:fatal |internal compiler )?error: "
+    r"(?!linker command)"
+    r"|Undefined symbols for architecture)(?:(?!\. |\\n).){1,300}"
+)
 _WARNING = re.compile(r"\bWARN(?:ING)?\b|\bINFO\b|Warning\b|^\s*warning\b")
 _MENTIONS = 40  # the most that are judged for one pattern in a window, since a warning may repeat one forever
 _TAIL = 200  # the lines at the end of a log in which such words count
@@ -42,6 +52,7 @@ class Match:
     text: str = ""  # the log's own text from there on
     packages: frozenset[str] | None = None  # of an exception: the folders of the file that raised it
     imported: str = ""  # of an exception: the package that the failing statement imports from
+    place: tracebacks.Place = field(default_factory=tracebacks.Place)  # of an exception
 
 
 @dataclass
@@ -54,6 +65,7 @@ class Scan:
     matches: dict[str, Match] = field(default_factory=dict)
     last_error: Match | None = None
     trouble: Match | None = None
+    tool_error: Match | None = None  # the first complaint of a compiler or a linker
 
 
 def _is_genuine(pattern: LogPattern, window: Window, hit: re.Match[str]) -> bool:
@@ -87,13 +99,29 @@ def _last_error(window: Window) -> Match | None:
     if not errors:
         return None
     index = window.before.count("\n") + window.body.count("\n", 0, errors[-1].start())
-    line = redact(printable(errors[-1][1]))
+    line = redact(printable(errors[-1][1] + window.wrapped_rest(index)))
     return Match(
         line,
         window.line_number(index),
         packages=listings.raised_in(window.lines, index),
         imported=listings.imported_from(window.lines, index),
+        place=tracebacks.place_of(window.lines, index),
     )
+
+
+def _tool_error(window: Window) -> Match | None:
+    """Return the window's first line in which a compiler or a linker says what is wrong, or None."""
+    first = window.before.count("\n")
+    for index in range(first, first + window.body.count("\n")):
+        line = window.lines[index]
+        is_likely = "rror" in line or "ld: " in line or "ld.exe: " in line or "Undefined sym" in line
+        if (
+            is_likely
+            and (hit := _TOOL_ERROR.search(line))
+            and not listings.is_source_code(window.lines, index)
+        ):
+            return Match(redact(printable(hit[0])), window.line_number(index))
+    return None
 
 
 def _is_known(line: str) -> bool:
@@ -127,6 +155,8 @@ def scan(chunks: Iterable[str]) -> Scan:
             )
             dropped = len(result.matches)
         result.last_error = _last_error(window) or result.last_error
+        if not result.tool_error and _OF_A_BUILD.search(window.text):
+            result.tool_error = _tool_error(window)
         if not finder.might_match(window.text):
             continue
         rejected: Counter[tuple[str, int]] = Counter()

@@ -12,6 +12,7 @@ Advice = TypeVar("Advice", Cause, Interpretation)
 _SPELLINGS = {
     "windows": [
         (r"~/\.theano\b", r"%LOCALAPPDATA%\\Theano"),
+        (r"~/\.keras/", r"%USERPROFILE%\\.keras\\"),
         (r"\bLD_LIBRARY_PATH\b", "PATH"),
         (r"^([A-Z_]+=\S+) python\b", r'set "\1" && python'),
         (r"\| grep -i\b", "| findstr /i"),

@@ -87,6 +87,13 @@ class Window:
             line if len(line) == self._width else line + gap for line in self.lines[first : last + 1]
         )
 
+    def wrapped_rest(self, index: int) -> str:
+        """Return what a terminal wrapped from this line onto the next ones."""
+        last = index
+        while len(self.lines[last]) == self._width and last < min(index + 10, len(self.lines) - 1):
+            last += 1
+        return "".join(self.lines[index + 1 : last + 1])
+
     def text_from(self, position: int) -> str:
         """Return the original text from a position to the end of the next line, with a tab between lines."""
         index = self.index(position)

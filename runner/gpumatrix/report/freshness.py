@@ -13,7 +13,7 @@ from gpumatrix.results.identity import ResultKey
 from gpumatrix.results.records import Results
 from gpumatrix.util.digests import digest, folder_digest
 from gpumatrix.util.files import write_atomic
-from gpumatrix.util.output_folders import REPORTS, STACKS, STAMP
+from gpumatrix.util.output_folders import ERRORS, KIT, REPORTS, STACKS, STAMP
 from gpumatrix.util.paths import IMAGES, PACKAGE
 
 
@@ -34,9 +34,8 @@ class Stamp:
 
     def _content(self) -> bytes:
         pages = [self.out / name for name in (*REPORTS, "results.schema.json")]
-        found = [
-            (path.name, path.stat()) for path in pages + sorted(self.out.glob(f"{STACKS}/*")) if path.exists()
-        ]
+        pages += sorted(path for folder in (STACKS, ERRORS, KIT) for path in self.out.glob(f"{folder}/*"))
+        found = [(path.name, path.stat()) for path in pages if path.exists()]
         return digest(self.inputs, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in found]).encode()
 
     def holds(self) -> bool:

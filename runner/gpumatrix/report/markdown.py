@@ -57,7 +57,8 @@ def render(table: Table, comparison: Comparison | None = None) -> str:
         lines += [escape(notice), ""]
     if table.kept:
         lines += [table.kept, ""]
-    lines += [*_best(table), *(_comparison(comparison) if comparison else _news(table)), *_overview(table)]
+    lines += [*_best(table), *(_comparison(comparison) if comparison else _news(table)), *_other_news(table)]
+    lines += _overview(table)
     lines += [
         *_legend(table),
         *_disagreements(table),
@@ -102,6 +103,15 @@ def _news(table: Table) -> Iterator[str]:
         for item, cards in table.grouped_news:
             what = f"{item.key[0]} on {', '.join(cards)}: {item.sentence}"
             yield f"- {'**Regression:**' if item.kind == 'regression' else 'Fix:'} {escape(what)}"
+        yield ""
+
+
+def _other_news(table: Table) -> Iterator[str]:
+    if table.other_news:
+        yield from ["## First runs and lost results", ""]
+        for (kind, cell, sentence), cards in table.other_news.items():
+            what = f"{cell} on {', '.join(cards)}: {sentence}"
+            yield f"- {kind.capitalize()}: {escape(what)}"
         yield ""
 
 

@@ -27,13 +27,26 @@ class Neighbours:
     """The passing stacks of one card. Among those that are equally near, the ranking's order decides."""
 
     def __init__(self, shortlist: Sequence[Entry]) -> None:
-        self._first: dict[tuple[object, ...], Entry] = {}
+        self._alike: dict[tuple[object, ...], list[Entry]] = {}
         for entry in shortlist:
             if entry.result.verdict in _PASSING:
                 for likeness in _likenesses(entry.result.stack):
-                    self._first.setdefault((bool(entry.source), *likeness), entry)
+                    _add_if_for_more_drivers(
+                        self._alike.setdefault((bool(entry.source), *likeness), []), entry
+                    )
 
-    def nearest(self, stack: Stack) -> Entry | None:
-        """Return the nearest stack that was measured or, failing that, the nearest that is predicted."""
-        keys = ((measured, *likeness) for measured in (True, False) for likeness in _likenesses(stack))
-        return next((self._first[key] for key in keys if key in self._first), None)
+    def nearest(self, stack: Stack) -> list[Entry]:
+        """Return the nearest stack, and then each that is the nearest for other drivers.
+
+        Those that were measured come before those that are predicted.
+        """
+        found: list[Entry] = []
+        for key in ((measured, *likeness) for measured in (True, False) for likeness in _likenesses(stack)):
+            for entry in self._alike.get(key, ()):
+                _add_if_for_more_drivers(found, entry)
+        return found
+
+
+def _add_if_for_more_drivers(entries: list[Entry], entry: Entry) -> None:
+    if not any(other.drivers == entry.drivers or other.drivers.covers(entry.drivers) for other in entries):
+        entries.append(entry)

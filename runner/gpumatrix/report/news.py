@@ -8,8 +8,8 @@ from typing import Literal
 from gpumatrix.results import history
 from gpumatrix.results.baseline import Comparison, compare
 from gpumatrix.results.doubts import counted, credible_date
-from gpumatrix.results.identity import UNDATED, ResultKey, find_gpu, key_of
-from gpumatrix.results.records import FAILED, Result, Results
+from gpumatrix.results.identity import UNDATED, ResultKey, find_gpu, key_of, strength_of
+from gpumatrix.results.records import FAILED, STRENGTH, Result, Results
 
 NEWS_DAYS = 30  # how long before the newest result a change is still news
 SAME_RUN = timedelta(days=2)  # each shard dates its own plan, and a queue can hold it back
@@ -78,3 +78,13 @@ def failed_since(merged: Results) -> dict[ResultKey, Result]:
     standing = {key_of(result) for result in counted(merged.results) if result.verdict != "error"}
     last = {key: record for key, line in history.timelines(merged).items() for record in counted(line)}
     return {key: record for key, record in last.items() if key in standing and record.verdict == "error"}
+
+
+def first_runs(merged: Results) -> set[ResultKey]:
+    """Return the cells and GPUs that a card first ran within NEWS_DAYS of the newest result."""
+    first: dict[ResultKey, datetime] = {}
+    for record in counted((*merged.results, *merged.history)):
+        if record.date and strength_of(record) == STRENGTH["gpu"]:
+            first[key_of(record)] = min(record.date, first.get(key_of(record), record.date))
+    newest = max((result.date or UNDATED for result in counted(merged.results)), default=UNDATED)
+    return {key for key, date in first.items() if (newest - date).days <= NEWS_DAYS}

@@ -1,13 +1,28 @@
 """Writes every output of a run or a report into one folder."""
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from pydantic_core import to_json
 
-from gpumatrix.report import folders, freshness, junit, logs, markdown, news, site, spreadsheet, svg
+from gpumatrix.report import (
+    error_pages,
+    folders,
+    freshness,
+    junit,
+    kit,
+    logs,
+    markdown,
+    news,
+    site,
+    spreadsheet,
+    svg,
+)
 from gpumatrix.report.table import Table
 from gpumatrix.results.baseline import Comparison
 from gpumatrix.results.identity import ResultKey
@@ -15,21 +30,22 @@ from gpumatrix.results.merging import merge
 from gpumatrix.results.records import Results
 from gpumatrix.util.errors import HostError
 from gpumatrix.util.files import flock, write_atomic
+from gpumatrix.util.output_folders import ERRORS, KIT, PAGES
 
 _FLOCK_FILE = ".gpumatrix.lock"
 
 
-def publish(results: Results, out: Path, earlier: Sequence[Results] = ()) -> None:
+def publish(results: Results, out: Path, earlier: Sequence[Results] = (), for_visitors: bool = True) -> None:
     """Publish these results, merged with `earlier`, in place of the folder's table."""
     files = [*earlier, results]
     merged, missed = merge(files), news.missed(files)
     with flock(out / _FLOCK_FILE):
         linked = logs.find_logs(merged, out)
-        stamp = freshness.Stamp(out, freshness.inputs(merged, linked, missed))
+        stamp = freshness.Stamp(out, f"{freshness.inputs(merged, linked, missed)} {for_visitors}")
         if stamp.holds():
             _write_files({"results.json": as_json(merged)}, out)
         else:
-            _write(Table.of(merged, linked, missed=missed), out, None)
+            _write(replace(Table.of(merged, linked, missed=missed), for_visitors=for_visitors), out, None)
             stamp.write()
 
 
@@ -82,9 +98,30 @@ def _write(table: Table, out: Path, comparison: Comparison | None) -> None:
         "summary.svg": svg.render(table),
         "index.html": site.render(table),
     }
-    folders.write(table.rows, out)
+    if table.for_visitors:
+        _write_for_visitors({**kit.files(), **dict(error_pages.render(table))}, out)
+    folders.write(table.offered, out)
     _write_files(files, out)
     logs.prune({entry.log for entry in table.entries if entry.log}, out)
+
+
+def _write_for_visitors(files: Mapping[str, bytes], out: Path) -> None:
+    """Write these files, and remove earlier ones. A file that the user has added or changed stays."""
+    present = {
+        path.relative_to(out).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+        for folder in (ERRORS, KIT)
+        for path in (out / folder).glob("*")
+        if path.is_file()
+    }
+    ours: set[str] = set()
+    with suppress(FileNotFoundError):
+        ours = set((out / PAGES).read_text(errors="replace").split())
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    _write_files({PAGES: "\n".join(sorted({*hashes.values(), *(ours & {*present.values()})}))}, out)
+    for name, found in present.items():
+        if found in ours and found != hashes.get(name):
+            (out / name).unlink()
+    _write_files({name: content for name, content in files.items() if not (out / name).exists()}, out)
 
 
 def _write_files(files: Mapping[str, str | bytes], out: Path) -> None:

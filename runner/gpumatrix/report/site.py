@@ -8,7 +8,8 @@ import base64
 import hashlib
 from collections.abc import Sequence
 
-from gpumatrix.report import repository, site_data
+from gpumatrix import catalog
+from gpumatrix.report import kit, repository, site_data
 from gpumatrix.report.pages import TEMPLATES, environment
 from gpumatrix.report.table import Table, TableEntry, format_status, versions_in
 from gpumatrix.report.views import View, version_key, views_of
@@ -18,7 +19,7 @@ from gpumatrix.results.identity import key_of
 
 MAX_CHANGES = 25  # per GPU; a cell's details list all of its own changes
 MAX_NEWS = 200
-SCRIPTS = ("common.js", "getting.js", "details.js", "site.js")
+SCRIPTS = ("common.js", "getting.js", "details.js", "ways.js", "site.js")
 
 
 def _hash(source: str) -> str:
@@ -64,9 +65,11 @@ def render(table: Table) -> str:
             number={tile: index for index, tile in enumerate(tiles)},
             data=site_data.as_json(table, views),
             repository=repository.address(),
+            wheel=kit.wheel_path(),
             style=style,
             script=script,
             policy=policy,
+            project_of=lambda release: catalog.load().theano_named(release).project,
             TableEntry=TableEntry,
             format_status=format_status,
             max_changes=MAX_CHANGES,

@@ -8,7 +8,8 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gpumatrix import catalog
-from gpumatrix.report import repository
+from gpumatrix.diagnosis import patterns
+from gpumatrix.report import error_pages, kit, repository
 from gpumatrix.report.folders import folder_for
 from gpumatrix.report.nearest import Neighbours
 from gpumatrix.report.problems import CAUSES_IN_THE_STACK, cudnn_mismatch, explain_cause
@@ -74,7 +75,7 @@ def _history_row(record: Result, current: Result) -> tuple[str, str, str, bool]:
 def _remarks(table: Table, view: View, tile: Tile) -> Iterator[str]:
     """Yield what to know about where a tile's result comes from."""
     shown = tile.shown
-    if sentence := witnesses.disagreement(shown.result):
+    if shown.state == "broken" and (sentence := witnesses.disagreement(shown.result)):  # else a caution
         yield sentence
     if shown.kept:
         yield shown.kept
@@ -105,6 +106,8 @@ def _entry(tile: Tile, pool: _Pool, timelines: Mapping[ResultKey, list[Result]])
         "cell": shown.cell,
         "versions": shown.versions,
         "backend": result.stack.backend,
+        "python": result.stack.python,
+        "fork": release.project if release.is_fork else "",
         "patchedFrom": release.stock if release.is_patched and not release.is_own else "",
         "state": shown.state,
         "evidence": shown.evidence,
@@ -153,14 +156,13 @@ def as_json(table: Table, views: Sequence[View]) -> str:
         number = {id(tile.ranked): len(entries) + index for index, tile in enumerate(view.tiles)}
         neighbours = Neighbours(view.card.shortlist)
         for tile in view.tiles:
-            fails = tile.ranked and (tile.shown.failed or tile.shown.driver_conflict)
-            nearest = neighbours.nearest(tile.shown.result.stack) if fails else None
+            nearest = neighbours.nearest(tile.shown.result.stack) if tile.ranked else []
             entry = _entry(tile, pool, timelines)
             if tile.shown.doubt:  # the same cell may also have a tile that counts
                 entry["link"] = f"{tile.shown.cell}~{tile.shown.doubt}"
-            entry["nearest"] = nearest and number[id(nearest)]
+            entry["nearest"] = pool[tuple(number[id(other)] for other in nearest)]
             entry["remarks"] = pool[tuple(_remarks(table, view, tile))]
-            entry["folder"] = pool[_folder(tile.shown.result) if tile.shown.cell in table.rows else None]
+            entry["folder"] = pool[_folder(tile.shown.result) if tile.shown.cell in table.offered else None]
             entries.append(entry)
         shortlists.append([number[id(tile.ranked)] for tile in view.shortlist])
     causes = {c.cause for view in views for tile in view.tiles for c in tile.shown.failed if c.cause}
@@ -173,6 +175,9 @@ def as_json(table: Table, views: Sequence[View]) -> str:
         "anyCard": ANY_CARD,
         "causes": [(c, (*explain_cause(c), c in CAUSES_IN_THE_STACK)) for c in sorted(causes)],
         "repository": repository.address(),
+        "wheel": table.for_visitors and kit.wheel_path(),
+        "messages": [(p.message, p.path, p.expressions) for p in error_pages.pages() if table.for_visitors],
+        "kept": patterns.KEPT,
         "states": STATES,
         "symbols": SYMBOLS,
         "evidence": EVIDENCE,

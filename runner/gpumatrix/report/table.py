@@ -12,7 +12,7 @@ from gpumatrix.advice.candidates import gpu_of, records_of
 from gpumatrix.advice.ranking import CardRanking, Entry, Ranking
 from gpumatrix.catalog import Gpu
 from gpumatrix.planning.cell_ids import parse_id
-from gpumatrix.report.news import SAME_RUN, News, failed_since, news_of
+from gpumatrix.report.news import SAME_RUN, News, failed_since, first_runs, news_of
 from gpumatrix.results import witnesses
 from gpumatrix.results.baseline import Comparison
 from gpumatrix.results.doubts import DOUBTS, counted, doubt_of, notices
@@ -189,6 +189,7 @@ class Table:
     merged: Results
     entries: list[TableEntry]
     news: list[News]
+    for_visitors: bool = True  # whether its site has what strangers need too: the wheel and the error pages
 
     @classmethod
     def of(
@@ -220,9 +221,17 @@ class Table:
     def gpus(self) -> dict[str, Gpu]:
         return {name: entries[0].gpu for name, entries in self.columns.items()}
 
-    def any_card(self, capability: str) -> CardRanking:
-        """Return the ranking for the cards of a catalog's capability that have no records of their own."""
-        return self.ranking.card(replace(catalog.load().gpus.capabilities[capability], name=ANY_CARD))
+    @cached_property
+    def any_card(self) -> dict[str, CardRanking]:
+        """Return, by the catalog's capabilities, the ranking for cards that have no records of their own."""
+        capabilities = catalog.load().gpus.capabilities
+        return {name: self.ranking.card(replace(gpu, name=ANY_CARD)) for name, gpu in capabilities.items()}
+
+    @cached_property
+    def offered(self) -> set[str]:
+        """Return the cells whose folders go beside the site: those of the table, and the predicted ones."""
+        cards = [*self.cards.values(), *self.any_card.values()] if self.entries and self.for_visitors else []
+        return {*self.rows, *(entry.result.cell for card in cards for entry in card.shortlist)}
 
     @cached_property
     def cards(self) -> dict[str, CardRanking]:
@@ -234,7 +243,7 @@ class Table:
         for name, gpu in self.gpus.items():
             alone = counts[gpu.capability] == 1 and gpu.capability in catalog.load().gpus.capabilities
             own = any(entry.on_card or entry.stands_apart for entry in self.columns[name])
-            cards[name] = self.any_card(gpu.capability) if alone and not own else self.ranking.card(gpu)
+            cards[name] = self.any_card[gpu.capability] if alone and not own else self.ranking.card(gpu)
         return cards
 
     @cached_property
@@ -255,6 +264,28 @@ class Table:
             for kind, plural in plurals.items()
             if counts[kind]
         )
+
+    @cached_property
+    def other_news(self) -> dict[tuple[str, str, str], list[str]]:
+        """Return the GPUs of each first run on a card and each lost result, by kind, cell and sentence."""
+        first, groups = first_runs(self.merged), dict[tuple[str, str, str], list[str]]()
+        for entry in sorted(self.entries, key=lambda entry: not entry.on_card):
+            if entry.on_card and (entry.cell, entry.card) in first:
+                sentence = f"{entry.wording}, measured by {witnesses.measured_by(entry.result)}."
+                groups.setdefault(("first run", entry.cell, sentence), []).append(entry.card)
+            if entry.kept or entry.state == "not-run":
+                groups.setdefault(("lost", entry.cell, entry.kept or STATES["not-run"]), []).append(
+                    entry.card
+                )
+        return groups
+
+    @property
+    def headline(self) -> str:
+        """Return the number of each kind of change in words."""
+        counts = Counter(kind for (kind, *_), cards in self.other_news.items() for _ in cards)
+        first = counts["first run"] and f"{pluralize(counts['first run'], 'first run')} on a card"
+        lost = counts["lost"] and pluralize(counts["lost"], "lost result")
+        return ", ".join(words for words in (self.count_news(), first, lost) if words)
 
     @property
     def kept(self) -> str:

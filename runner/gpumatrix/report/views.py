@@ -26,7 +26,7 @@ class Tile:
     def release(self) -> str:
         """Return the Theano of a tile in the grid, with whatever its cell's id overrides."""
         typed = theano_and_overrides(self.shown.cell)
-        return f"Theano {typed or (self.shown.versions or ['?'])[-1]}"
+        return f"{self.shown.result.stack.release.project} {typed or (self.shown.versions or ['?'])[-1]}"
 
 
 def version_key(version: str) -> tuple[bool, tuple[str, str]]:
@@ -99,4 +99,4 @@ def views_of(table: Table) -> Iterator[View]:
     shared = {card.gpu.capability for card in table.cards.values() if card.gpu.name == ANY_CARD}
     for capability in catalog.load().gpus.capabilities if table.entries else ():
         if capability not in shared:
-            yield View(table, table.any_card(capability), None)
+            yield View(table, table.any_card[capability], None)

@@ -48,20 +48,6 @@ class Device:
         raise InputError(f"There is no device {text!r}. Use cuda, cuda1, gpu, gpu1, opencl0:0 or cpu.")
 
 
-def find_python(name: str) -> str:
-    """Return the absolute path of an interpreter, given its path, its name or its environment's folder.
-
-    Links are not resolved, since a virtual environment's interpreter is one.
-    """
-    path = Path(name).expanduser()
-    executable = shutil.which(path / "bin/python" if path.is_dir() else os.path.expanduser(name))
-    if not executable:
-        raise InputError(
-            f"{name} is not a program that can be run. Give --python the path of an interpreter."
-        )
-    return os.path.abspath(executable)
-
-
 class Installation:
     """An existing Python with Theano. The suite is copied into `folder` and run from there."""
 
@@ -116,7 +102,13 @@ def check(
 ) -> Results:
     """Run the suite on the Theano of `python`, pass its output to `output`, and return the records."""
     chosen = Device.parse(device) if device is not None else None
-    words = ["gpumatrix", "check", "--python", find_python(python), *(["--device", device] if device else [])]
+    words = [
+        "gpumatrix",
+        "check",
+        "--python",
+        process.find_python(python),
+        *(["--device", device] if device else []),
+    ]
     rerun = shlex.join([*words, *(word for name in targets for word in ("--gpu", name))])
     log = Log()
 
@@ -125,7 +117,7 @@ def check(
         output(chunk)
 
     with tempfile.TemporaryDirectory(prefix="gpumatrix-check-") as folder:
-        installation = Installation(find_python(python), Path(folder))
+        installation = Installation(process.find_python(python), Path(folder))
         installation.require_theano()
         if not chosen:
             chosen = Device("cuda" if installation.has_a_card() else None)

@@ -50,6 +50,7 @@ class RunOptions:
     push: bool = False
     build_only: bool = False
     strict: bool = False
+    for_visitors: bool = True  # see Table
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,9 @@ def _run_plan(
     cells = plan.shard(selected.cells, *options.shard)
     _warn_of_the_driver(cells, context)
     locked = _lock_all(selected.cells, resolver, context.project)
-    out = output.OutputFolder(options.out, _planned_results(selected, locked, rerun), say)
+    out = output.OutputFolder(
+        options.out, _planned_results(selected, locked, rerun), say, options.for_visitors
+    )
     tasks = [CellTask(cell, locked[cell.id], rerun(cell.id), context) for cell in cells]
     workers = max(options.jobs, sum(len(assignment.cards) for assignment in context.assignments))
     budget = _budget(tasks, context, options.disk_budget, workers)
@@ -209,7 +212,8 @@ def run_cell(
     files = snapshot(project) if project else None
     context = RunContext(host.engine, host.settings, assigned, pool, files, out, with_suite=with_suite)
     one = plan.Plan([cell], {}, tuple(assigned[0].targets))
-    [task], _ = _run_plan(one, context, host.resolver, RunOptions(engines.AUTO, out), lambda _: rerun)
+    options = RunOptions(engines.AUTO, out, for_visitors=False)
+    [task], _ = _run_plan(one, context, host.resolver, options, lambda _: rerun)
     return task
 
 

@@ -32,8 +32,10 @@ def prepare_folder(folder: Path) -> None:
 class OutputFolder:
     """Collects a run's records and logs, and publishes them with the folder's earlier results."""
 
-    def __init__(self, folder: Path, plan: Results, say: Callable[[str], None]) -> None:
-        self.folder, self._plan, self._say = folder, plan, say
+    def __init__(
+        self, folder: Path, plan: Results, say: Callable[[str], None], for_visitors: bool = True
+    ) -> None:
+        self.folder, self._plan, self._say, self._for_visitors = folder, plan, say, for_visitors
         self._results: list[Result] = []
         self._mutex = threading.Lock()
         self._published: int | None = None  # how many records the site has
@@ -69,7 +71,7 @@ class OutputFolder:
         with self._mutex, flock(self.folder / OUTPUT_MARK):
             results, started = self.results, time.monotonic()
             if len(results.results) != self._published:
-                publish(results, self.folder, self._earlier())
+                publish(results, self.folder, self._earlier(), self._for_visitors)
                 self._published = len(results.results)
                 self._due = started + (time.monotonic() - started) / _SHARE_OF_TIME
 

@@ -7,6 +7,7 @@ from gpumatrix.util.errors import InputError
 
 OUTPUT_MARK = ".gpumatrix"
 STAMP = ".gpumatrix.stamp"  # see report/freshness.py
+PAGES = ".gpumatrix.pages"  # see report/publishing.py
 REVIVE_STATE = ".revive.json"
 WRITTEN = ".gpumatrix.files"  # in a build context: each file that we wrote, with its hash
 REPLACED = "replaced"  # the user's files that had to make way in a build context
@@ -14,10 +15,14 @@ WORK = "work"  # where an image's command writes, when it is run as its header s
 OUTPUTS = "outputs"  # what projects wrote in trials
 REPORTS = ("index.html", "compatibility.md", "results.csv", "junit.xml", "summary.svg")
 STACKS = "stacks"  # the folder of the archives that the site offers
+ERRORS = "errors"  # the folder of its pages on error messages
+KIT = "install"  # the folder of its wheel and notebooks
 STACK_ARCHIVE = re.compile(r"cuda[\w.+-]{1,200}\.tar\.gz", re.ASCII)
-_RESULTS = re.compile(r"results(\.schema|-unreadable-\w+)?\.json|\.gpumatrix(\.lock|\.stamp)?")
+_RESULTS = re.compile(r"results(\.schema|-unreadable-\w+)?\.json|\.gpumatrix(\.lock|\.stamp|\.pages)?")
 _LOG = re.compile(r"(no)?cuda.*\.log")
 _OURS = {"logs": _LOG, STACKS: STACK_ARCHIVE, OUTPUTS: re.compile(r"cuda\d.*-theano.*")}
+_OURS[ERRORS] = re.compile(r"[a-z0-9-]+\.html|site\.css")
+_OURS[KIT] = re.compile(r"gpumatrix-.+\.whl|(train|measure)\.ipynb")
 _SHARED = "The user made this folder.\n"
 
 

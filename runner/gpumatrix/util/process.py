@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from gpumatrix.util.errors import InputError
 from gpumatrix.util.files import flock
 
 POLL = 0.1
@@ -129,3 +131,17 @@ def stopping_on_interrupt() -> Iterator[None]:
     finally:
         for number, handler in previous_handlers.items():
             signal.signal(number, handler)
+
+
+def find_python(name: str) -> str:
+    """Return the absolute path of an interpreter, given its path, its name or its environment's folder.
+
+    Links are not resolved, since a virtual environment's interpreter is one.
+    """
+    path = Path(name).expanduser()
+    executable = shutil.which(path / "bin/python" if path.is_dir() else os.path.expanduser(name))
+    if not executable:
+        raise InputError(
+            f"{name} is not a program that can be run. Give --python the path of an interpreter."
+        )
+    return os.path.abspath(executable)

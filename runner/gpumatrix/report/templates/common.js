@@ -31,7 +31,7 @@ function checksOf(entry) {
 
 function titleOf(entry) {
   const [cuda, cudnn, theano] = entry.versions ?? [];
-  return cuda ? `CUDA ${cuda} · ${cudnn === "none" ? "no cuDNN" : `cuDNN ${cudnn}`} · Theano ${theano}` : entry.cell;
+  return cuda ? `CUDA ${cuda} · ${cudnn === "none" ? "no cuDNN" : `cuDNN ${cudnn}`} · ${entry.fork || "Theano"} ${theano}` : entry.cell;
 }
 
 const paragraphs = (texts, attributes = {}) => texts.filter(Boolean).map((text) => element("p", attributes, named(text)));
@@ -62,7 +62,7 @@ const view = () => new URLSearchParams(location.hash.slice(1));
 
 function address(changes) {
   const next = view();
-  if (!next.has("gpu")) next.set("gpu", one("main").dataset.first);
+  if (changes.cell && !next.has("gpu")) next.set("gpu", one("main").dataset.first);
   next.delete("legend");
   for (const [name, value] of Object.entries(changes)) {
     if (value) next.set(name, value);

@@ -6,7 +6,7 @@ const pairs = (list) => element("dl", {}, list.flatMap(([name, value]) => [eleme
 const part = (title, ...content) => [element("h3", {}, title), ...content];
 const folded = (title, ...content) => element("details", {}, element("summary", {}, title), ...content);
 
-function whyItFails(entry, cause, checks) {
+function whyItFails(entry, cause, checks, otherStack) {
   const [meaning, fix, isInTheStack] = data.causes.get(cause) ?? [];
   const [cudnnCause, whichWay] = data.pool[entry.cudnn] ?? [];
   const sentence = (cause === cudnnCause && whichWay) || meaning || (!cause && "The cause is not a known one; the log may show it.");
@@ -17,12 +17,11 @@ function whyItFails(entry, cause, checks) {
     element("p", {}, sentence, cause && element("span", { class: "soft" }, ` (${cause})`)),
     paragraphs([checks[0].detail], { class: "said soft" }),
     checks[0].output && folded(`What ${checks[0].name} printed`, code(checks[0].output, "the output")),
-    fix && !(isInTheStack && entry.nearest !== null) && element("p", {}, element("b", {}, "Fix: "), fix),
+    fix && !(isInTheStack && otherStack) && element("p", {}, element("b", {}, "Fix: "), fix),
   );
 }
 
-function nearest(entry) {
-  const other = data.entries[entry.nearest];
+function nearest(entry, other, driver) {
   const changed = ["CUDA", "cuDNN", "Theano"].flatMap((name, axis) => {
     const [from, to] = [entry.versions?.[axis], other.versions?.[axis]];
     return from && from !== to ? [`${name} ${from} → ${to}`] : [];
@@ -31,22 +30,35 @@ function nearest(entry) {
   return element(
     "div",
     { class: "problem nearest" },
-    element("h3", {}, `Fix: the nearest stack with no failure on ${card.name}`),
+    element("h3", {}, `Fix: the nearest stack with no failure on ${card.name}${driver ? ` for driver ${driver}` : ""}`),
     element("p", {}, cellLink(other, {}, titleOf(other))),
     paragraphs([`${changed.length ? `${changed.join(", ")}. ` : ""}Its verdict is ${how}. ${driversNeeded(other)}`], { class: "soft" }),
+    paragraphs(data.pool[other.cautions], { class: "caution" }),
+    waysToGet(other),
   );
 }
 
-function problems(entry) {
+const failedChecks = (entry) => (entry.failure ? [] : checksOf(entry).filter((check) => FAILED.includes(check.status)));
+
+/** The stack to take instead of one that fails or that the driver cannot run, if there is any. */
+function fixOf(entry, driver) {
+  const isBlocked = (each) => driver && driverObstacle(each, driver);
+  if (entry.failure || !(failedChecks(entry).length || data.pool[entry.conflict] || isBlocked(entry))) return null;
+  return data.pool[entry.nearest].map((index) => data.entries[index]).find((other) => !isBlocked(other));
+}
+
+function problems(entry, fix, driver) {
   if (entry.failure) {
     const [phase, message] = entry.failure;
     return [element("div", { class: "problem" }, part(phase === "not-run" ? "Not run" : `Stopped in phase ${phase}`, element("p", {}, message)))];
   }
-  const failed = checksOf(entry).filter((check) => FAILED.includes(check.status));
+  const failed = failedChecks(entry);
   const causes = [...new Set(failed.map((check) => check.cause))];
+  const isForOtherDrivers = fix === undefined && driver && data.pool[entry.nearest].length;
   return [
-    ...causes.map((cause) => whyItFails(entry, cause, failed.filter((check) => check.cause === cause))),
-    entry.nearest !== null && nearest(entry),
+    ...causes.map((cause) => whyItFails(entry, cause, failed.filter((check) => check.cause === cause), fix)),
+    fix && nearest(entry, fix, driver),
+    isForOtherDrivers && element("p", { class: "caution" }, `No stack with this backend and no failure runs on driver ${driver}.`),
   ];
 }
 
@@ -98,6 +110,7 @@ function detailsOf(entry, driver, close) {
   const [facts, observed, notes, rerun, remarks, cautions] = ["facts", "observed", "notes", "rerun", "remarks", "cautions"].map((name) => data.pool[entry[name]]);
   const heads = ["Check", "Result", "Evidence", "Detail"].map((name) => element("th", { scope: "col" }, name));
   const starts = entry.state !== "broken" && !data.pool[entry.conflict];
+  const fix = fixOf(entry, driver);
   const ways = starts ? waysToGet(entry) : [];
   return element(
     "div",
@@ -105,8 +118,8 @@ function detailsOf(entry, driver, close) {
     element("div", { class: "top" }, element("div", {}, element("h2", { id: "details-title" }, titleOf(entry)), element("p", {}, `${entry.evidence === "gpu" ? "on" : "for"} ${card.name}`, entry.date && `, measured ${entry.date}`)), close),
     element("div", { class: "summary" }, element("div", { class: tileOf(entry).className }, faceOf(entry)), element("p", {}, meaningOf(entry))),
     paragraphs([...remarks, starts && driver && entry.versions && driverObstacle(entry, driver), ...(starts ? cautions : [])], { class: "caution" }),
-    problems(entry),
-    ways.length && part("Get it", ...ways),
+    problems(entry, fix, driver),
+    ways.length && (fix ? folded("Get this stack anyway", ...ways) : part("Get it", ...ways)),
     part("Checks", element("table", { class: "checks" }, element("thead", {}, element("tr", {}, heads)), element("tbody", {}, checksOf(entry).map(checkRow)))),
     rerun && part("Measure it again", code(rerun, "the command")),
     part("The run", pairs([["Cell", entry.cell], ...facts])),

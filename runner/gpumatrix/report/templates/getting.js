@@ -4,7 +4,7 @@ const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replac
 
 function patchNote(entry) {
   if (!entry.patchedFrom) return null;
-  return element("p", { class: "patched" }, element("code", {}, "-patched"), ` is release ${entry.patchedFrom}'s own source with gpumatrix's patches for later CUDA, cuDNN and cards. pip does not have it; the commands below apply them.`);
+  return element("p", { class: "patched" }, element("code", {}, "-patched"), ` is ${entry.fork ? `${entry.fork}, the fork that PyMC3 needs: ` : ""}release ${entry.patchedFrom}'s own source with gpumatrix's patches for later CUDA, cuDNN and cards. pip does not have it; the commands below apply them.`);
 }
 
 function withDocker(entry, [path, isAsMeasured]) {
@@ -13,29 +13,36 @@ function withDocker(entry, [path, isAsMeasured]) {
   const commands = [
     isServed ? `curl -fL ${quoted(new URL(path, location.href).href)} | tar -xz` : `tar -xzf ${file}`,
     `docker build -t theano ${entry.cell}`,
-    'docker run --rm -it --gpus all --user "$(id -u):$(id -g)" -v "$PWD:/work" -e USER -e HOME=/work theano',
+    'docker run --rm -it --gpus all --user "$(id -u):$(id -g)" -v "$PWD:/work" -e USER -e HOME=/work theano python your_script.py',
   ];
   return element(
     "div",
     { class: "with-docker" },
-    element("p", {}, element("b", {}, "With Docker alone. "), element("a", { href: path, download: file }, "Download its folder"), ": the Dockerfile and all that it needs."),
+    element("p", {}, element("b", {}, "With Docker alone. "), element("a", { href: path, download: file }, "Download its folder"), ": the Dockerfile and all that it needs. It runs on x86-64 Linux with the NVIDIA Container Toolkit, in the folder of your script."),
     !isAsMeasured && element("p", { class: "caution" }, "The folder's packages or patches differ from those that were measured."),
     commandBlock(commands, "the Docker commands"),
   );
 }
 
+/** None on a page that is only for the one who made it. */
+function installCommands() {
+  if (!data.wheel) return [];
+  const source = data.repository ? `git+${data.repository}` : new URL(data.wheel, location.href).href;
+  return [`python3 -m venv gpumatrix-venv && . gpumatrix-venv/bin/activate && pip install ${quoted(source)}`];
+}
+
 function withGpumatrix(entry) {
   const { repository } = data;
   const commands = [
-    repository ? `pip install git+${repository}` : "pip install .",
-    `gpumatrix shell ${quoted(entry.cell)}`,
+    ...installCommands(),
+    `gpumatrix shell ${quoted(entry.cell)} -- python your_script.py`,
     `gpumatrix render --cell ${quoted(entry.cell)} --out stack`,
   ];
   const project = repository ? element("a", { href: repository }, "gpumatrix") : "gpumatrix";
   return element(
     "div",
     { class: "with-gpumatrix" },
-    element("p", {}, element("b", {}, "With ", project, ". "), !repository && "Install it from a clone. ", element("code", {}, "shell"), " enters it, and needs no Docker; ", element("code", {}, "render"), " writes its folder."),
+    element("p", {}, element("b", {}, "With ", project, ". "), "It needs x86-64 Linux and Python 3.10 to 3.14, and no Docker. ", element("code", {}, "shell"), " runs a command in the stack, and ", element("code", {}, "render"), " writes its folder."),
     commandBlock(commands, "the gpumatrix commands"),
   );
 }
@@ -46,6 +53,6 @@ function waysToGet(entry) {
   return [
     patchNote(entry),
     element("div", { class: "ways" }, withGpumatrix(entry), folder && withDocker(entry, folder)),
-    !folder && element("p", { class: "soft" }, entry.date ? "This site has no folder for it, since it was measured with locks or overrides of its own. Pass its matrix with -f." : "This site has no folder for it, since no run has built it."),
+    !folder && element("p", { class: "soft" }, entry.date ? "This site has no folder for it, since it was measured with locks or overrides of its own. Pass its matrix with -f." : "This site has no folder for it. gpumatrix render locks its packages and writes one."),
   ];
 }

@@ -3,34 +3,60 @@
 const FILTERS = ["cuda", "cudnn", "theano", "verdict", "feature"];
 const DAY = 86400000;
 const MAX_SUGGESTIONS = 6;
+const PAUSE = 700;
 
 let panels, questions, filters, dialog;
-let drawn; // the address of the grid on show, which opening a cell leaves as it is
+let drawn; // the view of the grid on show, which opening a cell leaves as it is
 let opener; // what had the focus before the details opened
+let isClosing; // whether the history is on its way back from the details
+let typing; // the field whose text has this step of the history
+let pause; // the timer after which text that means nothing yet is answered
 
-function go(changes) {
-  if (address(changes) !== location.hash) history.pushState(null, "", address(changes));
+function go(changes, step = "pushState") {
+  if (address(changes) !== (location.hash || "#")) history[step](null, "", address(changes));
   render();
 }
 
-/** The details take one step of the history however many cells they show, and closing them takes it back. */
+/** Each cell that is opened takes a step of the history, whose state counts them. Closing takes them all back. */
 function openCell(link) {
   const { card: gpu, cell } = link.dataset;
-  if (dialog.open) history.replaceState(history.state, "", address({ cell }));
-  else {
+  if (!dialog.open) {
     if (gpu && gpu !== card?.name) go({ gpu, cell: "" });
     opener = link;
-    history.pushState("opened here", "", address({ cell }));
   }
+  history.pushState((history.state ?? 0) + 1, "", address({ cell }));
   render();
 }
 
 function closeCell() {
   if (!dialog.open) return;
   hideDetails();
-  if (history.state) return history.back();
-  history.replaceState(null, "", address({ cell: "" }));
-  render();
+  isClosing = Boolean(history.state);
+  if (isClosing) history.go(-history.state);
+  else go({ cell: "" }, "replaceState");
+}
+
+function onHistory() {
+  typing = null;
+  if (isClosing) go({ cell: "" }, "replaceState");
+  else render();
+  isClosing = false;
+}
+
+/** The page follows a field as it is typed in. Leaving the field then changes nothing under a click. */
+function onTyping({ target, key }) {
+  if (target.tagName !== "INPUT" || (key && key !== "Enter")) return;
+  const value = target.value.trim();
+  const meant = target.name === "gpu" ? nameOfCard(value) : (!value || isDriver(value)) && value;
+  const apply = () => {
+    const before = location.hash;
+    go({ [target.name]: meant || value, cell: "" }, typing === target ? "replaceState" : "pushState");
+    typing = key ? null : location.hash === before ? typing : target;
+  };
+  clearTimeout(pause);
+  if (target.name === "gpu" && !value) return;
+  if (key || meant || !value) apply();
+  else pause = setTimeout(apply, PAUSE);
 }
 
 function showDetails(entry, driver) {
@@ -79,9 +105,17 @@ function filter(panel, wanted) {
   for (const row of all("tbody tr, .others", panel)) row.hidden = !rows.has(row);
   for (const cell of all("tr > *", panel)) cell.hidden = !columns.has(cell.cellIndex);
   for (const grid of all(".grid", panel)) grid.hidden = !one("tbody tr:not([hidden])", grid);
+  const first = one(".grid .tile:not([hidden])", panel);
+  if (first) makeTabStop(first);
+  one("#keys").hidden = !first;
   const recorded = tiles.filter((tile) => !tile.closest(".predicted"));
   const shown = recorded.filter((tile) => !tile.hidden).length;
   one("#shown").value = shown ? `${shown} of ${recorded.length} stacks` : "No recorded stack matches.";
+}
+
+/** The grid is one stop of the Tab key. */
+function makeTabStop(tile) {
+  for (const other of all(".tile", tile.closest(".grid"))) other.tabIndex = other === tile ? 0 : -1;
 }
 
 /** By the reader's clock, so that a site that nobody refreshes shows its age. */
@@ -97,7 +131,7 @@ function markAge(tile) {
 
 function noBest(shortlist, wanted) {
   const closest = wanted.driver && shortlist.find((entry) => matches(entry, { ...wanted, driver: "" }));
-  const why = shortlist.length ? "No stack that this card can use fits your answers and filters." : "No stack in this table, and none that the rules allow, can run on this card.";
+  const why = shortlist.length ? "No stack that this card can use fits your answers." : "No stack in this table, and none that the rules allow, can run on this card.";
   return [
     element("h2", {}, `No stack for ${card.name}`),
     element("p", {}, why),
@@ -105,15 +139,17 @@ function noBest(shortlist, wanted) {
   ];
 }
 
-/** The shortlist comes ranked. The best stack is the first of it that passes the filters. */
-function bestBox(wanted) {
+/** The shortlist comes ranked. The best stack is the first of it that suits the answers; the filters are for the grid. */
+function bestBox({ driver, backend: asked }, isExample) {
+  const wanted = { driver, backend: asked };
   const shortlist = data.views[card.view].shortlist.map((index) => data.entries[index]);
   const best = shortlist.find((entry) => matches(entry, wanted));
   if (!best) return noBest(shortlist, wanted);
   const [cuda, cudnn, theano] = best.versions ?? [];
   const version = (name, value) => element("span", {}, `${name} `, element("b", {}, value));
-  const stack = cuda ? [version("CUDA", cuda), " ", cudnn === "none" ? element("span", {}, "no cuDNN") : version("cuDNN", cudnn), " ", version("Theano", theano)] : best.cell;
+  const stack = cuda ? [version("CUDA", cuda), " ", cudnn === "none" ? element("span", {}, "no cuDNN") : version("cuDNN", cudnn), " ", version(best.fork || "Theano", theano), best.python && [" ", version("Python", best.python)]] : best.cell;
   const backend = { old: "It has theano.sandbox.cuda (device=gpu).", gpuarray: "It uses device=cuda." }[best.backend];
+  const measuredBy = data.pool[best.measuredBy];
   const known = best.evidence === "rule" && best.state === "unverified" ? "The catalog's rules allow it, but nothing was tried for this card." : data.states[best.state];
   return [
     element(
@@ -122,9 +158,9 @@ function bestBox(wanted) {
       element(
         "div",
         {},
-        element("h2", {}, `${best.state === "works" ? "Best stack" : "Best candidate"} for ${card.name}`, card.capability && element("span", {}, ` · ${card.generation} ${card.capability}`)),
+        element("h2", {}, `${best.state === "works" ? "Best stack" : "Best candidate"} for ${card.name}`, card.capability && element("span", {}, ` · ${card.generation} ${card.capability}`), isExample && element("span", {}, " · an example: type your own card above")),
         element("p", { class: "stack", "data-cell": best.cell }, stack),
-        element("p", {}, [known, driversNeeded(best), backend].filter(Boolean).join(" ")),
+        element("p", {}, [known, measuredBy && `Measured by ${measuredBy}.`, driversNeeded(best), backend].filter(Boolean).join(" ")),
       ),
       cellLink(best, { class: tileOf(best).className }, faceOf(best)),
     ),
@@ -138,6 +174,8 @@ function bestBox(wanted) {
 function unknownCard(typed) {
   const name = nameOfCard(typed);
   if (name) return element("p", {}, `No card that the catalog knows is ${name}. `, element("code", {}, `gpumatrix recommend --gpu ${name}`), " applies its rules.");
+  const [otherMakers, needsNvidia] = data.spelling.foreign;
+  if (new RegExp(otherMakers).test(typed.toLowerCase())) return element("p", {}, `${typed} is not NVIDIA's. ${needsNvidia} `, data.wheel && element("a", { href: address({ way: "no-gpu" }) }, "I have no GPU"));
   const key = keyOf(typed);
   const alike = new Set([...data.names].filter(([known]) => key && (known.includes(key) || key.includes(known))).map(([, name]) => name));
   const links = [...alike].slice(0, MAX_SUGGESTIONS).flatMap((name, index) => [index ? ", " : " Did you mean ", element("a", { href: address({ gpu: name, cell: "" }) }, name)]);
@@ -151,8 +189,11 @@ function showChoices(given, typed) {
   }
   const [nav, current] = [one("nav"), one("nav [aria-current]")];
   if (current) nav.scrollLeft = current.offsetLeft - (nav.clientWidth - current.offsetWidth) / 2;
-  questions.elements.gpu.value = card?.name ?? typed;
-  questions.elements.driver.value = given.driver ?? "";
+  const [gpu, driver] = [given.gpu ? (card?.name ?? typed) : "", given.driver ?? ""];
+  const fields = questions.elements;
+  // What is being typed stays as it is, if it means the same.
+  if (![fields.gpu.value.trim(), nameOfCard(fields.gpu.value)].includes(gpu)) fields.gpu.value = gpu;
+  if (fields.driver.value.trim() !== driver) fields.driver.value = driver;
   for (const select of all("form select")) {
     const value = given[select.name] ?? "";
     if (![...select.options].some((option) => option.value === value)) select.add(new Option(value, value));
@@ -170,21 +211,25 @@ function render() {
   card = data.cards.has(name) ? { name, ...data.cards.get(name) } : null;
   const panel = panels[card?.view];
   const tiles = panel ? all(".tile", panel) : [];
-  const base = address({ cell: "" });
-  if (drawn !== base) {
+  const base = JSON.stringify({ gpu: typed, ...given, cell: undefined });
+  // Opening a cell names the card in the address, and changes nothing behind the details.
+  const isExample = given.cell && drawn?.base === base ? drawn.isExample : !given.gpu;
+  if (drawn?.base !== base || drawn.isExample !== isExample) {
     showChoices(given, typed);
+    showWay(given.way, wanted.driver);
     for (const other of panels) other.classList.toggle("current", other === panel);
     filters.hidden = one("#best").hidden = !panel;
     if (panel) {
       filter(panel, wanted);
       tiles.forEach(markAge);
       for (const tile of tiles) tile.dataset.cell = entryOf(tile).link ?? entryOf(tile).cell;
-      for (const link of all("a[data-cell]", panel)) link.href = `${base}&cell=${encodeURIComponent(link.dataset.cell)}`;
-      one("#best").replaceChildren(...bestBox(wanted).filter(Boolean));
+      const here = address({ gpu: typed, cell: "" });
+      for (const link of all("a[data-cell]", panel)) link.href = `${here}&cell=${encodeURIComponent(link.dataset.cell)}`;
+      one("#best").replaceChildren(...bestBox(wanted, isExample).filter(Boolean));
     }
     for (const link of all("#news [data-cell]")) link.href = address({ gpu: link.dataset.card, cell: link.dataset.cell });
   }
-  drawn = base;
+  drawn = { base, isExample };
 
   const open = tiles.find((tile) => tile.dataset.cell === given.cell) ?? tiles.find((tile) => entryOf(tile).cell === given.cell);
   const notices = [
@@ -230,18 +275,20 @@ document.addEventListener("DOMContentLoaded", () => {
   for (const panel of panels) panel.removeAttribute("id"); // anchors for readers without this script
   [questions, filters, dialog] = [one("#questions"), one("#filters"), one("dialog")];
   one("#cards").append(...[...data.cards].map(([name, { generation, capability }]) => new Option(`${generation} ${capability}`, name)));
-  questions.onchange = filters.onchange = ({ target }) => {
-    const value = target.value.trim();
-    if (target.name === "gpu" && !value) return;
-    go({ [target.name]: (target.name === "gpu" && nameOfCard(value)) || value, cell: "" });
-    if (target.name === "gpu" && card) target.value = card.name;
-  };
+  questions.onchange = filters.onchange = ({ target }) => target.tagName === "SELECT" && go({ [target.name]: target.value, cell: "" });
+  questions.addEventListener("input", onTyping);
+  questions.addEventListener("keydown", onTyping);
   questions.onsubmit = (event) => event.preventDefault();
   // A browser lists only the cards that match the field's text, so a click empties it.
   questions.elements.gpu.onpointerdown = ({ target }) => {
     if (target.value === card?.name) target.value = "";
   };
-  questions.elements.gpu.onblur = ({ target }) => (target.value ||= card?.name ?? "");
+  questions.addEventListener("focusout", ({ target }) => {
+    typing = null;
+    if (target.name === "gpu" && (!target.value || nameOfCard(target.value) === card?.name)) target.value = view().has("gpu") ? (card?.name ?? "") : "";
+  });
+  one("#skip").onclick = () => (one(".current .tile[tabindex='0']") ?? one(".current .tile"))?.focus();
+  addEventListener("focusin", ({ target }) => target.matches(".grid .tile") && makeTabStop(target));
   filters.onreset = (event) => {
     event.preventDefault();
     go(Object.fromEntries(FILTERS.map((name) => [name, ""])));
@@ -263,6 +310,8 @@ document.addEventListener("DOMContentLoaded", () => {
     one("#legend").scrollIntoView();
   };
   addEventListener("keydown", step);
-  addEventListener("hashchange", render);
+  addEventListener("hashchange", onHistory);
+  addEventListener("popstate", () => isClosing && onHistory()); // the address may be the same as before
+  startWays();
   render();
 });

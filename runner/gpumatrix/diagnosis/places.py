@@ -1,0 +1,109 @@
+"""Explains an error that no pattern knows by where it arose."""
+
+import re
+from collections.abc import Iterator
+
+from gpumatrix.diagnosis import rules
+from gpumatrix.diagnosis.mismatches import CAUSE as MISMATCH
+from gpumatrix.diagnosis.mismatches import ON_THEANO, package_of
+from gpumatrix.diagnosis.rules import Interpretation
+from gpumatrix.diagnosis.scan import Match, Scan
+
+WEIGHT = 48  # enough to stand alone, and under that of any message which is likely to name the cause
+_OF_THE_GPU = re.compile(r"[\\/](gpuarray|sandbox[\\/]+cuda|pygpu)[\\/]")
+_OF_SHAPES = re.compile(r"(?i)shape|dimension|stack size|ndim|channel")
+_OF_A_NAME = re.compile(r"cannot import name|has no attribute|No module named")
+
+
+def _fix_of(pattern: str) -> str:
+    return rules.load().patterns[pattern].means[0].fix
+
+
+def _of_a_tool(line: str) -> Interpretation:
+    """Interpret the first error of a compiler or a linker."""
+    if re.search(r"(?i)cudnn", line):
+        return Interpretation("The compiler or the linker stumbles over cuDNN.", "cudnn-version", WEIGHT)
+    if re.search(r"\b(_?Py[A-Z_]\w+|NPY_\w+|npy_\w+)", line) and "undefined reference" not in line:
+        says = "Theano's generated C uses a part of Python or NumPy that this release has changed."
+        return Interpretation(says, MISMATCH, WEIGHT)
+    is_linker = bool(re.search(r"\bld(64|\.\w+)?: |Undefined symbols", line))
+    tool = "linker" if is_linker else "compiler"
+    return Interpretation(
+        f"The {tool} failed on one of Theano's modules, and this line is its first complaint.",
+        "host-compiler",
+        WEIGHT,
+        fix=(
+            f"Give Theano a {tool} that suits this system and this Python: name another g++ in its flag "
+            "cxx, such as /usr/bin/g++ or conda's gxx, take your own options out of gcc.cxxflags, and delete "
+            "~/.theano."
+        ),
+        windows={"fix": "Run conda install m2w64-toolchain libpython, and put that g++ first on PATH."},
+        macos={
+            "fix": f"Use Apple's {tool}, since conda's often cannot read a newer SDK: set Theano's flag "
+            "cxx=/usr/bin/clang++. If that fails too, reinstall the Command Line Tools."
+        },
+    )
+
+
+def _of_an_import(error: Match) -> Interpretation:
+    """Interpret an error that arose while an installed package was being imported."""
+    libraries = error.place.libraries
+    outer, inner = (package_of(name) or name for name in (libraries[0], libraries[-1]))
+    if libraries[-1] == "theano" and _OF_A_NAME.search(error.line) and "theano" in error.line:
+        says = "Theano misses a name in its own files, so two releases are mixed in its folder."
+        return Interpretation(says, MISMATCH, 74, fix=_fix_of("both-theanos"), stack_helps=False)
+    if missing := re.search(r"No module named '?(\w+)'?$", error.line):
+        says = f"{inner} imports {missing[1]}, which this Python lacks."
+        fix = f"Install the {package_of(missing[1]) or missing[1]} of {inner}'s date, or upgrade {outer}."
+        return Interpretation(says, MISMATCH, WEIGHT, fix=fix, stack_helps=False)
+    within = "" if outer == inner else f", in {inner}"
+    return Interpretation(
+        f"The import of {outer} failed{within}, before any of the program's own code ran.",
+        MISMATCH,
+        WEIGHT,
+        fix=(
+            f"{inner} does not suit this Python, this processor or a package beside it. In a fresh "
+            f"environment, upgrade {outer} to the last release of its series, with a Python and a NumPy of "
+            "that date."
+        ),
+        stack_helps=False,
+    )
+
+
+def _of_a_library(error: Match) -> Interpretation:
+    """Interpret an error that an installed package raised as the program ran."""
+    libraries, file = error.place.libraries, error.place.file
+    if "keras" in libraries and _OF_SHAPES.search(error.line):
+        return Interpretation(
+            "A shape does not fit inside Keras. Code for Theano mostly puts channels first, and Keras last.",
+            note="own-code",
+            fix=_fix_of("keras-weights"),
+        )
+    if _OF_THE_GPU.search(file):
+        says = "The error arose in Theano's GPU backend."
+        fix = "If the program runs with device=cpu, the stack is at fault, and `gpumatrix check` says where."
+        return Interpretation(says, note="remark", fix=fix)
+    name = next((name for name in reversed(libraries) if name in ON_THEANO), "".join(libraries[-1:]))
+    name = package_of(name) or name or "Python's own library"
+    return Interpretation(
+        f"The error arose inside {name}, and not in a line of the program.",
+        note="remark",
+        fix=(
+            "Check what the program's last frame passes to it. If the code once ran, it was written for "
+            "other releases, which `gpumatrix revive FOLDER --out revived` finds."
+        ),
+    )
+
+
+def interpret(scan: Scan) -> Iterator[tuple[str, Interpretation, Match]]:
+    """Yield what the place of a log's error suggests, with the rule's name and the line that matters."""
+    error = scan.last_error
+    if scan.tool_error:
+        yield "place-compiler", _of_a_tool(scan.tool_error.line), scan.tool_error
+    elif error and re.search(r"compiledir_|\.theano[\\/]", f"{error.line} {error.place.file}"):
+        says = "The error is about a file in Theano's compile folder, which a crash or another set-up spoilt."
+        yield "place-cache", Interpretation(says, "stale-cache", WEIGHT), error
+    elif error and error.place.importing and error.place.in_library:
+        yield "place-import", _of_an_import(error), error
+    elif error and error.place.in_library:
+        yield "place-library", _of_a_library(error), error
