@@ -411,3 +411,29 @@ def test_a_sound_run_is_still_no_problem(line):
 )
 def test_a_container_that_lacks_nvvm70_needs_a_newer_container_toolkit(log):
     assert explain(log).fix.startswith("In a container, upgrade the NVIDIA Container Toolkit to 1.20")
+
+
+@pytest.mark.parametrize(
+    ("log", "first", "words"),
+    [
+        (
+            "pymc3 3.8 requires theano>=1.0.4, but you have theano 1.0.2 which is incompatible.",
+            MISMATCH,
+            "required",
+        ),
+        (
+            'ValueError: Invalid value ("cpu") for configuration variable "gpu".',
+            "backend-removed",
+            "device=cuda",
+        ),
+        ("ImportError: cannot import name 'x' from 'theano.gof.toolbox'", MISMATCH, "Uninstall both"),
+        (
+            "cannot compile with cuDNN\ng++.exe: error: c:\\users\\a: No such file or directory",
+            "own-code",
+            "TEMP",
+        ),
+    ],
+)
+def test_an_installers_conflict_a_garbled_flag_and_a_split_path_get_their_fixes(log, first, words):
+    found = diagnose(log)
+    assert (found.causes[0].id if found.causes else found.outcome) == first and words in advice(found)

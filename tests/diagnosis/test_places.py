@@ -35,6 +35,7 @@ def traceback(*frames, error="OddError: nobody has met this"):
         ),
         (f"{COMPILING}/usr/include/a.h:3:1: error: odd. 1 more", "host-compiler", "error: odd", "compiler"),
         (f"{COMPILING}/t/mod.cpp:3:1: error: PyOdd_New is odd", MISMATCH, "is odd", "NumPy"),
+        ("/usr/bin/ld:/x/libcudnn.so:1: syntax error", "cudnn-missing", "syntax error", "cudnn again"),
         (f"{COMPILING}/t/cudnn.h:3:1: error: odd", "cudnn-version", "error: odd", "cuDNN"),
         (traceback(error="OSError: /u/.theano/compiledir_x/m.so is odd"), "stale-cache", "odd", "Delete"),
         (traceback(f"{SITE}/arviz/__init__.py <module>", f"{SITE}/odd/a.py f"), MISMATCH, "this", "arviz"),
@@ -46,7 +47,7 @@ def traceback(*frames, error="OddError: nobody has met this"):
         ),
         (traceback(f"{SITE}/odd/__init__.py <module>", error="NameError: x"), MISMATCH, "x", "upgrade odd"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_the_place_gives_the_cause_and_the_line_that_matters(log, cause, line, advice):
     found = explain(log)

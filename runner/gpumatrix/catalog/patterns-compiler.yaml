@@ -71,6 +71,13 @@ entries:
          fix: "Install g++ and put it on PATH, or name it in Theano's flag cxx. conda's compilers have a prefixed name.",
          windows: &mingw {fix: "Run conda install m2w64-toolchain libpython, and start Python from the activated environment, so that its g++ is on PATH."},
          macos: &xcode {fix: Run xcode-select --install.}}
+  - id: path-with-space
+    source: compiler
+    match:
+      - (g++ error|g++.exe error|gcc.exe error|clang error) ... No such file or directory
+    means:
+      - {note: own-code, says: "The compiler was given a file that is not there, mostly because a space split a path in two.",
+         fix: "Use paths without spaces: for base_compiledir, for the folders in Theano's other flags, and for the variables TEMP, TMP and TMPDIR."}
   - id: no-compiler
     source: theano
     match: [g++ not detected, g++ not available if using conda, there is no c++ compiler]

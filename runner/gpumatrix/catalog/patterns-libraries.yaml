@@ -60,11 +60,12 @@ entries:
          fix: "Uninstall both Theano-PyMC and Theano, since they share a folder, and install Theano 1.0.5. PyMC3 then has to be older than 3.10."}
   - id: gof
     source: python
-    match: [No module named theano.gof, module theano has no attribute gof<end>, cannot import name gof from theano]
+    match: [No module named theano.gof, module theano has no attribute gof<end>, cannot import name gof from theano,
+            cannot import name <name> from theano.gof]
     means:
       - {cause: numpy-python-version, weight: 80, rules_out: [theano >= 1.1],
          says: "The code uses theano.gof, which Theano-PyMC 1.1 renamed. It is also missing after an import of Theano that failed, or where both are installed.",
-         fix: "Uninstall both Theano and Theano-PyMC, since they share a folder. Then install Theano 1.0.5 with pymc3<3.10, or Theano-PyMC alone with PyMC3 3.11, and restart Python."}
+         fix: "Uninstall both Theano and Theano-PyMC, since they share a folder. Then reinstall only one, Theano 1.0.5 with pymc3<3.10 or Theano-PyMC with PyMC3 3.11, and restart Python."}
 
   # Code for a later Theano
   - id: needs-theano-pymc
@@ -127,9 +128,18 @@ entries:
       - cannot import name <name> from theano(?!.sandbox)
     means:
       - {cause: numpy-python-version, weight: 72, stack_helps: false, says: The code or a library on Theano was written for another release of Theano.,
-         fix: "Match them: Lasagne 0.1 needs Theano 0.8, Theano 1.0 needs Lasagne's master, and PyMC3 3.10 and later need Theano-PyMC alone. After an import of Theano that failed, restart Python first."}
+         fix: "Match them: Lasagne 0.1 needs Theano 0.8, Theano 1.0 needs Lasagne's master, and PyMC3 3.10 and later need Theano-PyMC alone. If they match, two copies are mixed: uninstall Theano until none is left, and install it again. After an import of Theano that failed, restart Python first."}
 
   # One library against another
+  - id: installer-conflict
+    source: tools
+    match:
+      - is installed but ... is required by
+      - (pkg_resources.VersionConflict|pkg_resources.ContextualVersionConflict|ResolutionImpossible|UnsatisfiableError)
+      - but (you have|youll have) ... which is incompatible
+    means:
+      - {cause: numpy-python-version, weight: 49, stack_helps: false, says: The installer found two packages that ask for different releases of a third.,
+         fix: "Install the release that the line says is required, and loosen any pin that holds it back. A fresh environment is the surest way."}
   - id: lasagne-release
     source: python
     match:

@@ -66,6 +66,7 @@ entries:
   - id: package-syntax
     source: python
     match: [SyntaxError]
+    needs_traceback: true
     within: [mako, markupsafe, theano, pygpu, numpy, scipy, lasagne, keras]
     means:
       - {cause: numpy-python-version, weight: 82, when: [installed-package], says: An installed package is written for another Python than this one.,
@@ -150,7 +151,7 @@ entries:
     source: theano
     match: [Invalid value (?!gpu|cuda) ... for configuration variable]
     means:
-      - {note: own-code, says: A flag has a value that Theano refuses.,
+      - {note: own-code, unless: [old-backend-flag, new-backend-absent], says: A flag has a value that Theano refuses.,
          fix: "Correct it in THEANO_FLAGS or .theanorc. A comment or quotes on the value's line count as part of the value."}
   - id: flag-unknown
     source: theano

@@ -193,7 +193,7 @@ entries:
     source: theano
     match: [(cannot compile|can not compile) with cuDNN]
     means:
-      - {cause: cudnn-missing, weight: 52, says: Theano's small test program for cuDNN did not build.}
+      - {cause: cudnn-missing, weight: 52, unless: [path-with-space], says: Theano's small test program for cuDNN did not build.}
 
   # pygpu
   - id: pygpu-absent
@@ -257,6 +257,7 @@ entries:
     match:
       - to use the old GPU back-end
       - Invalid value gpu\d{0,2} for configuration variable (init_gpu_)?device
+      - Invalid value cpu for configuration variable gpu  # some commits mix up the message's arguments
     means:
       - {cause: backend-removed, weight: 92, says: "device=gpu names the old backend, which Theano 1.0 removed.",
          rules_out: [theano >= 1 & stock],
@@ -288,6 +289,7 @@ entries:
     match:
       - No module named theano.gpuarray
       - Invalid value cuda\d{0,2} for configuration variable device
+      - Invalid value cpu for configuration variable cuda
     means:
       - {cause: backend-removed, weight: 84, says: This Theano lacks the gpuarray backend that the code asks for., rules_out: [backend is old],
          fix: Use Theano 1.0 with pygpu 0.7.}

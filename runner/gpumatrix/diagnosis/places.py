@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gpumatrix.diagnosis import rules
 from gpumatrix.diagnosis.mismatches import CAUSE as MISMATCH
-from gpumatrix.diagnosis.mismatches import ON_THEANO, package_of
+from gpumatrix.diagnosis.mismatches import package_of
 from gpumatrix.diagnosis.rules import Interpretation
 from gpumatrix.diagnosis.scan import Match, Scan
 
@@ -21,12 +21,18 @@ def _fix_of(pattern: str) -> str:
 
 def _of_a_tool(line: str) -> Interpretation:
     """Interpret the first error of a compiler or a linker."""
+    is_linker = bool(re.search(r"\bld(64|\.\w+)?:|Undefined symbols", line))
+    if is_linker and (library := re.search(r"(?:lib|-l)(cudnn|cublas|cudart|curand|nvrtc)", line)):
+        fix = (
+            f"Install {library[1]} again, for this system and processor, and keep the links among its files."
+        )
+        cause = "cudnn-missing" if library[1] == "cudnn" else "cuda-library-missing"
+        return Interpretation(f"The linker cannot use {library[1]}'s library.", cause, WEIGHT, fix=fix)
     if re.search(r"(?i)cudnn", line):
-        return Interpretation("The compiler or the linker stumbles over cuDNN.", "cudnn-version", WEIGHT)
+        return Interpretation("The compiler stumbles over cuDNN.", "cudnn-version", WEIGHT)
     if re.search(r"\b(_?Py[A-Z_]\w+|NPY_\w+|npy_\w+)", line) and "undefined reference" not in line:
         says = "Theano's generated C uses a part of Python or NumPy that this release has changed."
         return Interpretation(says, MISMATCH, WEIGHT)
-    is_linker = bool(re.search(r"\bld(64|\.\w+)?: |Undefined symbols", line))
     tool = "linker" if is_linker else "compiler"
     return Interpretation(
         f"The {tool} failed on one of Theano's modules, and this line is its first complaint.",
@@ -49,7 +55,8 @@ def _of_an_import(error: Match) -> Interpretation:
     """Interpret an error that arose while an installed package was being imported."""
     libraries = error.place.libraries
     outer, inner = (package_of(name) or name for name in (libraries[0], libraries[-1]))
-    if libraries[-1] == "theano" and _OF_A_NAME.search(error.line) and "theano" in error.line:
+    is_theanos = "theano" in error.line or error.imported == "theano"
+    if libraries[-1] == "theano" and _OF_A_NAME.search(error.line) and is_theanos:
         says = "Theano misses a name in its own files, so two releases are mixed in its folder."
         return Interpretation(says, MISMATCH, 74, fix=_fix_of("both-theanos"), stack_helps=False)
     if missing := re.search(r"No module named '?(\w+)'?$", error.line):
@@ -83,7 +90,7 @@ def _of_a_library(error: Match) -> Interpretation:
         says = "The error arose in Theano's GPU backend."
         fix = "If the program runs with device=cpu, the stack is at fault, and `gpumatrix check` says where."
         return Interpretation(says, note="remark", fix=fix)
-    name = next((name for name in reversed(libraries) if name in ON_THEANO), "".join(libraries[-1:]))
+    name = "".join(libraries[-1:])
     name = package_of(name) or name or "Python's own library"
     return Interpretation(
         f"The error arose inside {name}, and not in a line of the program.",

@@ -25,10 +25,12 @@ _TROUBLE = re.compile(
     r"|exception|error(?![a-z\s:=]{0,30}(?:\d+ ?%|\d*\.\d)))\b",
     re.IGNORECASE,
 )
-_OF_A_BUILD = re.compile(r"ompilation failed|return status|during compilation|compilation_error|mod\.c|ld: ")
+_OF_A_BUILD = re.compile(
+    r"ompilation failed|return status|during compilation|compilation_error|mod\.c|/ld:|\bld: "
+)
 # Theano joins a compiler's lines with ". ". The summaries that follow a linker's own words are left out.
 _TOOL_ERROR = re.compile(
-    r"(?<![^\s\"'])(?:\S{0,200}?\b(?:ld(?:64|\.\w+)?|cc1plus(?:\.exe)?|as): (?!warning|ld returned|cannot be)"
+    r"(?<![^\s\"'])(?:\S{0,200}?\b(?:ld(?:64|\.\w+)?|cc1plus(?:\.exe)?|as):(?! ?warning| ld returned| cannot be)"
     r"|\S{1,200}?\.(?:cpp|cu|c|h|hpp|s)(?::\d+){1,2}: (?:fatal )?[Ee]rror: "
     r"|\S{1,200}?\(\d+\) ?: (?:fatal )?error[: ]"
     r"|\S{0,200}?(?:g\+\+|gcc|clang\S{0,4})(?:\.exe)?: (?:fatal |internal compiler )?error: "
@@ -114,7 +116,7 @@ def _tool_error(window: Window) -> Match | None:
     first = window.before.count("\n")
     for index in range(first, first + window.body.count("\n")):
         line = window.lines[index]
-        is_likely = "rror" in line or "ld: " in line or "ld.exe: " in line or "Undefined sym" in line
+        is_likely = "rror" in line or "ld:" in line or "ld.exe:" in line or "Undefined sym" in line
         if (
             is_likely
             and (hit := _TOOL_ERROR.search(line))
