@@ -41,6 +41,7 @@ def test_each_known_message_has_a_page_with_its_title_and_its_fix(real_site):
         assert list(rules.make_finder([page.pattern]).find(text, 0, len(text))), page.message
         shown = html.unescape((real_site / page.path).read_text())
         assert f"<title>{page.message}</title>" in shown
+        shown = re.sub("</?code>", "`", shown)
         assert all(each.says in shown for each in page.pattern.means)
 
 
@@ -52,7 +53,7 @@ def test_a_pasted_error_leads_to_its_cause_its_fix_and_the_commands_for_a_stack(
     page.locator("#finder a").first.click()
     expect(page).to_have_title(re.compile("invalid device function"))
     expect(page.locator(".best")).to_contain_text(re.compile("does not support this card.*Fix:", re.DOTALL))
-    page.get_by_role("link", name="K40").click()
+    page.get_by_role("link", name="K40").first.click()
     expect(page.get_by_role("dialog")).to_contain_text("gpumatrix shell cuda11.2")
     page = at()
     page.get_by_label("An error message").fill("<b>nothing known")

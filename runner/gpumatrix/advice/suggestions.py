@@ -170,15 +170,21 @@ def suggest_stacks(diagnosis: Diagnosis, results: Sequence[Result]) -> list[Advi
     return [_advise(diagnosis, results, gpu) for gpu in in_order]
 
 
-def first_that_helps(diagnosis: Diagnosis, card: CardRanking) -> Entry | None:
-    """Return the first of a card's shortlist that would not fail in this way, if another stack can help."""
+def those_that_help(diagnosis: Diagnosis, card: CardRanking) -> list[Entry]:
+    """Return, of a card's shortlist, the first with each fitting backend that would not fail in this way."""
     cause = rules.load().causes[diagnosis.causes[0].id] if diagnosis.causes else None
     if not cause or not cause.stack_helps or not diagnosis.is_gpus_fault or diagnosis.needs_packages:
-        return None
+        return []
+    found: dict[str, Entry] = {}
     for wanted in _requirements(diagnosis, card.gpu):
-        for entry in card.shortlist:
-            if wanted.backend in (None, entry.result.stack.backend) and not (
-                fit.obstacles(entry.result, wanted) or _fails_alike(diagnosis, entry.result, card.gpu)
+        for entry in card.shortlist if not found else ():
+            backend = entry.result.stack.backend
+            if (
+                backend not in found
+                and wanted.backend in (None, backend)
+                and not (
+                    fit.obstacles(entry.result, wanted) or _fails_alike(diagnosis, entry.result, card.gpu)
+                )
             ):
-                return entry
-    return None
+                found[backend] = entry
+    return list(found.values())

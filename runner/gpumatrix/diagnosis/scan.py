@@ -25,12 +25,11 @@ _TROUBLE = re.compile(
     r"|exception|error(?![a-z\s:=]{0,30}(?:\d+ ?%|\d*\.\d)))\b",
     re.IGNORECASE,
 )
-_OF_A_BUILD = re.compile(
-    r"ompilation failed|return status|during compilation|compilation_error|mod\.c|/ld:|\bld: "
-)
+_OF_A_BUILD = re.compile(r"ompilation(?: failed|_error)|return status|during compilation|mod\.c|\bld:")
 # Theano joins a compiler's lines with ". ". The summaries that follow a linker's own words are left out.
 _TOOL_ERROR = re.compile(
-    r"(?<![^\s\"'])(?:\S{0,200}?\b(?:ld(?:64|\.\w+)?|cc1plus(?:\.exe)?|as):(?! ?warning| ld returned| cannot be)"
+    r"(?<![^\s\"'])(?:\S{0,200}?\b(?:ld(?:64|\.\w+)?|cc1plus(?:\.exe)?|as):"
+    r"(?! ?warning| ld returned| cannot be)"
     r"|\S{1,200}?\.(?:cpp|cu|c|h|hpp|s)(?::\d+){1,2}: (?:fatal )?[Ee]rror: "
     r"|\S{1,200}?\(\d+\) ?: (?:fatal )?error[: ]"
     r"|\S{0,200}?(?:g\+\+|gcc|clang\S{0,4})(?:\.exe)?: (?:fatal |internal compiler )?error: "

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from gpumatrix import catalog
 from gpumatrix.advice.ranking import Entry
-from gpumatrix.advice.suggestions import first_that_helps
+from gpumatrix.advice.suggestions import those_that_help
 from gpumatrix.diagnosis import Diagnosis, diagnose, patterns, rules
 from gpumatrix.diagnosis.rules import LogPattern
 from gpumatrix.report.pages import TEMPLATES, environment
@@ -65,7 +65,7 @@ def _diagnosis(message: str) -> Diagnosis:
 
 def _readings(page: Page) -> list[Reading]:
     """Return what the message can mean: first what `diagnose` makes of it alone, then by weight."""
-    found, readings = _diagnosis(page.message), dict[str, Reading]()
+    found, readings = _diagnosis(page.message), dict[tuple[str, str], Reading]()
     alone = " ".join([*(each.explanation for each in found.causes[:1]), *(each.text for each in found.notes)])
     for each in sorted(page.pattern.means, key=lambda each: (each.says not in alone, -each.weight)):
         if cause := rules.load().causes.get(each.cause):
@@ -80,7 +80,9 @@ def _readings(page: Page) -> list[Reading]:
             reading = Reading(
                 f"{_NOTES.get(each.note or '', 'It is a remark')}.", each.says, each.fix, "", {}
             )
-        readings.setdefault(each.says, reading)
+        known = readings.setdefault((reading.heading, reading.fix), reading)
+        if each.says not in known.says:
+            readings[reading.heading, reading.fix] = replace(known, says=f"{known.says} {each.says}")
     return list(readings.values())
 
 
@@ -88,7 +90,7 @@ def _stacks(page: Page, table: Table) -> list[tuple[Entry, str, list[str]]]:
     """Return each stack that would not fail in this way, with its standing and the GPUs that it is for."""
     groups: dict[tuple[str, str], tuple[Entry, str, list[str]]] = {}
     for name, card in table.cards.items():
-        if entry := first_that_helps(_diagnosis(page.message), card):
+        for entry in those_that_help(_diagnosis(page.message), card):
             how = "; ".join(filter(None, [standing(entry), str(entry.drivers)]))
             groups.setdefault((entry.result.cell, how), (entry, how, []))[2].append(name)
     return list(groups.values())
