@@ -2,6 +2,7 @@
 # review.sh PROPOSED_DIR BASE_DIR
 # Reviews the files that a pull request's merge commit adds to contributed/, and writes the step summary.
 set -euo pipefail
+shopt -s globstar
 proposed=$1 base=$2
 
 changed() { git -C "$proposed" diff --name-only --no-renames -z "$@" HEAD^1 HEAD -- "${paths[@]}"; }
@@ -15,7 +16,7 @@ status=0
 if ((${#files[@]})); then
     git -C "$proposed" show origin/results:results.json > table.json 2> /dev/null || cp "$base/docs/results.json" table.json
     tables=(--results table.json)
-    for file in "$base"/contributed/*.json; do
+    for file in "$base"/contributed/**/*.json; do
         if [[ -f $file ]]; then tables+=(--results "$file"); fi
     done
     gpumatrix review "${tables[@]}" -- "${files[@]/#/$proposed/}" > review.md || status=$?

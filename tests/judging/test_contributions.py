@@ -12,11 +12,12 @@ from gpumatrix.judging.vetting import vet
 from gpumatrix.results.records import CHECKS
 from gpumatrix.run.contributing import anonymous
 from gpumatrix.stacks.archive import digest_of
-from invented import CELL, SIMULATED, card_run, contribution, file, record, save
+from invented import CELL, SIMULATED, card_run, contribution, file, plan, record, save
 from support import results
 
 PATCHED = f"{CELL}-patched"
 A100 = {"name": "NVIDIA A100-SXM4-40GB", "capability": "8.0"}
+BROKEN = {"name": "device", "status": "fail", "evidence": "gpu"}
 
 
 def with_report(run, **changes):
@@ -56,6 +57,16 @@ def own(run, **fields):
         (with_report(card_run(), complete=False), "stopped before"),
         (with_report(card_run(), on_card=[]), "as far as the card"),
         (with_report(card_run(), card=None), "No card ran it"),
+        (with_report(card_run(), on_card=card_run()["report"]["on_card"][:1]), "did not try `transfer`"),
+        (card_run(statuses={"gemm": "not-run"}), "did not try `gemm`"),
+        (card_run(statuses={"device": "not-run"}), "as far as the card"),
+        (card_run(statuses={"device": "fail"}), "though the backend did not start"),
+        (with_report(card_run(card={"driver": "410.48"}), on_card=[BROKEN]), "needs driver 520"),
+        (with_report(card_run(), on_card=[BROKEN | {"cause": "run my script"}]), "not one that the suite"),
+        (with_report(card_run(), on_card=[BROKEN | {"detail": "\ud800"}]), "not as `gpumatrix contribute`"),
+        (with_report(card_run(), observed={"cuda": "9" * 5000}), "not one that the suite"),
+        (with_report(card_run(), targets={"9" * 5000: []}), "not one that the suite"),
+        (card_run(CELL, engine="host", digest=digest_of("gpuarray")), "the archive's Theano"),
         (card_run(verdict="works"), "runs[0].verdict"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -86,7 +97,7 @@ def test_a_file_that_is_no_contribution_is_refused(gpumatrix, tmp_path, content,
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_the_verdict_and_the_cause_come_from_the_raw_report_however_it_was_saved(tmp_path, encoding):
     failed = card_run(statuses={"gemm": "fail"}, output="CUDA_ERROR_ILLEGAL_ADDRESS")
-    short = with_report(card_run(), on_card=card_run()["report"]["on_card"][:3])
+    short = card_run(statuses={"curand-pressure": "not-run"})
     path = contribution(tmp_path / "a.json", card_run(), failed, short)
     path.write_text(path.read_text(), encoding=encoding)
     records = load(path).results
@@ -98,10 +109,16 @@ def test_the_verdict_and_the_cause_come_from_the_raw_report_however_it_was_saved
     ("text", "kept"),
     [
         ('File "/home/Ann Lee/my paper/train.py", line 3', 'File "…", line 3'),
-        ('File "/u/ann/env/theano/gpuarray/dnn.py", line 3', 'File "…/theano/gpuarray/dnn.py", line 3'),
+        (
+            'File "/u/ann/site-packages/theano/gpuarray/dnn.py", line 3',
+            'File "…/theano/gpuarray/dnn.py", line 3',
+        ),
         ("cannot open /home/Ann Marie Lee/x/libcudnn.so.8: no", "cannot open …/libcudnn.so.8: no"),
-        ("g++ -I/u/ann/inc -o $HOME/a/mod.cpp ~ann/b", "g++ … -o …/mod.cpp …"),
-        ("cd /home/ann failed", "cd … failed"),
+        ("b'FAILED\\n/home/o'brien/Acme Merger/cuda_fp16.h(12): x'", "b'FAILED\n…/cuda_fp16.h(12): x'"),
+        ('File "/home/ann/theano/paper/run.py", line 3', 'File "…", line 3'),
+        ("on gpu07.lab.example.edu (10.1.2.3), in dnn.py", "on … (…), in dnn.py"),
+        ("g++ -I/u/ann/inc -o $HOME/a/mod.cpp ~ann/b", "g++ …"),
+        ("cd /home/Acme Merger", "cd …"),
         ("GPU-0c2b1f3e-1111-2222-3333-444455556666 (0000:3B:00.0)", "… (…)"),
         ("ann@lab-7 via https://proxy.invalid:3128/x", "… via …"),
         ("1/2 of them, n/a, a / b", "1/2 of them, n/a, a / b"),
@@ -112,7 +129,7 @@ def test_what_leads_to_a_person_or_a_host_is_cut(text, kept):
 
 
 def test_it_writes_only_the_cards_raw_reports_and_shows_them(gpumatrix, tmp_path):
-    said = f"annlee on {socket.gethostname()}: /data/secret-paper/a.py is wrong"
+    said = f"annlee on {socket.gethostname()}: /data/secret-paper/a.py: it is wrong"
     private = {"log": "secret log", "rerun": "gpumatrix run --project secret", "notes": ["secret note"]}
     mine = own(card_run(statuses={"gemm": "fail"}, output=said), **private)
     other = own(card_run(CELL), digest="of the project's packages")
@@ -122,7 +139,7 @@ def test_it_writes_only_the_cards_raw_reports_and_shows_them(gpumatrix, tmp_path
     text = (tmp_path / "mine.json").read_text()
     for word in ("secret", "annlee", socket.gethostname(), getpass.getuser()):
         assert word not in text
-    for words in ("Tesla T4", "580.82.07", "a" * 12, "… on …: … is wrong", "contributed/t4-aaaa"):
+    for words in ("Tesla T4", "580.82.07", "a" * 12, "… on …: …: it is wrong", "contributed/t4-aaaa"):
         assert words in done.stdout
     assert [(r.cell, r.verdict) for r in load(tmp_path / "mine.json").results] == [(PATCHED, "partial")]
     kept = (tmp_path / "out/results.json").read_text()
@@ -171,3 +188,27 @@ def test_the_folder_is_the_only_source_and_a_strangers_failure_is_no_regression(
     theirs.unlink()
     assert gpumatrix("report", tmp_path / "site", *flags).returncode == 0
     assert results(tmp_path / "site")[PATCHED, "T4"]["verdict"] == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("typed", "usual"),
+    [
+        ("cuda11.8.0-cudnn8-theano1.0.5-patched", PATCHED),
+        (f"{PATCHED}-py3.8", PATCHED),
+        ("cuda12.4-cudnn8-theano1.1.2-patched", "cuda12.4-cudnn8.9-theano1.1.2-patched"),
+    ],
+)
+def test_another_spelling_of_a_cell_is_the_same_row(typed, usual):
+    assert vet(Run.model_validate(card_run(typed))).cell == usual
+
+
+def test_the_review_shows_each_text_that_would_be_published(gpumatrix, tmp_path):
+    run = card_run(statuses={"gemm": "fail"}, output="visit my shop")
+    run["report"]["on_card"][0] |= {"detail": "hidden words", "warnings": ["hidden words"]}
+    path = contribution(tmp_path / "contributed/sub/a.json", run)
+    table = save(tmp_path / "table.json", file(planned=[plan(PATCHED, digest="earlier")]))
+    shown = gpumatrix("review", path, "--results", table).stdout
+    assert "visit my shop" in shown and "shows after its next run" in shown
+    gpumatrix("report", table, "--contributed", tmp_path / "contributed", "--out", tmp_path / "site")
+    published = (tmp_path / "site/results.json").read_text()
+    assert "visit my shop" in published and "hidden words" not in published

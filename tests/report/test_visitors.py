@@ -62,6 +62,16 @@ def test_a_pasted_error_leads_to_its_cause_its_fix_and_the_commands_for_a_stack(
     expect(page.locator(".way:visible")).to_contain_text("gpumatrix diagnose error.log")
 
 
+def test_a_pages_own_title_finds_it_first(at):
+    titles = [page.message for page in error_pages.pages()]
+    assert at().evaluate("titles => titles.map(title => messagesIn(title)[0][0])", titles) == titles
+
+
+def test_a_driver_that_is_too_old_gets_the_stacks_for_old_drivers(real_site):
+    page = next(page for page in error_pages.pages() if page.pattern.id == "driver-insufficient")
+    assert re.search(r"gpu=T4&amp;cell=cuda10\.2", (real_site / page.path).read_text())
+
+
 def test_the_box_finds_what_diagnose_finds(at):
     by_path = {page.path: page.pattern.id for page in error_pages.pages()}
     logs = {text: explain(text) for text in (path.read_text() for path in sorted(LOGS.rglob("*.log")))}

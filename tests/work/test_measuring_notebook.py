@@ -29,6 +29,7 @@ def test_a_free_cards_run_is_contributed_reviewed_merged_and_labelled(colab, nee
     shown = colab("home", "measure.ipynb", AS_IF_REAL, FLAGS=["--cell", CELL])
     assert shown.index("It downloads up to") < shown.index("running the suite on Tesla T4"), shown
     assert f"{CELL}: works (simulated)" in shown and "open a pull request" in shown, shown
+    assert "cells done" not in shown  # a notebook cannot redraw the live display
     [made] = (tmp_path / "content").glob("t4-*.json")
     assert str(tmp_path) not in made.read_text() and "GPU-" not in made.read_text()
 

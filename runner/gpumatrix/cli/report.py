@@ -68,7 +68,7 @@ def command(
     if contributed:
         to_merge = [
             *map(without_contributed, to_merge),
-            load_contributed(*sorted(contributed.glob("*.json"))),
+            load_contributed(*sorted(contributed.rglob("*.json"))),
         ]
     merged = merge(to_merge)
     comparison = compare(merge([files[_results_file(baseline)]]), merged) if baseline else None

@@ -46,7 +46,7 @@ def read(path: Path) -> Contribution:
             raise InputError(f"{path} is not a plain file.")
         if (size := path.stat().st_size) > MAX_BYTES:
             raise InputError(f"{path} has {size:,} bytes, and a contribution may have {MAX_BYTES:,}.")
-        return Contribution.model_validate(json.loads(path.read_bytes()))
+        return Contribution.model_validate_json(json.dumps(json.loads(path.read_bytes())))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except ValidationError as error:

@@ -43,7 +43,9 @@ def load_contributed(*paths: Path) -> Results:
 def load(source: Path | str) -> Results:
     """Return the records of a file, or of a web address. Raise InputError, naming it, if it is unusable."""
     results, raw_run, has_runs = reading.read(source)
-    if has_runs and isinstance(source, Path):
+    if has_runs:
+        if not isinstance(source, Path):
+            raise InputError(f"{source} is a contributed file, and no table. Download it, and give its path.")
         return load_contributed(source.resolve())
     if raw_run is None:
         return results

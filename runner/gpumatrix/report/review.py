@@ -7,7 +7,7 @@ from gpumatrix.report.markdown import as_table, code, escape
 from gpumatrix.report.table import Table, TableEntry, standing
 from gpumatrix.results.identity import key_of
 from gpumatrix.results.merging import merge
-from gpumatrix.results.records import Result, Results
+from gpumatrix.results.records import FAILED, Result, Results
 from gpumatrix.results.witnesses import disagreement
 from gpumatrix.util.text import pluralize
 
@@ -27,6 +27,12 @@ def _remarks(records: Sequence[Result], before: Table, after: Table) -> Iterator
     for record in records:
         cell, card = key_of(record)
         notes = [*record.notes, *filter(None, [disagreement(after.rows[cell][card].result)])]
+        if any(plan.id == cell and plan.digest not in ("", record.digest) for plan in after.merged.planned):
+            notes.append("The table is of earlier locks or patches, so this shows after its next run.")
+        failed = (check for check in record.checks if check.status in FAILED)
+        notes += (
+            f"`{check.name}` would be published with: {check.detail} {check.output}" for check in failed
+        )
         yield from (f"{cell} on the {card}: {note}" for note in notes)
 
 

@@ -17,17 +17,14 @@ from gpumatrix.util.errors import InputError
 from gpumatrix.util.redact import redact
 from gpumatrix.util.text import one_line
 
-# In quotes a path ends with them. Elsewhere it goes on past a space for as long as a later word has a slash.
-_PATH = re.compile(
-    r"""(?<=["'])[~$./][^"'\n]*/[^"'\n]*"""
-    r"""|(?<![\w./])(?:\$\w+|~\w*|\.\.?|-[A-Za-z]+)?/(?=\S)"""
-    r"""(?:(?:[^\s"':;,()]+ ){1,3}?[\w.-]+/)*[^\s"':;,()]+"""
-)
-_OF_A_PACKAGE = re.compile(r".*/((?:theano|pygpu|numpy|scipy|smoke)/[\w/]+\.py)")
-_OF_A_LIBRARY = re.compile(r".*/(lib[\w+-]+\.so[.\d]*|\w+\.(?:h|hpp|cuh)|mod\.(?:cu|cpp))")
+# A path may hold spaces and quotes, so all that follows its start is taken for it, up to a sure end.
+_PATH = re.compile(r"""(?m)(?<![^\s"'=(])(?!n/a\b|\d+/\d+\b)[^\s"'=(]*/\S.*?(?=: |:\d|\(\d+\)|", line|$)""")
+_OF_A_PACKAGE = re.compile(r".*(?:-packages|(?:STACK|stack|root)/(?:theano|suite))/(\w+/[\w/]+\.py)")
+_OF_A_LIBRARY = re.compile(r".*/(lib(?:cu|nv|gpuarray)[\w-]*\.so[.\d]*|cu\w+\.h|mod\.(?:cu|cpp))")
 _OF_A_MACHINE = re.compile(
     r"(?i)\w+://\S+|[\w.+-]+@[\w.-]+|(GPU-|MIG-)?[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}"
-    r"|\b[\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.\d|(?<=serial number)\W+\w+"
+    r"|\b[\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.\d|(?<=serial number)\W+\w+|\b\d{1,3}(\.\d{1,3}){3}\b"
+    r"|\b([a-z\d-]+\.)+(?!py\b|cu\b|so\b)([a-z]{2}|com|org|net|edu|gov|lan|local|internal)\b(?!\.\w)"
 )
 
 
@@ -45,7 +42,7 @@ def anonymous(text: str) -> str:
         known = _OF_A_PACKAGE.fullmatch(path[0]) or _OF_A_LIBRARY.fullmatch(path[0])
         return f"…/{known[1]}" if known else "…"
 
-    text = _PATH.sub(shortened, _OF_A_MACHINE.sub("…", redact(text)))
+    text = _PATH.sub(shortened, _OF_A_MACHINE.sub("…", redact(text).replace("\\n", "\n")))
     for name in _own_names():
         text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", "…", text)
     return text

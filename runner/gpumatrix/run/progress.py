@@ -1,5 +1,6 @@
 """Shows what a run is doing: live on a terminal, as plain lines elsewhere."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -19,7 +20,15 @@ class Progress:
     """Shows the current step of each cell, and counts finished cells, on standard error."""
 
     def __init__(self, total: int) -> None:
-        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+        # A notebook's kernel sets FORCE_COLOR, and its cells cannot redraw a line.
+        self._console = Console(
+            stderr=True,
+            force_terminal=sys.stderr.isatty(),
+            highlight=False,
+            markup=False,
+            emoji=False,
+            soft_wrap=True,
+        )
         self._total, self._done, self._started = total, 0, time.monotonic()
         self._steps: dict[str, tuple[str, float]] = {}
         self._mutex = threading.Lock()

@@ -138,7 +138,7 @@ def find_python(name: str) -> str:
 
     Links are not resolved, since a virtual environment's interpreter is one.
     """
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))
     executable = shutil.which(path / "bin/python" if path.is_dir() else os.path.expanduser(name))
     if not executable:
         raise InputError(

@@ -20,6 +20,7 @@ function go(changes, step = "pushState") {
 /** Each cell that is opened takes a step of the history, whose state counts them. Closing takes them all back. */
 function openCell(link) {
   const { card: gpu, cell } = link.dataset;
+  clearTimeout(pause);
   if (!dialog.open) {
     if (gpu && gpu !== card?.name) go({ gpu, cell: "" });
     opener = link;

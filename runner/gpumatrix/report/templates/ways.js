@@ -2,6 +2,7 @@
 
 const MAX_MESSAGES = 6;
 const PYMC3 = "pymc3==3.11.6";
+const PYMC3_ON_A_CPU = "cuda11.8-nocudnn-theano1.1.2-patched";
 const LONGEST_PASTE = 100000; // of a longer one, this much of each end is searched
 
 /** As diagnosis/patterns.py does it. */
@@ -10,12 +11,15 @@ function normalized(text) {
   return spaced.replace(/(?<=\d) +(?=\d)/g, "~").replaceAll(" ", "");
 }
 
-/** The messages that the text has, the most telling first, and then those of which it is a part. */
+/** The messages that the text has, the most telling first, or else those of which it is a part. */
 function messagesIn(pasted) {
   const text = normalized(pasted.length > 2 * LONGEST_PASTE ? pasted.slice(0, LONGEST_PASTE) + pasted.slice(-LONGEST_PASTE) : pasted);
-  const has = ([title, , expressions]) => text.includes(normalized(title)) || expressions.some((each) => new RegExp(each).test(text));
+  const isIn = ([title]) => text.includes(normalized(title));
+  const matches = ([, , expressions]) => expressions.some((each) => new RegExp(each).test(text));
   const isPartOf = ([title]) => text.length > 3 && normalized(title).includes(text);
-  return [...new Set([...data.messages.filter(has), ...data.messages.filter(isPartOf)])].slice(0, MAX_MESSAGES);
+  const found = data.messages.filter((message) => isIn(message) || matches(message));
+  const whole = data.messages.filter((message) => isIn(message) && isPartOf(message));
+  return [...new Set([...whole, ...(found.length ? found : data.messages.filter(isPartOf))])].slice(0, MAX_MESSAGES);
 }
 
 function showMessages({ target }) {
@@ -31,10 +35,12 @@ function showMessages({ target }) {
 function forPymc3(driver) {
   const shortlist = data.views[card?.view]?.shortlist.map((index) => data.entries[index]) ?? [];
   const best = shortlist.find((entry) => entry.fork && entry.patchedFrom && !(driver && driverObstacle(entry, driver)));
-  if (!best) return [element("p", {}, "This table has no such stack for the card and the driver below.")];
+  const which = best
+    ? [view().has("gpu") ? `For the ${card.name} it is ` : `For a ${card.name}, as an example, it is `, cellLink(best, {}, titleOf(best)), "."]
+    : ["This table has no such stack for the card and the driver below, so use the CPU: set THEANO_FLAGS=device=cpu."];
   return [
-    element("p", {}, `For ${card.name} it is `, cellLink(best, {}, titleOf(best)), ". This writes it as an environment, with a Jupyter kernel:"),
-    commandBlock([...installCommands(), `gpumatrix env ${quoted(best.cell)} --package ${PYMC3} --kernel --out pymc3-env`], "the commands for PyMC3"),
+    element("p", {}, which, " This writes an environment, with a Jupyter kernel:"),
+    commandBlock([...installCommands(), `gpumatrix env ${quoted(best?.cell ?? PYMC3_ON_A_CPU)} --package ${PYMC3} --kernel --out pymc3-env`], "the commands for PyMC3"),
   ];
 }
 
