@@ -17,11 +17,15 @@ _METADATA = re.compile(r"([\w.]+?)-(\d[\w.+!]*?)(-py[\d.]+(-[\w.-]+)?)?\.(dist-i
 
 
 def _packages():
-    # type: () -> list[tuple[str, str]]
-    """Every name and version on the path, in its order. One name may come twice."""
+    # type: () -> list[tuple[str, str, str]]
+    """Every name and version on the path, with its folder, in its order. One name may come twice."""
     folders = [folder for folder in sys.path[1:] if os.path.isdir(folder) and os.access(folder, os.R_OK)]
-    names = [name for folder in folders for name in [os.path.basename(folder)] + sorted(os.listdir(folder))]
-    return [(found.group(1), found.group(2)) for found in map(_METADATA.match, names) if found]
+    return [
+        (found.group(1), found.group(2), folder)
+        for folder in folders
+        for found in map(_METADATA.match, [os.path.basename(folder)] + sorted(os.listdir(folder)))
+        if found
+    ]
 
 
 def _text(path):
@@ -59,4 +63,4 @@ def describe():
 
 
 if __name__ == "__main__":
-    print("\n" + json.dumps(describe()))
+    print("\ngpumatrix: " + json.dumps(describe()))

@@ -35,19 +35,25 @@ def traceback(*frames, error="OddError: nobody has met this"):
         ),
         (f"{COMPILING}/usr/include/a.h:3:1: error: odd. 1 more", "host-compiler", "error: odd", "compiler"),
         (f"{COMPILING}/t/mod.cpp:3:1: error: PyOdd_New is odd", MISMATCH, "is odd", "NumPy"),
+        (
+            traceback("theano/__init__.py <module>", "theano/gpuarray/a.py <module>"),
+            "theano-version",
+            "this",
+            "release",
+        ),
         ("/usr/bin/ld:/x/libcudnn.so:1: syntax error", "cudnn-missing", "syntax error", "cudnn again"),
         (f"{COMPILING}/t/cudnn.h:3:1: error: odd", "cudnn-version", "error: odd", "cuDNN"),
         (traceback(error="OSError: /u/.theano/compiledir_x/m.so is odd"), "stale-cache", "odd", "Delete"),
         (traceback(f"{SITE}/arviz/__init__.py <module>", f"{SITE}/odd/a.py f"), MISMATCH, "this", "arviz"),
         (
-            traceback(f"{SITE}/odd/__init__.py <module>", error="ImportError: No module named yaml"),
+            traceback(f"{SITE}/fuel/__init__.py <module>", error="ImportError: No module named yaml"),
             MISMATCH,
             "yaml",
             "PyYAML",
         ),
-        (traceback(f"{SITE}/odd/__init__.py <module>", error="NameError: x"), MISMATCH, "x", "upgrade odd"),
+        (traceback(f"{SITE}/fuel/__init__.py <module>", error="NameError: x"), MISMATCH, "x", "upgrade fuel"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_the_place_gives_the_cause_and_the_line_that_matters(log, cause, line, advice):
     found = explain(log)
@@ -59,13 +65,33 @@ def test_the_place_gives_the_cause_and_the_line_that_matters(log, cause, line, a
     ("log", "outcome", "advice"),
     [
         (traceback(), "own-code", ""),
+        (traceback(f"{SITE}/mine/__init__.py <module>"), "unknown", "inside mine"),
+        (traceback(f"{SITE}/theano/__init__.py <module>", error="KeyboardInterrupt"), "own-code", ""),
+        (
+            traceback("/t/lasagne.py <module>", error="ImportError: No module named 'lasagne.a'"),
+            "own-code",
+            "Rename",
+        ),
+        (
+            traceback(
+                f"{SITE}/matplotlib/__init__.py <module>", error="ImportError: No module named _tkinter"
+            ),
+            "own-code",
+            "MPLBACKEND",
+        ),
+        (f"/t/mod.cpp:3:1: error: an earlier one\n{traceback()}", "own-code", ""),
+        (
+            "/t/mod.cpp:3:1: fatal error: error writing to x.s: No space left on device",
+            "own-code",
+            "Free disk",
+        ),
         (traceback(f"{SITE}/IPython/core/a.py run", "/u/cell.py <module>"), "own-code", ""),
         (traceback(f"{SITE}/lasagne/a.py f"), "unknown", "inside Lasagne, and not in a line of the program"),
         (traceback("/u/Lasagne-master/lasagne/a.py f", error="IndexError: x"), "unknown", "inside Lasagne"),
         (traceback(f"{SITE}/theano/gpuarray/a.py f"), "unknown", "device=cpu"),
         (traceback(f"{SITE}/keras/a.py f", error="ValueError: an odd shape"), "own-code", "channels_first"),
     ],
-    ids=range(6),
+    ids=range(12),
 )
 def test_the_program_is_blamed_only_for_its_own_frame(log, outcome, advice):
     found = diagnose(log)
@@ -124,6 +150,12 @@ def test_it_sees_both_theanos(looked):
     assert found["causes"][0]["confidence"] == "certain" and found["stack"]["python"] in sys.version
 
 
+def test_a_theano_that_another_only_hides_is_no_mixture(looked, tmp_path):
+    hiding = {"mine/Theano-1.0.4.dist-info/METADATA": ""}
+    found = looked(traceback(), ["Theano-1.0.5"], hiding, PYTHONPATH=str(tmp_path / "mine"))
+    assert (found["causes"], found["stack"]["theano"]) == ([], "1.0.4")
+
+
 def test_it_sees_that_there_is_no_card(looked):
     found = looked(
         (LOGS / "cpu-only-box-pygpu.log").read_text(), [], {".theanorc": "[global]\ndevice = cuda0"}
@@ -144,7 +176,7 @@ def test_it_sees_keras_settings_and_packages_that_do_not_go_together(looked):
     assert "KERAS_BACKEND=theano" in notes and "Lasagne 0.1 imports downsample" in notes
 
 
-@pytest.mark.parametrize("python", ["absent", "/bin/true"])
+@pytest.mark.parametrize("python", ["absent", "/bin/true", "~nobody-at-all/python"])
 def test_an_interpreter_that_does_not_run_is_named(gpumatrix, python):
     done = gpumatrix("diagnose", "-", "--python", python, input="Error")
     assert done.returncode == 2 and python in done.stderr

@@ -176,8 +176,14 @@ def those_that_help(diagnosis: Diagnosis, card: CardRanking) -> list[Entry]:
     if not cause or not cause.stack_helps or not diagnosis.is_gpus_fault or diagnosis.needs_packages:
         return []
     found: dict[str, Entry] = {}
+    shortlist = card.shortlist
+    if cause.id == "driver-too-old":  # the driver is not known, so the stack that runs on most is the safest
+        sound = (entry for entry in shortlist if entry.source and entry.result.verdict != "partial")
+        shortlist = sorted(
+            sound, key=lambda entry: (not entry.result.stack.release.is_patched, parts(entry.drivers.least))
+        )
     for wanted in _requirements(diagnosis, card.gpu):
-        for entry in card.shortlist if not found else ():
+        for entry in shortlist if not found else ():
             backend = entry.result.stack.backend
             if (
                 backend not in found

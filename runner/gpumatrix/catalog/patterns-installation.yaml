@@ -8,7 +8,7 @@ entries:
       - &both {cause: numpy-python-version, weight: 91, when: [importing | needs-theano-pymc | gof], stack_helps: false,
          says: "More than one Theano is installed, and they overwrite one another in one folder.",
          fix: "Uninstall both Theano and Theano-PyMC, until pip lists neither, and delete any theano folder left in site-packages. Then reinstall only one: Theano-PyMC 1.1.2 for PyMC3 3.11, else Theano 1.0.5. Restart Python afterwards."}
-      - {<<: *both, weight: 55, when: [failed]}
+      - {<<: *both, weight: 55, when: [failed], unless: [data-error, program-error]}
   - id: keras-set-to-tensorflow
     source: python
     match: []

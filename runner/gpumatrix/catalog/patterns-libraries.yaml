@@ -88,9 +88,10 @@ entries:
          fix: "Uninstall both Theano and Theano-PyMC, delete any theano folder left in site-packages, and install one of them again. Rename a theano.py of your own, and restart Python."}
   - id: theano-too-old
     source: python
-    match: [Theano version is too old, (ImportError|RuntimeError|Exception) ... requires? (a more recent|a newer|a recent) (version of )?Theano]
+    match: [Theano version is too old, No module named (theano.tensor.|tensor.)?(nlinalg|slinalg|extra_ops|abstract_conv)<end>,
+            (ImportError|RuntimeError|Exception) ... requires? (a more recent|a newer|a recent) (version of )?Theano]
     means:
-      - {cause: numpy-python-version, weight: 82, rules_out: [theano < 0.8], says: A library refuses this Theano as too old.,
+      - {cause: numpy-python-version, weight: 82, rules_out: [theano < 0.8], says: This Theano is too old for the code or for a library.,
          fix: "Upgrade Theano: to 0.8 for Lasagne 0.1, and to 1.0 for Lasagne's master. Uninstall first until no copy is left."}
   - id: theano-submodule
     source: python

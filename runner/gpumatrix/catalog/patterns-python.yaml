@@ -124,12 +124,21 @@ entries:
     source: theano
     match:
       - (MissingInput|DisconnectedInput|UnusedInput|NullTypeGrad|AsTensor)Error
-      - Cannot convert Type
-      - An update must have the same type as the original
-      - cannot store a value of dtype
       - cost must be a scalar
     means:
       - {note: own-code, says: The program builds its graph wrongly. That fails on any stack.}
+  - id: types
+    source: theano
+    match: [Cannot convert Type, An update must have the same type as the original, cannot store a value of dtype]
+    means:
+      - {note: own-code, says: "Two types in the program's graph differ, mostly float32 and float64. That fails on any stack.",
+         fix: "Set floatX to what its author used, mostly float32, or cast the value that the line names."}
+  - id: optimizer-failed
+    source: theano
+    match: [InconsistencyError, Optimization failure due to, SeqOptimizer apply]
+    means:
+      - {note: remark, says: "One of Theano's optimisations failed on this graph. Theano mostly goes on without it.",
+         fix: "Use the flags that the project names, such as floatX=float32. If the program stops, set optimizer_excluding to that optimisation, or optimizer=fast_compile."}
   - id: flag-set-late
     source: theano
     match: [change the value of this config parameter after initialization]
@@ -199,13 +208,24 @@ entries:
       - (IOError|OSError) Errno 2 No such file
       - KeyboardInterrupt
     means:
-      - {note: own-code, unless: [python-2-code, python-2-pickle & loads-pickle, importing], says: "This error is about the program or its data, not about a GPU's stack."}
+      - {note: own-code, unless: [python-2-code, python-2-pickle & loads-pickle], says: "This error is about the program or its data, not about a GPU's stack."}
+  - id: theano-missing
+    source: python
+    match: [No module named theano(?!.)<end>]
+    means:
+      - {note: own-code, says: This Python has no Theano.,
+         fix: "Activate the environment that has it. pip's Theano runs only with an old Python and NumPy, and `gpumatrix env CELL --out env` writes an environment that has all three."}
+  - id: no-display
+    source: python
+    match: [No module named (_tkinter|tkinter), no display name and no DISPLAY]
+    means:
+      - {note: own-code, says: Matplotlib tries to open a window and cannot., fix: "Set MPLBACKEND=agg, and save the plots to files."}
   - id: module-missing
     source: python
     match:
       - No module named (?!lazylinker|cutils|scan_perform|cuda_ndarray|pygpu|cPickle|cStringIO|urllib2)
     means:
-      - {note: own-code, says: "Python cannot find a module. Install it, or run from the folder that holds it."}
+      - {note: own-code, unless: [theano-missing, no-display], says: "Python cannot find a module. Install it, or run from the folder that holds it."}
   - id: host-memory
     source: python
     match:

@@ -227,7 +227,8 @@ entries:
     match: [Could not initialize pygpu]
     reveals: {backend: gpuarray}
     means:
-      - {note: symptom, says: "The backend did not start, and Theano went on with the CPU. The last line of the traceback under this one says why."}
+      - {note: symptom, says: "The backend did not start, and Theano went on with the CPU. The last line of the traceback under this one says why.",
+         fix: "If there is none, check that pygpu suits Theano: 0.7 for Theano 1.0, and 0.6 for 0.9. Before 0.9, use device=gpu."}
   - id: old-init-failed
     source: theano
     match:

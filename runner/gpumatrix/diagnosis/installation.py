@@ -40,7 +40,7 @@ def _ask(python: str) -> dict[str, Any]:
             capture_output=True,
             timeout=_TIMEOUT,
         )
-        return dict(json.loads(done.stdout.splitlines()[-1]))
+        return dict(json.loads(re.findall(rb"(?m)^gpumatrix: (.*)", done.stdout)[-1]))  # a wrapper may talk
     except subprocess.TimeoutExpired:
         raise InputError(f"{python} did not answer within {_TIMEOUT} s.") from None
     except (OSError, ValueError, IndexError, TypeError):
@@ -72,9 +72,13 @@ def _misfits(versions: dict[str, str], theano: str) -> Iterator[tuple[str, str, 
 def look(python: str) -> Installation:
     """Return what the interpreter and this process's variables show. Raise InputError if it does not run."""
     found = _ask(python)
-    listed = [(str(canonicalize_name(name)), version) for name, version in found["packages"]]
+    listed = [(str(canonicalize_name(name)), version) for name, version, _ in found["packages"]]
     versions = dict(reversed(listed))  # the first on the path is the one that is imported
-    theanos = list(dict.fromkeys(f"{name} {version}" for name, version in listed if name in _THEANOS))
+    by_folder: dict[str, dict[str, None]] = {}  # a Theano in a later folder is only hidden, and does no harm
+    for (name, version), (*_, folder) in zip(listed, found["packages"], strict=True):
+        if name in _THEANOS:
+            by_folder.setdefault(folder, {})[f"{name} {version}"] = None
+    theanos = list(next(iter(by_folder.values()), {}))
     theano = next((version for name, version in listed if name in _THEANOS), "")
     settings = re.findall(r"(?m)^\s*(\w[\w.]*)\s*[=:]\s*(.*?)\s*$", found["theanorc"])
     flags = dict(settings + re.findall(r"([\w.]+)=([^,]*)", found["flags"]))

@@ -87,6 +87,11 @@ def _from_library(error: Match) -> Interpretation | None:
     lacking = _lacking(error)
     if not (lacking or _MISSING_NAME.search(error.line)):
         return None
+    if lacking and re.search(rf"(^|[\\/]){lacking}\.py$", error.place.file) and not error.place.in_library:
+        says = f"The program's own {lacking}.py hides the package of that name."
+        return Interpretation(
+            says, note="own-code", fix=f"Rename it, and delete any {lacking}.pyc beside it."
+        )
     folders = {*(error.packages or ()), *error.place.libraries[-1:] * error.place.in_library}
     raiser = next((name for name in ON_THEANO if name in folders), "")
     asker, package = package_of(raiser), package_of(lacking) if lacking != raiser else ""
@@ -101,6 +106,9 @@ def _from_library(error: Match) -> Interpretation | None:
     elif package:
         says = f"The code asks for a name that this release of {package} lacks."
         fix = f"Unless it is a misspelling, install the {package} of the code's date, mostly an older one."
+    elif "cannot import name" in error.line and not error.place.file:
+        says = "A module lacks a name, which mostly means packages of different dates."
+        return Interpretation(says, note="remark", fix="Install the releases that the code's author had.")
     else:
         return None
     behind = packages.load().unreleased.get(raiser or lacking)

@@ -12,6 +12,7 @@ from gpumatrix.diagnosis.scan import Match, Scan
 WEIGHT = 48  # enough to stand alone, and under that of any message which is likely to name the cause
 _OF_THE_GPU = re.compile(r"[\\/](gpuarray|sandbox[\\/]+cuda|pygpu)[\\/]")
 _OF_SHAPES = re.compile(r"(?i)shape|dimension|stack size|ndim|channel")
+_OF_THE_HOST = re.compile(r"KeyError|MemoryError|Errno|PermissionError|(?i:tkinter)|TclError")
 _OF_A_NAME = re.compile(r"cannot import name|has no attribute|No module named")
 
 
@@ -21,6 +22,11 @@ def _fix_of(pattern: str) -> str:
 
 def _of_a_tool(line: str) -> Interpretation:
     """Interpret the first error of a compiler or a linker."""
+    if re.search(
+        r"No space left|quota exceeded|Killed|Cannot allocate|out of memory|Permission denied", line
+    ):
+        fix = "Free disk space or memory, or set base_compiledir and TMPDIR to a folder that you can write."
+        return Interpretation("The host stopped the compiler.", note="own-code", fix=fix)
     is_linker = bool(re.search(r"\bld(64|\.\w+)?:|Undefined symbols", line))
     if is_linker and (library := re.search(r"(?:lib|-l)(cudnn|cublas|cudart|curand|nvrtc)", line)):
         fix = (
@@ -63,6 +69,12 @@ def _of_an_import(error: Match) -> Interpretation:
         says = f"{inner} imports {missing[1]}, which this Python lacks."
         fix = f"Install the {package_of(missing[1]) or missing[1]} of {inner}'s date, or upgrade {outer}."
         return Interpretation(says, MISMATCH, WEIGHT, fix=fix, stack_helps=False)
+    if _OF_THE_GPU.search(error.place.file) and libraries[-1] == "theano":
+        says = "This Theano's own GPU backend fails as it is imported, before it reaches a card."
+        fix = (
+            "Uninstall Theano until no copy is left, and install a release in place of a commit or a mixture."
+        )
+        return Interpretation(says, "theano-version", WEIGHT, fix=fix)
     within = "" if outer == inner else f", in {inner}"
     return Interpretation(
         f"The import of {outer} failed{within}, before any of the program's own code ran.",
@@ -102,15 +114,29 @@ def _of_a_library(error: Match) -> Interpretation:
     )
 
 
+def _is_theanos(tool_error: Match, error: Match | None) -> bool:
+    """Whether a tool's complaint is what stopped Theano, and not an earlier build's or a passing one."""
+    is_later = error and error.number > tool_error.number and error.place.file
+    return not (error and is_later) or "theano" in error.place.libraries or "ompil" in error.line
+
+
+def _suggests_a_mismatch(error: Match) -> bool:
+    """Whether an import of a known library failed, and not for the user's keys, files or memory."""
+    is_known = any(package_of(name) or name == "pygpu" for name in error.place.libraries)
+    return error.place.importing and is_known and not _OF_THE_HOST.search(error.line)
+
+
 def interpret(scan: Scan) -> Iterator[tuple[str, Interpretation, Match]]:
     """Yield what the place of a log's error suggests, with the rule's name and the line that matters."""
     error = scan.last_error
-    if scan.tool_error:
+    if scan.tool_error and _is_theanos(scan.tool_error, error):
         yield "place-compiler", _of_a_tool(scan.tool_error.line), scan.tool_error
-    elif error and re.search(r"compiledir_|\.theano[\\/]", f"{error.line} {error.place.file}"):
+    elif not error or "KeyboardInterrupt" in error.line:
+        return
+    elif re.search(r"compiledir_|\.theano[\\/]", f"{error.line} {error.place.file}"):
         says = "The error is about a file in Theano's compile folder, which a crash or another set-up spoilt."
         yield "place-cache", Interpretation(says, "stale-cache", WEIGHT), error
-    elif error and error.place.importing and error.place.in_library:
+    elif error.place.in_library and _suggests_a_mismatch(error):
         yield "place-import", _of_an_import(error), error
-    elif error and error.place.in_library:
+    elif error.place.in_library:
         yield "place-library", _of_a_library(error), error

@@ -25,7 +25,7 @@ _TROUBLE = re.compile(
     r"|exception|error(?![a-z\s:=]{0,30}(?:\d+ ?%|\d*\.\d)))\b",
     re.IGNORECASE,
 )
-_OF_A_BUILD = re.compile(r"ompilation(?: failed|_error)|return status|during compilation|mod\.c|\bld:")
+_OF_A_BUILD = re.compile(r"ompilation(?: failed|_error)|return status|during compilation|\bmod\.c|\bld:")
 # Theano joins a compiler's lines with ". ". The summaries that follow a linker's own words are left out.
 _TOOL_ERROR = re.compile(
     r"(?<![^\s\"'])(?:\S{0,200}?\b(?:ld(?:64|\.\w+)?|cc1plus(?:\.exe)?|as):"

@@ -13,7 +13,8 @@ _AFTER_FILE = re.compile(
 # A library may also run from an egg or a checkout. Jupyter's own frames lie above any cell's.
 _INSTALLED = re.compile(
     r"(?:site|dist)-packages[\\/]+(?:[^\\/]+\.egg[\\/]+)?(?!IPython|ipykernel|spyder|pydev|pkg_resources)(\w+)"
-    r"|(?i:[\\/](theano|lasagne|keras|pylearn2|pymc3|blocks)[\w.-]*[\\/]+\2[\\/])"
+    r"|(?i:[\\/](theano|lasagne|keras|pylearn2|pymc3|blocks)(?:[\w.-]+[\\/]+\2[\\/]|[\\/]+\2[\\/]+(?:__|\w+[\\/])))"
+    r"|^(theano)[\\/]"
 )
 _STANDARD = re.compile(r"[\\/]lib(?:64)?[\\/]python[\d.]+[\\/](?!site-|dist-)")
 _IMPORT = re.compile(r"<module>(?:\(\))?(?:.*?-+>\d+)?(?:from[\w.]+)?import")
