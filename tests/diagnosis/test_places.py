@@ -90,8 +90,13 @@ def test_the_place_gives_the_cause_and_the_line_that_matters(log, cause, line, a
         (traceback("/u/Lasagne-master/lasagne/a.py f", error="IndexError: x"), "unknown", "inside Lasagne"),
         (traceback(f"{SITE}/theano/gpuarray/a.py f"), "unknown", "device=cpu"),
         (traceback(f"{SITE}/keras/a.py f", error="ValueError: an odd shape"), "own-code", "channels_first"),
+        (
+            "TheanoConfigWarning: Config key 'FLAGS' has no value, ignoring it\nUsed the cpu",
+            "own-code",
+            "name=value",
+        ),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_the_program_is_blamed_only_for_its_own_frame(log, outcome, advice):
     found = diagnose(log)

@@ -7,7 +7,9 @@ import sys
 import numpy
 import theano
 from theano import tensor
-from theano.sandbox.rng_mrg import MRG_RandomStreams
+from theano.sandbox import rng_mrg
+
+RandomStreams = getattr(rng_mrg, "MRG_RandomStreams", None) or rng_mrg.MRG_RandomStream  # 1.1 renamed it
 
 
 class Model(object):
@@ -18,7 +20,7 @@ class Model(object):
         self.b = theano.shared(numpy.ones((1, 3), "float32"), broadcastable=(True, False))
         self.x = tensor.fmatrix()
         self.output = self.x.dot(self.W) + self.b
-        self.stream = MRG_RandomStreams(1)
+        self.stream = RandomStreams(1)
         self.noise = self.stream.uniform((2,), dtype="float32", nstreams=2)
         self.raw = self.W.get_value(return_internal_type=True)
         self.compiled = theano.function([], self.W)

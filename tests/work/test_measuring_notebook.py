@@ -34,6 +34,10 @@ def test_a_free_cards_run_is_contributed_reviewed_merged_and_labelled(colab, nee
     assert str(tmp_path) not in made.read_text() and "GPU-" not in made.read_text()
 
     origin = repository(tmp_path / "origin", (ROOT / "matrix.yaml").read_text())
+    # The committed table may be of earlier locks, so this week's plan stands in for it.
+    week = json.loads((tmp_path / "content/measured/results.json").read_text()) | {"results": []}
+    (origin / "docs/results.json").write_text(json.dumps(week))
+    git(origin, "commit", "-qam", "This week's plan")
     actions = Actions(tmp_path, origin, variables={})
 
     def pull_request(name, content):
@@ -47,7 +51,7 @@ def test_a_free_cards_run_is_contributed_reviewed_merged_and_labelled(colab, nee
 
     outcome, summary = pull_request(made.name, made.read_text())
     assert outcome == "success", actions.log
-    assert "| unverified (compile only) | works (on card, 1 contributor's card) |" in summary
+    assert "| works | not run | works (on card, 1 contributor's card) |" in summary, summary
     assert "0 earlier contributions and 1 other files" in summary
     forged = json.loads(made.read_text())
     forged["runs"][0]["report"]["card"] |= {"name": "NVIDIA A100-SXM4-40GB", "capability": "8.0"}
@@ -59,8 +63,6 @@ def test_a_free_cards_run_is_contributed_reviewed_merged_and_labelled(colab, nee
     shutil.copy(ROOT / "docs/results.json", origin / "history")
     env = {"SHARDS": "[]", "GITHUB_OUTPUT": "output", "GITHUB_STEP_SUMMARY": "summary"}
     env["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    # The committed table may be of earlier locks, so this week's plan comes with it.
-    week = json.loads((tmp_path / "content/measured/results.json").read_text()) | {"results": []}
     (origin / "shards").mkdir()
     (origin / "shards/results.json").write_text(json.dumps(week))
     subprocess.run(

@@ -150,7 +150,10 @@ needs-theano-pymc:
   - The installed Theano(-PyMC) version (1.0.5) does not match the PyMC3 requirements
   - "AttributeError: 'TheanoConfigParser' object has no attribute 'gcc__cxxflags'"
   - "ModuleNotFoundError: No module named 'theano.graph'"
-theano-half-removed: ["AttributeError: module 'theano' has no attribute '__version__'"]
+theano-half-removed:
+  - "AttributeError: module 'theano' has no attribute '__version__'"
+  - The imported Theano(-PyMC) module is broken.
+  - "TypeError: Unknown parameter type: <class 'theano.tensor.var.TensorVariable'>"
 theano-too-old: ["ImportError: Your Theano version is too old"]
 theano-submodule: ["AttributeError: module 'theano.tensor' has no attribute 'signal'"]
 needs-theano-0-9: ["TypeError: pool_2d() got an unexpected keyword argument 'ws'"]
@@ -194,6 +197,8 @@ flag-set-late: [Can't change the value of this config parameter after initializa
 theanorc-repeats: ["While reading from '.theanorc' [line 6]: section 'blas' already exists"]
 theanorc-syntax: ["MissingSectionHeaderError: File contains no section headers"]
 flag-value: ['Invalid value ("float") for configuration variable "floatX"']
+flag-without-value: ["TheanoConfigWarning: Config key 'gpu' has no value, ignoring it"]
+blas-flags-syntax: ['ValueError: invalid token "Files" in ldflags_str']
 flag-unknown: [Theano does not recognise this flag]
 python-2-code: ["SyntaxError: Missing parentheses in call to 'print'", "ModuleNotFoundError: No module named 'cPickle'"]
 python-2-pickle: ["UnicodeDecodeError: 'ascii' codec can't decode byte"]

@@ -81,7 +81,10 @@ entries:
          fix: "Uninstall both Theano and Theano-PyMC, since they share a folder, and install Theano-PyMC 1.1.2 alone. To stay on Theano, install pymc3<3.10."}
   - id: theano-half-removed
     source: python
-    match: [module theano has no attribute (__version__|config|tensor|function|compile|scalar)<end>]
+    match:
+      - module theano has no attribute (__version__|config|tensor|function|compile|scalar)<end>
+      - The imported Theano-PyMC module is broken
+      - Unknown parameter type class theano[.\w]{1,30}TensorVariable  # a variable of an earlier import
     means:
       - {cause: numpy-python-version, weight: 70, stack_helps: false, unless: [compilation-failed, nvcc-failed],
          says: "Python found a theano that is not whole: a folder that an uninstall left, a file of that name, or an import that failed earlier.",

@@ -162,6 +162,18 @@ entries:
     means:
       - {note: own-code, unless: [old-backend-flag, new-backend-absent], says: A flag has a value that Theano refuses.,
          fix: "Correct it in THEANO_FLAGS or .theanorc. A comment or quotes on the value's line count as part of the value."}
+  - id: flag-without-value
+    source: theano
+    match: [Config key ... has no value ignoring it]
+    means:
+      - {note: own-code, says: "THEANO_FLAGS has an entry with no equals sign, which Theano ignores.",
+         fix: "Write it as name=value pairs with commas between them. To copy another variable into it, use that variable's value and not its name."}
+  - id: blas-flags-syntax
+    source: theano
+    match: [invalid token ... in ldflags_str]
+    means:
+      - {note: own-code, says: Theano cannot split blas.ldflags into options.,
+         fix: "Start each of its words with a dash, as in -L/opt/blas -lopenblas, and use a path with no space in it. Or leave it empty."}
   - id: flag-unknown
     source: theano
     match: [Theano does not recognise this flag]

@@ -105,7 +105,7 @@ def _from_library(error: Match) -> Interpretation | None:
         )
     elif package:
         says = f"The code asks for a name that this release of {package} lacks."
-        fix = f"Unless it is a misspelling, install the {package} of the code's date, mostly an older one."
+        fix = f"Unless it is a misspelling, install the {package} of the code's date, older or newer."
     elif "cannot import name" in error.line and not error.place.file:
         says = "A module lacks a name, which mostly means packages of different dates."
         return Interpretation(says, note="remark", fix="Install the releases that the code's author had.")

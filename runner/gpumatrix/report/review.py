@@ -15,7 +15,9 @@ from gpumatrix.util.text import pluralize
 def _shown(table: Table, record: Result) -> str:
     cell, card = key_of(record)
     entry = table.rows.get(cell, {}).get(card)
-    return escape(f"{entry.wording} ({entry.basis})") if entry else "nothing"
+    if not entry:
+        return "nothing"
+    return escape(f"{entry.wording} ({entry.basis})" if entry.basis else entry.wording)
 
 
 def _remarks(records: Sequence[Result], before: Table, after: Table) -> Iterator[str]:
