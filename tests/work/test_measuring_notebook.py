@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,11 @@ measured.write_text(measured.read_text().replace("-simulated", ""))
 def test_a_free_cards_run_is_contributed_reviewed_merged_and_labelled(colab, need, tmp_path):
     need(find_browser(), "chromium")
     shown = colab("home", "measure.ipynb", AS_IF_REAL, FLAGS=["--cell", CELL])
-    assert shown.index("It downloads up to") < shown.index("running the suite on Tesla T4"), shown
+    # The tests' cache may hold this run's result from an earlier test session.
+    assert (
+        shown.index("It downloads up to")
+        < re.search(r"running the suite on Tesla T4|\(reused", shown).start()
+    )
     assert f"{CELL}: works (simulated)" in shown and "open a pull request" in shown, shown
     assert "cells done" not in shown  # a notebook cannot redraw the live display
     [made] = (tmp_path / "content").glob("t4-*.json")
