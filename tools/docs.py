@@ -4,7 +4,6 @@ python -m tools.docs [--screenshot]
 """
 
 import shutil
-import tempfile
 from pathlib import Path
 
 import click
@@ -43,14 +42,14 @@ def screenshot(table: Table) -> bytes:
 
     if (browser := find_browser()) is None:
         raise HostError(f"A screenshot needs one of {', '.join(BROWSERS)} on the PATH.")
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        index = Path(folder, "index.html")
-        write_atomic(index, site.render(table))
+    with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=browser, args=BROWSER_FLAGS)
-        page = chromium.new_page(viewport={"width": 1280, "height": 1040}, device_scale_factor=1.5)
+        page = chromium.new_page(viewport={"width": 1280, "height": 1340}, device_scale_factor=1.5)
         if table.newest:
             page.clock.set_fixed_time(table.newest)
-        page.goto(f"{index.as_uri()}#gpu=A100")
+        # The page's install command shows its own address, so the browser is given it under a neutral one.
+        page.route("**/*", lambda route: route.fulfill(body=site.render(table), content_type="text/html"))
+        page.goto("https://example.org/#gpu=A100")
         return page.screenshot()
 
 
