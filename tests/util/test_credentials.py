@@ -3,7 +3,7 @@
 import pytest
 
 from gpumatrix.util.errors import InputError
-from gpumatrix.util.redact import redact
+from gpumatrix.util.redact import redact, without_credentials
 from gpumatrix.util.settings import Settings
 
 
@@ -19,6 +19,13 @@ from gpumatrix.util.settings import Settings
 )
 def test_credentials_are_removed(text):
     assert "s3cret" not in redact(text) and "***" in redact(text)
+
+
+@pytest.mark.parametrize("name", ["auth", "Authorization", "jwt", "passwd", "X-Amz-Credential", "api_key"])
+def test_a_token_in_a_query_is_neither_logged_nor_stored(name):
+    address = f"https://host/a.whl?{name}=s3cret&author=me"
+    assert redact(address) == address.replace("s3cret", "***")
+    assert without_credentials(address) == "https://host/a.whl?author=me"
 
 
 def test_a_refused_address_is_not_repeated(monkeypatch):

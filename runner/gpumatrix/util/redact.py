@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 
-_IN_QUERY = r"[\w-]{0,40}(?:token|key|password|secret|signature|sig)="
+_IN_QUERY = (
+    r"[\w-]{0,40}(?:token|key|passw(?:or)?d|secret|signature|sig|auth|authorization|jwt|credentials?)="
+)
 _RULES = [
     (r"(?<=://)[^/\s]{1,2000}@", "***@"),
     (r"(?i)(_proxy[\"']?\s?[=:]\s?[\"']?)(?![a-z0-9]{1,12}://)[^/\s]{1,2000}@", r"\1***@"),
