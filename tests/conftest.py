@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,8 @@ os.environ["GPUMATRIX_BASE_IMAGE"] = "bootstrap"
 os.environ["GIT_ALLOW_PROTOCOL"] = "file:http"
 # They assert what a host with no card shows, whatever this one has.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
+# A shell that starts tests in the background leaves SIGINT ignored, which their programs would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -33,8 +33,6 @@ class Archive:
         environment["POCL_WORK_GROUP_SPECIALIZATION"] = "0"  # or PoCL compiles a kernel for each launch size
         command = [*card, "env", *hostile, self.folder / "gpumatrix-portable/run", *words]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        # A shell that starts tests in the background leaves SIGINT ignored.
-        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         return subprocess.Popen(command, cwd=self.folder, env=environment, text=True, **streams, **options)
 
     def run(self, *words, **options):
