@@ -105,4 +105,5 @@ def test_a_hint_goes_by_the_model_and_not_by_its_brand():
     suggest = catalog.load().gpus.suggest
     assert suggest("NVIDIA GeForce RXT 3090").startswith("Did you mean RTX 3090")
     assert "Quadro" not in suggest("Quadro P9000")
-    assert "nvidia-smi" in suggest("Radeon VII")
+    assert "nvidia-smi" in suggest("Voodoo 3")
+    assert "need an NVIDIA card" in suggest("Radeon VII")

@@ -73,6 +73,7 @@ def test_results_of_the_last_release_are_published_without_variables_or_argument
     for record in new["results"]:  # the fields that have been added since are empty
         assert (record["stack"].pop("origin"), record["stack"].pop("patches")) == ("", [])
         assert {check.pop("output") for check in record["checks"]} == {""}
+        assert [record.pop(name) for name in ("report", "contributor", "tallies")] == [None, "", []]
     assert [record | {"rerun": ""} for record in new["results"]] == [
         r | {"rerun": ""} for r in old["results"]
     ]
