@@ -23,7 +23,9 @@ class Service:
 
     def __init__(self, monkeypatch, run):
         self.created, self.held = [], 0
-        real = inspect.signature(modal.Sandbox.create)
+        # Python 3.14 evaluates annotations late, when `list` in the client's has come to mean Sandbox.list.
+        as_text = {"annotation_format": 4} if sys.version_info >= (3, 14) else {}  # Format.STRING
+        real = inspect.signature(modal.Sandbox.create, **as_text)
 
         def create(**options):
             real.bind(**options)
