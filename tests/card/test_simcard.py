@@ -99,4 +99,5 @@ def test_a_record_from_the_simulated_card_shows_it_under_any_name(gpumatrix, tmp
     gpumatrix("run", *words, card={"name": "NVIDIA A100-SXM4-40GB"})
     [record] = json.loads((tmp_path / "results.json").read_text())["results"]
     assert record["device"] == "NVIDIA A100-SXM4-40GB" and not from_a_real_card(record)
-    assert from_a_real_card(record | {"driver": "580.65.06"})
+    assert not from_a_real_card(record | {"driver": "580.65.06"})  # the raw report has the mark too
+    assert from_a_real_card(json.loads(json.dumps(record).replace("580.65.06-simulated", "580.65.06")))
