@@ -1,10 +1,15 @@
 // What PyCUDA and scikit-cuda need besides, to load and to launch a kernel. cuFFT and cuSOLVER compute nothing here.
 #include "card.h"
 
+API int cuCtxCreate_v2(Context **context, unsigned flags, int device);
 API int cuCtxGetCurrent(Context **context);
 API int cuDeviceGetAttribute(int *value, int which, int device);
 API int cuDevicePrimaryCtxRelease(int device);
 API int cuMemcpyDtoDAsync_v2(void *to, const void *from, size_t size);
+
+API int cuCtxCreate_v4(Context **context, void *, unsigned flags, int device) {  // as CUDA 13 names it
+    return cuCtxCreate_v2(context, flags, device);
+}
 
 API int cuCtxAttach(Context **context, unsigned) {
     TRY(cuCtxGetCurrent(context));
@@ -48,7 +53,8 @@ API int cusolverDnDestroy(void *) { return SUCCESS; }
 U(cuArray3DCreate_v2) U(cuArray3DGetDescriptor_v2) U(cuArrayCreate_v2) U(cuArrayDestroy) U(cuArrayGetDescriptor_v2)
 U(cuCtxDisablePeerAccess) U(cuCtxEnablePeerAccess) U(cuCtxGetApiVersion) U(cuCtxGetCacheConfig) U(cuCtxGetLimit)
 U(cuCtxGetSharedMemConfig) U(cuCtxSetCacheConfig) U(cuCtxSetLimit) U(cuCtxSetSharedMemConfig) U(cuDeviceCanAccessPeer)
-U(cuDeviceGetByPCIBusId) U(cuEventElapsedTime) U(cuEventQuery) U(cuFuncSetAttribute) U(cuFuncSetCacheConfig) U(cuFuncSetSharedSize)
+U(cuDeviceGetByPCIBusId) U(cuEventElapsedTime) U(cuEventElapsedTime_v2) U(cuEventQuery)
+U(cuFuncSetAttribute) U(cuFuncSetCacheConfig) U(cuFuncSetSharedSize)
 U(cuIpcGetEventHandle) U(cuIpcOpenEventHandle) U(cuIpcOpenMemHandle_v2) U(cuLaunch) U(cuLaunchGrid) U(cuLaunchGridAsync)
 U(cuLinkAddData_v2) U(cuLinkAddFile_v2) U(cuLinkCreate_v2) U(cuMemAllocManaged) U(cuMemAllocPitch_v2)
 U(cuMemGetAddressRange_v2) U(cuMemHostAlloc) U(cuMemHostGetDevicePointer_v2) U(cuMemHostGetFlags)
