@@ -47,6 +47,16 @@ PyMODINIT_FUNC initboth(void) {
 }
 """,
 }
+LAUNCHES_A_KERNEL = """import numpy, pycuda.autoinit
+from pycuda import compiler, driver
+ptx = compiler.compile("__global__ void triple(float *x) { x[threadIdx.x] *= 3; }", target="ptx")
+values = numpy.arange(4, dtype="float32")
+driver.module_from_buffer(ptx).get_function("triple")(driver.InOut(values), block=(4, 1, 1))
+print(driver.get_version(), values.tolist())
+"""
+LOADS_THE_LIBRARIES = """import ctypes
+print([ctypes.CDLL(f"lib{name}.so")._name for name in ("cufft", "cusolver", "cusparse", "nppc")])
+"""
 
 
 @pytest.fixture
@@ -220,6 +230,25 @@ def test_each_small_project_is_revived_on_the_card(revive, tmp_path, project, da
     status, said, _ = revive(project, "--as-of", day, "--no-suite", card=card)
     assert status == 0, said
     assert all(line in printed(tmp_path) for line in lines), printed(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.stack
+@pytest.mark.parametrize(
+    ("cuda", "packages", "script", "card", "expected"),
+    [
+        ("10.2", [], LOADS_THE_LIBRARIES, None, "'libcufft.so', 'libcusolver.so', 'libcusparse.so'"),
+        ("13.0", ["pycuda"], LAUNCHES_A_KERNEL, H100, "(13, 0, 0) [0.0, 3.0, 6.0, 9.0]"),
+    ],
+    ids=["one-package-toolkit", "pycuda-on-cuda-13"],
+)
+def test_the_libraries_load_in_a_shell(gpumatrix, tmp_path, cuda, packages, script, card, expected):
+    project = {"cuda_libraries": True, "packages": packages}
+    matrix = {"cuda": cuda, "cudnn": "none", "theano": "1.0.5-patched", "project": project}
+    write_files(tmp_path, {"matrix.yaml": json.dumps(matrix), "main.py": script})
+    shell = ["shell", f"cuda{cuda}-nocudnn-theano1.0.5-patched", "-f", "matrix.yaml", "--engine", "local"]
+    done = gpumatrix(*shell, "--", "python", "main.py", cwd=tmp_path, card=card)
+    assert done.returncode == 0 and expected in done.stdout, done.stderr
 
 
 @pytest.mark.slow

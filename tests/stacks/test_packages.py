@@ -28,6 +28,8 @@ RELEASES = [
     ("h5py", "2.10.0", "2019-09-06", []),
     ("h5py", "3.0.0", "2020-10-30", []),
     ("six", "1.10.0", "2015-10-07", []),
+    ("pycuda", "2025.1.3", "2025-12-01", []),
+    ("pycuda", "2026.1", "2026-02-01", []),
 ]
 
 
@@ -105,6 +107,7 @@ def lock(use, tmp_path):
         (["native"], {}, {"native": "1.0"}),  # whatever this host's glibc
         (["Keras==2.2.4"], {}, {"keras": "2.2.4", "h5py": "2.10.0"}),
         (["Keras==2.2.4", "h5py==3.0.0"], {}, {"keras": "2.2.4", "h5py": "3.0.0"}),
+        (["pycuda"], {}, {"pycuda": "2025.1.3"}),  # 2026.1 claims Python 3.8, and fails on it
         (["Theano==1.0.4", "plot==1.0", "late; python_version < '3'"], {}, {"plot": "1.0"}),
     ],
 )
@@ -123,6 +126,11 @@ def test_all_that_a_freeze_cannot_have_is_reported_at_once(use):
     assert done.returncode == 3 and "six" not in done.stderr
     for words in ("this cell's numpy 1.21.6", "no file of it for Python 3.8", "does not have it"):
         assert words in done.stderr
+
+
+def test_a_pin_that_cannot_be_imported_on_the_cells_python_is_refused_with_the_reason(use):
+    done = use("render", "--out", "out", packages=["pycuda==2026.1"])
+    assert done.returncode == 3 and "annotations that need Python 3.10" in " ".join(done.stderr.split())
 
 
 def test_a_project_has_its_own_six_and_a_packages_scripts(use):

@@ -23,6 +23,7 @@ class Rule:
     current: Sequence[date] = ()
     theano: str = ""
     cuda: str = ""
+    python: str = ""
     limits: Sequence[str] = ()
     apt: Sequence[str] = ()
     packages: Sequence[str] = ()
@@ -37,8 +38,8 @@ class Rule:
     def suits(self, theano: str) -> bool:
         return SpecifierSet(self.theano).contains(theano)
 
-    def builds_with(self, cuda: str) -> bool:
-        return SpecifierSet(self.cuda).contains(cuda)
+    def loads_with(self, cuda: str, python: str) -> bool:
+        return SpecifierSet(self.cuda).contains(cuda) and SpecifierSet(self.python).contains(python)
 
 
 @dataclass(frozen=True)

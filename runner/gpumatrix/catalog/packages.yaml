@@ -5,6 +5,7 @@
 #               includes an install from its repository
 #   theano      the Theanos that they suit. A release that doesn't suit the cell is taken only if it is pinned.
 #   cuda        the toolkits that they can be built and loaded with. No other is tried.
+#   python      the Pythons that they can be imported on, where they declare more. No other is tried.
 #   limits      constraints on other packages, where those are installed too
 #   apt         Debian packages that they load or run
 #   packages    what they import and do not declare
@@ -25,7 +26,8 @@ sources:
   blocks, fuel, nolearn, pylearn2: the imports and requirements files in each repository's history
   matplotlib: an inline plot with each kernel
   pymc3: each release's requirements.txt, and what `import pymc3` does with later packages
-  pycuda: the names that each release's src/ takes from cuda.h, against that header in CUDA 11.2, 12.4, 12.8 and 13.0
+  pycuda: the names that each release's src/ takes from cuda.h, against that header in CUDA 11.2, 12.4, 12.8 and 13.0,
+    and pycuda/compyte/dtypes.py in each release from 2024.1
   scikit-cuda: importing each release on CUDA 11.2
   dates: upload times on the package index, and python.org's release dates
   debian: Debian 12's file lists
@@ -56,6 +58,7 @@ rules:
   - {package: "pycuda<2017.1.1", cuda: "<9", says: names architectures that CUDA 9 dropped}
   - {package: "pycuda<2022.2.1", cuda: "<12", says: names architectures that CUDA 12 dropped}
   - {package: "pycuda<2025.1.2", cuda: "<13", says: calls cuCtxCreate as it was before CUDA 13}
+  - {package: "pycuda>=2026.1", python: ">=3.10", says: has annotations that need Python 3.10}
   - {package: "scikit-cuda<0.5.2", cuda: "<11", says: "needs cufftSetCompatibilityMode, which CUDA 11 lacks"}
   - {package: "opencv-python<4.3", apt: [libglib2.0-0, libsm6, libxext6, libxrender1], says: loads X11 and GLib}
   - {package: "opencv-python>=4.3", apt: [libglib2.0-0, libgl1], says: loads OpenGL and GLib}

@@ -111,12 +111,13 @@ class Candidates:
         versions = set(allowed.filter(release.version for release in releases))
         pinned = any(clause.operator in ("==", "===") for clause in allowed)
         is_compiled = any(release.is_compiled for release in releases)
-        ranked, unbuildable, as_of = [], "", self._as_of if self.is_dated(name) else None
+        ranked, unloadable, as_of = [], "", self._as_of if self.is_dated(name) else None
+        cuda_and_python = self._target.cuda, self._target.python
         for position, release in enumerate(releases):
             if release.version in versions and (link := self._link(release, pinned)):
                 rules = package_facts.load().rules_for(name, str(release.version))
-                if says := next((r.says for r in rules if not r.builds_with(self._target.cuda)), None):
-                    unbuildable = f"{release.version}: it {says}"
+                if says := next((r.says for r in rules if not r.loads_with(*cuda_and_python)), None):
+                    unloadable = f"{release.version}: it {says}"
                     continue
                 is_unsuited = not all(rule.suits(self._target.theano.stock) for rule in rules)
                 has_other_wheels = any("manylinux" in tag.platform for tag in release.wheels)
@@ -127,7 +128,7 @@ class Candidates:
         if not ranked:
             missing = "has no such release" if releases else "does not have it"
             python = f"has no file of it for Python {series(self._target.python)}"
-            self._reject(name, unbuildable or f"the package index {python if versions else missing}")
+            self._reject(name, unloadable or f"the package index {python if versions else missing}")
         return [(tier, release, link) for tier, _, release, link in sorted(ranked, key=lambda item: item[:2])]
 
     def _released(self, name: str, allowed: SpecifierSet) -> Iterator[Distribution]:
