@@ -9,6 +9,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from gpumatrix.planning.plan import cell_from_id
+from gpumatrix.project import Project
+from gpumatrix.stacks.locking import LockfileResolver
+from gpumatrix.stacks.packages import solve
+from gpumatrix.util.settings import Settings
 from support import SMALL, commit, serving, write_files
 
 pytestmark = pytest.mark.stack
@@ -28,6 +33,12 @@ RELEASES = [
     ("h5py", "2.10.0", "2019-09-06", []),
     ("h5py", "3.0.0", "2020-10-30", []),
     ("six", "1.10.0", "2015-10-07", []),
+    ("pymc3", "3.9.3", "2020-08-11", ["arviz"]),
+    ("arviz", "0.10.0", "2020-09-24", []),
+    ("arviz", "0.11.0", "2021-01-17", ["late<3"]),
+    ("arviz", "0.15.1", "2023-03-07", []),
+    ("soup", "1.0", "2020-01-01", []),
+    ("soup", "2.0", "2025-01-01", ["late>=3"]),
     ("pycuda", "2025.1.3", "2025-12-01", []),
     ("pycuda", "2026.1", "2026-02-01", []),
 ]
@@ -107,6 +118,8 @@ def lock(use, tmp_path):
         (["native"], {}, {"native": "1.0"}),  # whatever this host's glibc
         (["Keras==2.2.4"], {}, {"keras": "2.2.4", "h5py": "2.10.0"}),
         (["Keras==2.2.4", "h5py==3.0.0"], {}, {"keras": "2.2.4", "h5py": "3.0.0"}),
+        (["pymc3"], {}, {"pymc3": "3.9.3", "arviz": "0.11.0", "late": "2.0"}),
+        (["pymc3", "arviz", "soup"], {}, {"pymc3": "3.9.3", "arviz": "0.10.0", "soup": "2.0", "late": "3.0"}),
         (["pycuda"], {}, {"pycuda": "2025.1.3"}),  # 2026.1 claims Python 3.8, and fails on it
         (["Theano==1.0.4", "plot==1.0", "late; python_version < '3'"], {}, {"plot": "1.0"}),
     ],
@@ -131,6 +144,15 @@ def test_all_that_a_freeze_cannot_have_is_reported_at_once(use):
 def test_a_pin_that_cannot_be_imported_on_the_cells_python_is_refused_with_the_reason(use):
     done = use("render", "--out", "out", packages=["pycuda==2026.1"])
     assert done.returncode == 3 and "annotations that need Python 3.10" in " ".join(done.stderr.split())
+
+
+def test_a_limit_is_not_dropped_because_the_search_was_too_long(installed, index, tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUMATRIX_PYPI_INDEX", f"{index}/simple")
+    monkeypatch.setattr(solve, "_MAX_ROUNDS", 3)  # enough for two packages, and the limit brings in a third
+    resolver = LockfileResolver(tmp_path / "matrix.yaml", Settings.load(), print)
+    with pytest.raises(solve.ConflictError, match="The resolver gave up"):
+        resolver.resolve(cell_from_id(SMALL), Project(tmp_path, (), ("pymc3",)))
+    assert resolver.resolve(cell_from_id(SMALL), Project(tmp_path, (), ("soup",)))
 
 
 def test_a_project_has_its_own_six_and_a_packages_scripts(use):

@@ -50,12 +50,16 @@ class Provider(AbstractProvider[Requirement, Choice, Key]):
         candidates: Mapping[Key, Iterator[Choice]],
         information: Mapping[Key, Iterator[Any]],
         backtrack_causes: Sequence[Any],
-    ) -> tuple[bool, bool, bool, str]:
-        """Settle pins first, then what caused a conflict, then what the project itself names."""
+    ) -> tuple[bool, bool, bool, bool, str]:
+        """Settle pins first, then what caused a conflict, then what the project itself names.
+
+        A constrained package comes last: where its old release clashes with many new ones, it alone yields.
+        """
         known = list(information[identifier])
         is_pinned = any(clause.operator == "==" for item in known for clause in item.requirement.specifier)
         is_cause = any(self.identify(cause.requirement) == identifier for cause in backtrack_causes)
-        return not is_pinned, not is_cause, all(item.parent for item in known), identifier[0]
+        name, is_indirect = identifier[0], all(item.parent for item in known)
+        return not is_pinned, name in self._constraints, not is_cause, is_indirect, name
 
     def _distributions(self, name: str, wanted: Sequence[Requirement]) -> Iterable[Distribution]:
         if name in self._direct:

@@ -38,6 +38,10 @@ class ConflictError(HostError):
         self.problems = problems
 
 
+class _GaveUpError(ConflictError):
+    """The search was too long, though a set of packages may exist."""
+
+
 @dataclass(frozen=True)
 class Solution:
     """A lock, the content of its vendored files by path, and what the user should know about it."""
@@ -117,7 +121,7 @@ class _Solver:
             causes = ((need, parent and parent.distribution) for need, parent in error.causes)
             raise self._impossible(causes) from None
         except resolvelib.ResolutionTooDeep:
-            raise ConflictError({"": "The resolver gave up. Pin more packages, or set `as_of`."}) from None
+            raise _GaveUpError({"": "The resolver gave up. Pin more packages, or set `as_of`."}) from None
         return {choice.distribution.name: choice.distribution for choice in chosen}
 
     def _broken_limits(self, chosen: Mapping[str, Distribution]) -> Iterator[tuple[Requirement, str]]:
@@ -170,6 +174,8 @@ class _Solver:
             self._constrain(limit)
             try:
                 chosen = self._resolve()
+            except _GaveUpError:
+                raise
             except ConflictError:  # the project's own pins stand over the catalog
                 self._constraints = before
         files = [found for _, found in sorted(chosen.items()) if found.file]
